@@ -1,0 +1,1 @@
+"""Benchmarks. Each prints its figures beside those of its peers from the same run."""

@@ -1,0 +1,1 @@
+"""The messages and topics that devices, services and operators share."""

@@ -1,0 +1,1 @@
+"""Firedamp watches a network of gas sensors for leaks, drift and faults."""
