@@ -1,0 +1,52 @@
+"""What a device sends, and the receipt that it gets back."""
+
+from enum import StrEnum
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from firedamp_schemas.names import ChannelName
+
+MAX_PAYLOAD_BYTES = 1_000_000
+MAX_CHANNELS = 64
+MAX_ROWS = 10_000
+
+MessageId = Annotated[str, Field(min_length=1, max_length=128)]
+ReadingTime = float | str | None
+"""Epoch milliseconds, epoch seconds or ISO 8601 with an offset; None for the arrival time."""
+
+
+class _FromDevice(BaseModel):
+    id: MessageId | None = Field(
+        default=None, description="Asks for a receipt. Unique for the device, across reboots."
+    )
+    ranges: dict[ChannelName, tuple[float, float]] | None = Field(
+        default=None, description="The lowest and highest value that each channel can report."
+    )
+
+
+class Reading(_FromDevice):
+    """One reading. A null or NaN value drops that channel."""
+
+    time: ReadingTime = None
+    values: dict[ChannelName, float | None] = Field(max_length=MAX_CHANNELS)
+
+
+class ReadingRows(_FromDevice):
+    """Several readings. Each row is a time followed by one value for each channel."""
+
+    channels: list[ChannelName] = Field(max_length=MAX_CHANNELS)
+    rows: list[list[ReadingTime]] = Field(max_length=MAX_ROWS)
+
+
+class Receipt(BaseModel):
+    """The ids of messages that are on the sink's disk, which the device may now delete."""
+
+    ids: list[MessageId]
+
+
+class Status(StrEnum):
+    """A device's presence, sent retained as bare text. `offline` is its last will."""
+
+    ONLINE = "online"
+    OFFLINE = "offline"

@@ -1,0 +1,77 @@
+"""The interface that every store implements. Time spans include their start but not their end."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal, NamedTuple, Protocol
+
+from firedamp.errors import FiredampError
+from firedamp.readings import Readings
+from firedamp_schemas.names import DeviceKey
+
+FieldValue = float | str | bool
+Statistic = Literal["mean", "min", "max"]
+
+
+class Span(NamedTuple):
+    """A span of epoch milliseconds. The default is all the time that InfluxDB can hold."""
+
+    start_ms: int = -9_000_000_000_000
+    end_ms: int = 9_000_000_000_000
+
+
+ALL_TIME = Span()
+
+
+class Point(NamedTuple):
+    """A row of any measurement but `reading`. Every number is stored as a float.
+
+    Measurement, tags and time are its identity: writing it again merges the fields.
+    """
+
+    measurement: str
+    tags: Mapping[str, str]
+    time_ms: int
+    fields: Mapping[str, FieldValue]
+
+
+class StoreUnavailableError(FiredampError):
+    """The store cannot be used now. The same request may succeed later."""
+
+
+class StoreLoginError(StoreUnavailableError):
+    """The store does not accept the credentials."""
+
+
+class StoreRefusedError(FiredampError):
+    """The store will never take some of this data, and may or may not have kept the rest."""
+
+
+class Store(Protocol):
+    """Safe to share between threads. Writes are idempotent."""
+
+    def write_readings(self, readings: Readings) -> None: ...
+
+    def write_points(self, points: Sequence[Point]) -> None: ...
+
+    def devices(self) -> list[DeviceKey]:
+        """Every device that has stored a reading, sorted."""
+
+    def read_readings(self, device: DeviceKey, span: Span = ALL_TIME) -> Iterator[Readings]:
+        """Yield a device's readings in time order, in chunks whose channels may differ."""
+
+    def summarise(
+        self, device: DeviceKey, span: Span, step_ms: int, statistic: Statistic = "mean"
+    ) -> Readings:
+        """One row for each epoch-aligned step that holds readings, timed at the step's start."""
+
+    def count_values(self, site: str, span: Span = ALL_TIME) -> dict[str, int]:
+        """How many values each channel has at a site. A change shows that late readings came."""
+
+    def read_points(
+        self, measurement: str, span: Span = ALL_TIME, tags: Mapping[str, str] | None = None
+    ) -> list[Point]:
+        """The points that have all the given tags, in time order."""
+
+    def delete_before(self, time_ms: int) -> None:
+        """Delete the readings older than this. Alarms and other points are kept."""
+
+    def close(self) -> None: ...
