@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from pydantic import BaseModel, JsonValue
+from pydantic import BaseModel, Field, JsonValue
 
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.times import Timestamp
@@ -32,6 +32,33 @@ class Change(StrEnum):
 
     RAISED = "raised"
     CLEARED = "cleared"
+    ESCALATED = "escalated"
+    """It got worse, or nobody answered. It needs acknowledging again."""
+    UPDATED = "updated"
+    """Its causes or its description changed, and it got no worse."""
+    ACKNOWLEDGED = "acknowledged"
+    RESET = "reset"
+    SHELVED = "shelved"
+    UNSHELVED = "unshelved"
+    OUT_OF_SERVICE = "out_of_service"
+    IN_SERVICE = "in_service"
+
+
+class Cause(BaseModel):
+    """One of the conditions that keep an alarm active."""
+
+    code: str = Field(description="Such as `gas`, `high`, `twa`, `ageing`, `silent` or `frozen`.")
+    channel: str | None = None
+    summary: str
+
+
+class Incident(BaseModel):
+    """Leak alarms from one zone, close in time, as they stood at this event."""
+
+    id: str = Field(description="The id of the alarm that opened it.")
+    first: str = Field(description="The device that saw the gas first.")
+    strongest: str = Field(description="The device that saw most of it.")
+    size: int = Field(description="How many devices have seen it.")
 
 
 class AlarmEvent(BaseModel):
@@ -43,12 +70,43 @@ class AlarmEvent(BaseModel):
     device: str
     kind: Kind
     event: Change
-    active: bool
+    active: bool = Field(description="Whether the condition is present.")
     acknowledged: bool
     severity: Severity
     summary: str
     evidence: dict[str, JsonValue]
+    raised_at: Timestamp | None = None
+    name: str | None = Field(default=None, description="What people call the device.")
+    zone: str | None = None
+    causes: list[Cause] = Field(default=[], description="Once cleared, the last ones to end.")
+    incident: Incident | None = None
+    resembles: str | None = Field(default=None, description="The gas signature that matches.")
+    late: bool = Field(default=False, description="Found in readings that arrived out of order.")
+    latched: bool = Field(default=False, description="Stands until reset, even once cleared.")
+    shelved_until: Timestamp | None = None
+    out_of_service: bool = False
+    author: str | None = Field(default=None, description="The operator who caused this event.")
+    reason: str | None = Field(default=None, description="Why it is shelved or out of service.")
 
     @property
     def key(self) -> DeviceKey:
         return DeviceKey(self.site, self.device)
+
+    @property
+    def standing(self) -> bool:
+        """Whether the condition is present, or has gone but awaits a reset."""
+        return self.active or self.latched
+
+    @property
+    def suppressed(self) -> bool:
+        return self.shelved_until is not None or self.out_of_service
+
+    @property
+    def annunciated(self) -> bool:
+        """Whether the alarm stands and no operator has set it aside."""
+        return self.standing and not self.suppressed
+
+    @property
+    def needs_attention(self) -> bool:
+        """Whether the alarm belongs on an operator's list, as one that ended unseen does."""
+        return self.standing or not (self.acknowledged or self.suppressed)

@@ -1,0 +1,89 @@
+"""What an operator asks of the stream service, and its answer."""
+
+from enum import StrEnum
+from typing import Annotated, Self
+
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, StringConstraints, model_validator
+
+from firedamp_schemas.alarms import Kind
+from firedamp_schemas.names import ChannelName
+from firedamp_schemas.times import Timestamp
+
+Word = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=128)]
+Sentence = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500)]
+
+
+class Action(StrEnum):
+    ACKNOWLEDGE = "acknowledge"
+    """The alarm of one `kind`, or all of the device's."""
+    RESET = "reset"
+    """Release a latched alarm whose cause has gone: of one `kind`, or all."""
+    SHELVE = "shelve"
+    UNSHELVE = "unshelve"
+    OUT_OF_SERVICE = "out_of_service"
+    IN_SERVICE = "in_service"
+    MARK_HARMLESS = "mark_harmless"
+    """Lower the severity of exposures like the device's latest leak alarm."""
+    REVOKE_MARK = "revoke_mark"
+    START_TEST = "start_test"
+    """Test gas is coming: set alarms aside and stop learning, for `duration_s` at most."""
+    BUMP_TEST = "bump_test"
+    CALIBRATE = "calibrate"
+    REBASELINE = "rebaseline"
+    """The sensor was moved or replaced: learn it afresh."""
+    NAME = "name"
+    """Name one of the site's gas signatures. The topic's device is ignored."""
+    FORGET = "forget"
+    """The device is gone for good: clear its alarms and drop its state."""
+
+
+_REQUIRED = {
+    Action.SHELVE: ("kind", "reason", "duration_s"),
+    Action.UNSHELVE: ("kind",),
+    Action.OUT_OF_SERVICE: ("reason",),
+    Action.MARK_HARMLESS: ("reason",),
+    Action.REVOKE_MARK: ("mark",),
+    Action.BUMP_TEST: ("passed",),
+    Action.NAME: ("signature", "name"),
+}
+
+
+class Command(BaseModel):
+    """Sent on a device's `commands` topic, and applied once."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    id: Word
+    author: Word
+    expires: Timestamp = Field(description="The command is refused if it arrives after this.")
+    action: Action
+    kind: Kind | None = None
+    alarm_id: Word | None = Field(
+        default=None,
+        description="The alarm that the operator saw. A newer one refuses the command.",
+    )
+    reason: Sentence | None = None
+    duration_s: Annotated[FiniteFloat, Field(gt=0)] | None = None
+    mark: Word | None = Field(default=None, description="The id of a harmless mark.")
+    signature: Word | None = Field(default=None, description="The id of a gas signature.")
+    name: Word | None = Field(default=None, description="The name to give the signature.")
+    channel: ChannelName | None = Field(default=None, description="The one channel it concerns.")
+    passed: bool | None = Field(default=None, description="The outcome of a bump test.")
+    gas_lot: Word | None = None
+    as_found: FiniteFloat | None = Field(default=None, description="The reading before adjustment.")
+    as_left: FiniteFloat | None = Field(default=None, description="The reading after adjustment.")
+
+    @model_validator(mode="after")
+    def _has_what_its_action_needs(self) -> Self:
+        required = _REQUIRED.get(self.action, ())
+        if missing := [field for field in required if getattr(self, field) is None]:
+            raise ValueError(f"{self.action} needs {' and '.join(missing)}")
+        return self
+
+
+class CommandResult(BaseModel):
+    """Sent on the device's `results` topic."""
+
+    id: str = Field(description="The command's id.")
+    ok: bool
+    message: str = Field(description="What was done, or why nothing was.")

@@ -1,0 +1,97 @@
+"""What the detector knows of a device, published retained on its `state` topic."""
+
+from enum import StrEnum
+
+from pydantic import BaseModel, Field
+
+from firedamp_schemas.alarms import Kind
+from firedamp_schemas.names import DeviceKey
+from firedamp_schemas.times import Timestamp
+
+
+class Phase(StrEnum):
+    WAITING = "waiting"
+    """Listed, and never heard from."""
+    WARMING_UP = "warming_up"
+    """Limits are active, but there is no baseline yet."""
+    WATCHING = "watching"
+    UNWATCHED = "unwatched"
+    """It reports no gas channel."""
+    SILENT = "silent"
+    TESTING = "testing"
+    OUT_OF_SERVICE = "out_of_service"
+
+
+class Limits(BaseModel):
+    """Set points, in the channel's own unit."""
+
+    low: float | None = None
+    high: float | None = None
+    twa: float | None = None
+    stel: float | None = None
+    falling: bool = Field(default=False, description="`low` alarms from above, as for oxygen.")
+
+
+class ChannelState(BaseModel):
+    """Figures are in the channel's own unit, unless they say otherwise."""
+
+    role: str
+    direction: str | None = Field(default=None, description="`rises` or `falls` with gas.")
+    gas: str | None = None
+    unit: str | None = None
+    value: float | None = None
+    baseline: float | None = Field(default=None, description="Clean air, in the present weather.")
+    threshold: float | None = Field(default=None, description="Where a leak alarm begins.")
+    drift: float | None = Field(
+        default=None, description="The baseline's change since the last calibration, in per cent."
+    )
+    drift_per_month: float | None = Field(default=None, description="Per cent in 30 days.")
+    limits: Limits | None = None
+    twa: float | None = Field(default=None, description="The average over 8 hours.")
+    stel: float | None = Field(default=None, description="The average over 15 minutes.")
+    range: tuple[float, float] | None = None
+
+
+class HarmlessMark(BaseModel):
+    id: str
+    time: Timestamp
+    author: str
+    reason: str
+    channels: list[str]
+    strength: float = Field(description="The most that it covers, in multiples of the threshold.")
+    duration_s: float = Field(description="The longest exposure that it covers.")
+
+
+class Maintenance(BaseModel):
+    """A bump test, a calibration or a new baseline."""
+
+    time: Timestamp
+    action: str
+    author: str
+    channel: str | None = None
+    passed: bool | None = None
+    gas_lot: str | None = None
+    as_found: float | None = None
+    as_left: float | None = None
+    reason: str | None = None
+
+
+class DeviceState(BaseModel):
+    site: str
+    device: str
+    phase: Phase
+    name: str | None = None
+    zone: str | None = None
+    model: str | None = None
+    last_reading: Timestamp | None = None
+    interval_s: float | None = Field(default=None, description="The usual time between readings.")
+    channels: dict[str, ChannelState] = {}
+    alarms: list[Kind] = Field(default=[], description="The kinds of alarm that stand.")
+    shelved: dict[Kind, Timestamp] = Field(default={}, description="When each shelving ends.")
+    calibration_due: Timestamp | None = None
+    maintenance: list[Maintenance] = Field(default=[], description="The latest, oldest first.")
+    marks: list[HarmlessMark] = []
+
+    @property
+    def key(self) -> DeviceKey:
+        return DeviceKey(self.site, self.device)

@@ -1,0 +1,1 @@
+"""Readings in, alarm events out. Nothing here reads a clock, a file or a socket."""
