@@ -48,6 +48,9 @@ class StoreRefusedError(FiredampError):
 class Store(Protocol):
     """Safe to share between threads. Writes are idempotent."""
 
+    def check(self) -> None:
+        """Raise unless the store answers and accepts the login."""
+
     def write_readings(self, readings: Readings) -> None: ...
 
     def write_points(self, points: Sequence[Point]) -> None: ...

@@ -1,0 +1,54 @@
+"""Short conversations with the broker, for commands and pages."""
+
+import time
+from collections.abc import Sequence
+
+from firedamp.bus.address import Broker
+from firedamp.bus.session import Session
+from firedamp.errors import FiredampError
+from firedamp_schemas import topics
+from firedamp_schemas.commands import Command, CommandResult
+from firedamp_schemas.names import DeviceKey
+
+_QUIET_S = 0.5
+
+
+def read_retained(broker: Broker, filters: Sequence[str]) -> dict[str, bytes]:
+    """The retained payload of each matching topic. MQTT marks no end to these, so a pause does."""
+    payloads: dict[str, bytes] = {}
+    with Session(broker, filters) as session:
+        session.connect()
+        deadline = time.monotonic() + _QUIET_S
+        while time.monotonic() < deadline:
+            for message in session.receive(0.05):
+                payloads[message.topic] = message.payload
+                if message.retained:
+                    deadline = time.monotonic() + _QUIET_S
+    return {topic: payload for topic, payload in payloads.items() if payload}
+
+
+def publish_retained(broker: Broker, topic: str, payload: bytes | str) -> None:
+    """Publish, and raise unless the broker confirms it."""
+    outcomes: list[str | None] = []
+    with Session(broker) as session:
+        session.connect().publish(topic, payload, retain=True, confirm=outcomes.append)
+        deadline = time.monotonic() + 10
+        while not outcomes and session.connected and time.monotonic() < deadline:
+            session.pump(0.05)
+    if refusal := outcomes[0] if outcomes else "no answer":
+        raise FiredampError(f"the broker at {broker.url} did not take {topic}: {refusal}")
+
+
+def send_command(
+    broker: Broker, device: DeviceKey, command: Command, timeout_s: float = 10.0
+) -> CommandResult:
+    """Send a command to the stream service and return its answer. No answer is an error."""
+    with Session(broker, [topics.results(device)]) as session:
+        session.connect().publish(topics.commands(device), command.model_dump_json())
+        deadline = time.monotonic() + timeout_s
+        while time.monotonic() < deadline:
+            for message in session.receive(0.05):
+                result = CommandResult.model_validate_json(message.payload)
+                if result.id == command.id:
+                    return result
+    raise FiredampError(f"no answer about {device} in {timeout_s:g} s: is `stream` running?")

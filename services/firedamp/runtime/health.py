@@ -1,0 +1,75 @@
+"""A service's counters and problems."""
+
+import logging
+import threading
+import time
+from collections import Counter
+from collections.abc import Sequence
+
+from firedamp.store.base import Point
+from firedamp_schemas.health import Health
+
+log = logging.getLogger(__name__)
+
+
+def now_ms() -> int:
+    return time.time_ns() // 1_000_000
+
+
+class Monitor:
+    """Safe to use from any thread."""
+
+    def __init__(self, service: str, sites: Sequence[str] = ()) -> None:
+        self.service = service
+        self.sites = sorted(sites)
+        self.instance = "-".join([service, *self.sites])
+        self._lock = threading.Lock()
+        self._counters: Counter[str] = Counter()
+        self._gauges: dict[str, float] = {}
+        self._problems: dict[str, str] = {}
+
+    def count(self, name: str, amount: int = 1) -> None:
+        with self._lock:
+            self._counters[name] += amount
+
+    def gauge(self, name: str, value: float) -> None:
+        with self._lock:
+            self._gauges[name] = value
+
+    def problem(self, cause: str, sentence: str | None) -> None:
+        """Set a problem, or end it with None. Only its start and its end are logged."""
+        with self._lock:
+            if sentence is None:
+                if self._problems.pop(cause, None):
+                    log.info("%s: the %s problem is over", self.instance, cause)
+                return
+            if cause not in self._problems:
+                log.warning("%s: %s", self.instance, sentence)
+                self._counters[f"{cause}_problems"] += 1
+            self._problems[cause] = sentence
+
+    def report(self) -> Health:
+        with self._lock:
+            return Health(
+                service=self.service,
+                instance=self.instance,
+                sites=self.sites,
+                time=now_ms(),
+                problems=dict(self._problems),
+                counters=dict(self._counters),
+                gauges=dict(self._gauges),
+            )
+
+
+def health_point(health: Health) -> Point:
+    return Point(
+        "health",
+        {"service": health.service, "instance": health.instance},
+        health.time,
+        {
+            **health.counters,
+            **health.gauges,
+            "ok": float(not health.problems),
+            "problems": "; ".join(health.problems.values()),
+        },
+    )

@@ -1,0 +1,7 @@
+"""The `[nightly]` section."""
+
+from pydantic import BaseModel, ConfigDict
+
+
+class NightlySettings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)

@@ -1,0 +1,239 @@
+"""InfluxDB through `/write` and InfluxQL, the one protocol that 1.x, 2.x and 3 share."""
+
+import ssl
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import httpx
+import numpy as np
+import orjson
+
+from firedamp.errors import FiredampError
+from firedamp.readings import Readings
+from firedamp.store.base import (
+    ALL_TIME,
+    Point,
+    Span,
+    Statistic,
+    StoreLoginError,
+    StoreRefusedError,
+    StoreUnavailableError,
+)
+from firedamp.store.line_protocol import encode_point, encode_readings
+from firedamp_schemas.names import DeviceKey
+
+LINES_PER_WRITE = 5_000
+ROWS_PER_CHUNK = 20_000
+_WRITE_TIMEOUT = httpx.Timeout(20, connect=3)
+_QUERY_TIMEOUT = httpx.Timeout(300, connect=3)
+_BAD_DATA = {400, 413, 422}
+
+Series = dict[str, Any]
+
+
+class InfluxStore:
+    def __init__(
+        self,
+        url: str,
+        username: str | None = None,
+        password: str | None = None,
+        ca_file: Path | None = None,
+    ) -> None:
+        """`url` is `http://HOST:PORT/DATABASE`. On 2.x the password is a token."""
+        server, _, database = url.rstrip("/").rpartition("/")
+        self._url, self._database = url, unquote(database)
+        secure = url.startswith("https")
+        try:
+            # Loading the system's certificates takes longer than most commands do.
+            tls = ssl.create_default_context(cafile=ca_file) if secure else False
+        except OSError as error:
+            raise FiredampError(f"cannot load {ca_file}: {error}") from error
+        self._http = httpx.Client(
+            base_url=server,
+            params={"db": self._database},
+            auth=(username or "firedamp", password) if password else None,
+            headers={"Accept-Encoding": "identity"},
+            verify=tls,
+            trust_env=False,
+        )
+
+    def check(self) -> None:
+        with self._errors():
+            response = self._http.get("/query", params={"q": "SHOW DATABASES"}, timeout=3)
+        if response.status_code != httpx.codes.FORBIDDEN:  # A login may be allowed only to write.
+            self._raise_unless_ok(response)
+
+    def write_readings(self, readings: Readings) -> None:
+        for chunk in readings.chunks(LINES_PER_WRITE):
+            self._write(encode_readings(chunk))
+
+    def write_points(self, points: Sequence[Point]) -> None:
+        for start in range(0, len(points), LINES_PER_WRITE):
+            lines = map(encode_point, points[start : start + LINES_PER_WRITE])
+            self._write([line for line in lines if line])
+
+    def devices(self) -> list[DeviceKey]:
+        return sorted(
+            DeviceKey(site, device)
+            for site in self._tag_values("site", {})
+            for device in self._tag_values("device", {"site": site})
+        )
+
+    def read_readings(self, device: DeviceKey, span: Span = ALL_TIME) -> Iterator[Readings]:
+        where = _where(span, device._asdict())
+        for series in self.query(f'SELECT *::field FROM "reading" {where}'):
+            yield _to_readings(device, series["columns"][1:], series["values"])
+
+    def summarise(
+        self, device: DeviceKey, span: Span, step_ms: int, statistic: Statistic = "mean"
+    ) -> Readings:
+        chunks = list(
+            self.query(
+                f'SELECT {statistic}(*) FROM "reading" {_where(span, device._asdict())} '
+                f"GROUP BY time({step_ms:d}ms) fill(none)"
+            )
+        )
+        if not chunks:
+            return Readings.of_device(device, [], [], [])
+        channels = [name.removeprefix(f"{statistic}_") for name in chunks[0]["columns"][1:]]
+        return _to_readings(device, channels, [row for chunk in chunks for row in chunk["values"]])
+
+    def count_values(self, site: str, span: Span = ALL_TIME) -> dict[str, int]:
+        return {
+            name.removeprefix("count_"): count
+            for series in self.query(
+                f'SELECT count(*) FROM "reading" {_where(span, {"site": site})}'
+            )
+            for name, count in zip(series["columns"][1:], series["values"][0][1:], strict=True)
+            if count
+        }
+
+    def read_points(
+        self, measurement: str, span: Span = ALL_TIME, tags: Mapping[str, str] | None = None
+    ) -> list[Point]:
+        statement = f"SELECT * FROM {quote_name(measurement)} {_where(span, tags or {})} GROUP BY *"
+        points = [
+            Point(
+                measurement,
+                {key: value for key, value in series.get("tags", {}).items() if value},
+                row[0],
+                {
+                    name: float(value) if type(value) is int else value
+                    for name, value in zip(series["columns"][1:], row[1:], strict=True)
+                    if value is not None
+                },
+            )
+            for series in self.query(statement)
+            for row in series["values"]
+        ]
+        return sorted(points, key=lambda point: point.time_ms)
+
+    def delete_before(self, time_ms: int) -> None:
+        list(self.query(f'DELETE FROM "reading" WHERE time < {time_ms:d}ms'))
+
+    def close(self) -> None:
+        self._http.close()
+
+    def query(self, statement: str) -> Iterator[Series]:
+        """Run InfluxQL and yield each chunk of each series, with times in milliseconds."""
+        parameters = {"epoch": "ms", "chunked": "true", "chunk_size": str(ROWS_PER_CHUNK)}
+        with (
+            self._errors(),
+            self._http.stream(
+                "POST", "/query", params=parameters, data={"q": statement}, timeout=_QUERY_TIMEOUT
+            ) as response,
+        ):
+            self._raise_unless_ok(response)
+            for document in _lines(response):
+                for result in orjson.loads(document).get("results", []):
+                    if "error" in result:  # A failed statement still comes with status 200.
+                        raise StoreUnavailableError(self._complaint(result["error"]))
+                    yield from (one for one in result.get("series", []) if one.get("values"))
+
+    def _tag_values(self, key: str, tags: Mapping[str, str]) -> list[str]:
+        statement = f'SHOW TAG VALUES FROM "reading" WITH KEY = {quote_name(key)}'
+        if tags:
+            statement += f" WHERE {' AND '.join(_tag_conditions(tags))}"
+        return [value for series in self.query(statement) for _, value in series["values"]]
+
+    def _write(self, lines: list[bytes]) -> None:
+        if not lines:
+            return
+        response = self._post(lines)
+        if response.status_code == httpx.codes.NOT_FOUND:
+            # 1.x creates the database on request. 2.x will not, and says so.
+            list(self.query(f"CREATE DATABASE {quote_name(self._database)}"))
+            response = self._post(lines)
+        if response.status_code in _BAD_DATA and not _is_wrong_scheme(response):
+            raise StoreRefusedError(self._complaint(response.text))
+        self._raise_unless_ok(response)
+
+    def _post(self, lines: list[bytes]) -> httpx.Response:
+        with self._errors():
+            return self._http.post(
+                "/write",
+                params={"precision": "ms"},
+                content=b"\n".join(lines),
+                timeout=_WRITE_TIMEOUT,
+            )
+
+    def _raise_unless_ok(self, response: httpx.Response) -> None:
+        if response.status_code == httpx.codes.UNAUTHORIZED:
+            raise StoreLoginError(self._complaint("it refused the user name or password"))
+        if not response.is_success:
+            response.read()
+            raise StoreUnavailableError(self._complaint(f"{response.status_code} {response.text}"))
+
+    def _complaint(self, cause: str) -> str:
+        return f"the store at {self._url}: {' '.join(cause.split())[:300]}"
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (httpx.HTTPError, orjson.JSONDecodeError) as error:
+            raise StoreUnavailableError(f"cannot reach {self._complaint(str(error))}") from error
+
+
+def quote_name(name: str) -> str:
+    return '"' + name.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
+
+
+def quote_text(text: str) -> str:
+    return "'" + text.replace("\\", "\\\\").replace("'", "\\'").replace("\n", "\\n") + "'"
+
+
+def _is_wrong_scheme(response: httpx.Response) -> bool:
+    """InfluxDB explains itself in JSON. A bare 400 is a TLS port or a proxy, not bad data."""
+    return response.status_code == httpx.codes.BAD_REQUEST and not response.text.startswith("{")
+
+
+def _tag_conditions(tags: Mapping[str, str]) -> list[str]:
+    return [f"{quote_name(key)} = {quote_text(value)}" for key, value in tags.items()]
+
+
+def _where(span: Span, tags: Mapping[str, str]) -> str:
+    times = [f"time >= {span.start_ms:d}ms", f"time < {span.end_ms:d}ms"]
+    return "WHERE " + " AND ".join(times + _tag_conditions(tags))
+
+
+def _lines(response: httpx.Response) -> Iterator[bytearray]:
+    """Unlike `iter_lines`, this decodes no text, and breaks at no character but the newline."""
+    pending = bytearray()
+    for data in response.iter_bytes():
+        pending += data
+        if b"\n" in data:
+            *lines, pending = pending.split(b"\n")
+            yield from filter(None, lines)
+    if pending:
+        yield pending
+
+
+def _to_readings(device: DeviceKey, channels: Sequence[str], rows: list[list[Any]]) -> Readings:
+    table = np.array(rows, np.float64)  # null becomes NaN; millisecond times fit exactly.
+    reported = np.flatnonzero(~np.isnan(table[:, 1:]).all(axis=0))
+    names = [channels[column] for column in reported]
+    return Readings.of_device(device, names, table[:, 0], table[:, reported + 1])
