@@ -1,0 +1,1 @@
+"""Device payloads and recorded files, turned into readings."""

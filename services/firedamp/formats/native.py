@@ -1,0 +1,83 @@
+"""The parts of Firedamp's own payloads, read without pydantic because every message comes here.
+
+`firedamp_schemas.readings` is the contract, and a property test holds this module to it.
+"""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from firedamp.errors import first_problem
+from firedamp.formats.values import PayloadError, load_json, quoted, to_number
+from firedamp_schemas.readings import MAX_ID_LENGTH, MAX_ROWS, Ranges
+
+_RANGES = TypeAdapter(Ranges)
+_LEADING_ID = re.compile(rb'\{\s*"id"\s*:\s*"([\w.:-]{1,%d})"' % MAX_ID_LENGTH)
+
+
+def message_id(value: object) -> str | None:
+    """A firmware's counter is taken as text, and its receipt holds that text."""
+    if type(value) is int:
+        return str(value)
+    if value is None or (isinstance(value, str) and 0 < len(value) <= MAX_ID_LENGTH):
+        return value
+    raise PayloadError(f"`id` must be text of 1 to {MAX_ID_LENGTH} characters")
+
+
+def salvage_id(payload: bytes) -> str | None:
+    """The id of a payload that was rejected, even one that is too long or is not JSON."""
+    try:
+        document = load_json(payload)
+    except PayloadError:
+        leading = _LEADING_ID.match(payload)
+        return leading[1].decode() if leading else None
+    try:
+        return message_id(document.get("id")) if isinstance(document, dict) else None
+    except PayloadError:
+        return None
+
+
+def table(document: dict[str, Any]) -> tuple[tuple[str, ...], list[list[Any]]]:
+    """The channels and rows of either kind of payload."""
+    if "values" in document:
+        if not isinstance(values := document["values"], dict):
+            raise PayloadError("`values` must be an object of channels and numbers")
+        if "rows" in document:
+            raise PayloadError("a payload has either `values` or `rows`, not both")
+        return tuple(values), [[document.get("time"), *values.values()]]
+
+    channels, rows = document.get("channels"), document.get("rows")
+    if channels is None or rows is None:
+        raise PayloadError("a payload needs `values`, or `channels` and `rows`")
+    if not isinstance(channels, list) or not set(map(type, channels)) <= {str}:
+        raise PayloadError("`channels` must be a list of names")
+    if not isinstance(rows, list) or not set(map(type, rows)) <= {list}:
+        raise PayloadError("`rows` must be a list of lists")
+    if len(rows) > MAX_ROWS:
+        raise PayloadError(f"it has {len(rows):,} rows, and the limit is {MAX_ROWS:,}")
+    if not set(map(len, rows)) <= {len(channels) + 1}:
+        raise PayloadError(f"each row must hold a time and {len(channels)} values")
+    return tuple(channels), rows
+
+
+def numbers(channels: Sequence[str], values: Sequence[object]) -> list[float]:
+    """A row's values, where some are null or in quotes."""
+    converted = []
+    for channel, value in zip(channels, values, strict=True):
+        try:
+            converted.append(
+                value if type(value) is float else math.nan if value is None else to_number(value)
+            )
+        except PayloadError as error:
+            raise PayloadError(f"channel {quoted(channel)}: {error}") from None
+    return converted
+
+
+def ranges(value: object) -> dict[str, tuple[float, float]]:
+    try:
+        return _RANGES.validate_python(value)
+    except ValidationError as error:
+        raise PayloadError(f"ranges: {first_problem(error)[:200]!r}") from None
