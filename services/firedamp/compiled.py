@@ -59,9 +59,20 @@ def compiled(
             _nrt=allocates,
         )(function)
         dispatcher._cache = _cache_for(function)
+        _ignore_literals(dispatcher)
         return cast(Function, dispatcher)
 
     return decorate if function is None else decorate(function)
+
+
+def _ignore_literals(dispatcher: Any) -> None:
+    """Stop numba from compiling the function anew for each constant that a caller passes."""
+    resolve = dispatcher.get_call_template
+    plain = numba.types.unliteral
+    dispatcher.get_call_template = lambda arguments, keywords: resolve(
+        tuple(plain(argument) for argument in arguments),
+        {name: plain(argument) for name, argument in dict(keywords).items()},
+    )
 
 
 @functools.cache
