@@ -1,7 +1,78 @@
 """The `[notifications]` section."""
 
-from pydantic import BaseModel, ConfigDict
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, model_validator
+from pydantic_settings import NoDecode
+
+from firedamp_schemas.alarms import Kind, Severity
+
+DEFAULT_TARGET = "default"
 
 
-class NotificationSettings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+def _split_commas(value: Any) -> Any:
+    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+
+
+_Commas = BeforeValidator(_split_commas)
+
+
+class Route(BaseModel):
+    """Where notices go, and which ones."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
+
+    url: SecretStr | None = Field(
+        default=None, description="An Apprise URL for mail, chat or a webhook."
+    )
+    kinds: Annotated[list[Kind], NoDecode, _Commas] = Field(
+        default=[Kind.LEAK, Kind.LIMIT, Kind.FAULT], description="The kinds of alarm to send."
+    )
+    sites: Annotated[list[str], NoDecode, _Commas] = Field(
+        default=[], description="Send only these sites' alarms. Without it, every site's."
+    )
+    zones: Annotated[list[str], NoDecode, _Commas] = Field(
+        default=[], description="Send only these zones' alarms. Without it, every zone's."
+    )
+    min_severity: Severity = Field(default=Severity.LOW, description="The least severity to send.")
+    endings: bool = Field(default=False, description="Also send a notice when an incident ends.")
+
+
+class Target(Route):
+    url_file: Path | None = Field(
+        default=None, description="The absolute path of a file that holds the URL."
+    )
+
+    @model_validator(mode="after")
+    def _has_one_url(self) -> Self:
+        if bool(self.url) == bool(self.url_file):
+            raise ValueError("give either url or url_file")
+        if self.url_file and not self.url_file.is_absolute():
+            raise ValueError("url_file must be an absolute path")
+        return self
+
+
+class NotificationSettings(Route):
+    targets: dict[str, Target] = Field(
+        default={}, description="Further targets by name, each with its own `url` and routing."
+    )
+    gather_s: float = Field(
+        default=20,
+        ge=0,
+        le=3600,
+        description="How long a fault or drift notice waits for others, to share one message.",
+    )
+    console_url: str | None = Field(
+        default=None, description="The console's address, to put in each notice."
+    )
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        if self.url and DEFAULT_TARGET in self.targets:
+            raise ValueError(f"the name {DEFAULT_TARGET!r} is taken by notifications.url")
+        return self
+
+    def routes(self) -> dict[str, Route]:
+        """Every configured target by name."""
+        return {**({DEFAULT_TARGET: self} if self.url else {}), **self.targets}

@@ -1,0 +1,1 @@
+"""Notifications: which alarm events are worth a message, and getting each one delivered."""

@@ -1,0 +1,53 @@
+"""A place that notices go to. Its URL is a secret, so messages call it by its name."""
+
+import logging
+
+from firedamp.errors import FiredampError
+from firedamp.notices.incidents import News, Occasion
+from firedamp.notices.wording import Letter
+from firedamp.settings.notifications import Route, Target
+
+
+class Destination:
+    def __init__(self, name: str, route: Route) -> None:
+        import apprise  # It takes most of a second to load, which only its users should pay.
+
+        for library in ("apprise", "urllib3"):  # Their messages quote URLs and servers' replies.
+            logging.getLogger(library).propagate = False
+            logging.getLogger(library).handlers = [logging.NullHandler()]
+        self.name = name
+        self._route = route
+        asset = apprise.AppriseAsset(app_id="Firedamp", app_desc="Firedamp", async_mode=False)
+        self._apprise = apprise.Apprise(asset=asset)
+        if not self._apprise.add(_url_of(route)):
+            raise FiredampError(
+                f"Apprise cannot use the URL of the notification target {name!r}; "
+                "a plain webhook is json://HOST/PATH, or jsons:// for HTTPS"
+            )
+
+    def wants(self, news: News) -> bool:
+        route, event = self._route, news.event
+        return (
+            event.kind in route.kinds
+            and news.severity.rank >= route.min_severity.rank
+            and (not route.sites or event.site in route.sites)
+            and (not route.zones or event.zone in route.zones)
+            and (route.endings or news.occasion not in {Occasion.ENDED, Occasion.RETURNED})
+        )
+
+    def send(self, letter: Letter) -> bool:
+        """Whether the service took it. Apprise reports every failure this way, and raises none."""
+        return bool(
+            self._apprise.notify(
+                letter.body, letter.title, notify_type=letter.tone, body_format="text"
+            )
+        )
+
+
+def _url_of(route: Route) -> str:
+    if isinstance(route, Target) and route.url_file:
+        try:
+            return route.url_file.read_text(encoding="utf-8-sig", errors="replace").strip()
+        except OSError as error:
+            raise FiredampError(f"cannot read {route.url_file}: {error.strerror}") from error
+    return route.url.get_secret_value() if route.url else ""

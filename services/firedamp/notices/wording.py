@@ -1,0 +1,112 @@
+"""The text of a notice. It is plain text, which Apprise escapes for services that take markup."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from firedamp import ADVISORY
+from firedamp.notices.incidents import News, Occasion
+from firedamp_schemas.alarms import Kind, Severity
+from firedamp_schemas.names import SERVICES_SITE
+
+_DIGEST_CHARACTERS = 1500  # With its footer, this fits the 2,000 that chat services allow.
+_KINDS = {Kind.LEAK: "Leak", Kind.LIMIT: "Limit", Kind.DRIFT: "Drift", Kind.FAULT: "Fault"}
+_HEADLINES = {
+    Occasion.NEW: "{kind} at {place} ({severity})",
+    Occasion.SPREAD: "{kind} has spread to {place} ({severity})",
+    Occasion.WORSE: "{kind} at {place} is now {severity}",
+    Occasion.REMINDER: "{kind} at {place} still needs attention ({severity})",
+    Occasion.ENDED: "{kind} at {place} has ended",
+    Occasion.RETURNED: "{kind} at {place} is back ({severity})",
+}
+
+
+class Notice(BaseModel):
+    """One piece of news, waiting for one target."""
+
+    target: str
+    created_ms: int
+    kind: Kind
+    severity: Severity
+    ended: bool
+    title: str
+    body: str
+
+    @property
+    def urgent(self) -> bool:
+        return self.kind in {Kind.LEAK, Kind.LIMIT}
+
+
+class Letter(NamedTuple):
+    """What is handed to Apprise."""
+
+    title: str
+    body: str
+    tone: str
+    """One of Apprise's notification types."""
+
+
+def write_notice(news: News, target: str, now_ms: int) -> Notice:
+    event = news.event
+    device = f"{event.name} ({event.device})" if event.name else event.device
+    if event.site == SERVICES_SITE:
+        place = f"the {event.device} service"
+    elif event.kind is Kind.LEAK and event.zone:
+        place = f"{event.site}, {event.zone}"
+    else:
+        place = f"{event.site}, {event.name or event.device}"
+    when = datetime.fromtimestamp(event.time // 1000, UTC)
+    lines = [f"{device}: {event.summary}", f"Time: {when:%Y-%m-%d %H:%M:%S} UTC"]
+    if event.incident and event.incident.size > 1:
+        lines.append(
+            f"Seen by {event.incident.size} sensors: "
+            f"first by {event.incident.first}, most by {event.incident.strongest}."
+        )
+    if event.resembles:
+        lines.append(f"Resembles: {event.resembles}")
+    if event.late:
+        lines.append("This was found in readings that arrived late.")
+    title = _HEADLINES[news.occasion].format(
+        kind=_KINDS[event.kind], place=place, severity=news.severity
+    )
+    return Notice(
+        target=target,
+        created_ms=now_ms,
+        kind=event.kind,
+        severity=news.severity,
+        ended=news.occasion is Occasion.ENDED,
+        title=_one_line(title),
+        body="\n".join(map(_one_line, lines)),
+    )
+
+
+def write_letter(notices: Sequence[Notice], console_url: str | None) -> Letter:
+    """One notice in full, or a digest of several with the most severe first."""
+    ranked = sorted(notices, key=lambda notice: (notice.ended, -notice.severity.rank))
+    worst = ranked[0]
+    title, body = (worst.title, worst.body) if len(ranked) == 1 else _digest(ranked)
+    footer = f"{console_url}\n{ADVISORY}" if console_url else ADVISORY
+    tone = "success" if worst.ended else "failure" if worst.urgent else "warning"
+    return Letter(f"Firedamp: {title}", f"{body}\n\n{footer}", tone)
+
+
+def _digest(ranked: Sequence[Notice]) -> tuple[str, str]:
+    counts = Counter("ended" if notice.ended else notice.kind.value for notice in ranked)
+    tally = ", ".join(f"{count} {what}" for what, count in counts.items())
+    lines: list[str] = []
+    room = _DIGEST_CHARACTERS
+    for notice in ranked:
+        line = ". ".join([notice.title, *notice.body.splitlines()[:2]])[:_DIGEST_CHARACTERS]
+        if (room := room - len(line)) < 0:
+            lines.append(f"And {len(ranked) - len(lines)} more.")
+            break
+        lines.append(line)
+    return f"{len(ranked)} notices ({tally})", "\n".join(lines)
+
+
+def _one_line(text: str) -> str:
+    """A line break in a name could forge a line of the notice, or a mail header."""
+    return " ".join(text.split())
