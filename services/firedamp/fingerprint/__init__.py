@@ -1,0 +1,1 @@
+"""One exposure to a gas: its features, its pattern, and the signature that it resembles."""
