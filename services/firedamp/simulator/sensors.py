@@ -134,7 +134,7 @@ class Linear:
         ppm = at.load + self.from_people * at.air.people + self.from_cooking * at.air.cooking
         zero = self.clean_air + self.noise * (part / "zero").between(-2, 2) * (1 + years)
         value: Floats = zero + gain * ppm + self.noise * (part / "noise").heavy_tailed(at.ticks)
-        return np.round(np.clip(value, *self.range(part)), self.decimals)
+        return value.clip(*self.range(part)).round(self.decimals)
 
 
 Element: TypeAlias = MetalOxide | Linear
