@@ -1,0 +1,145 @@
+"""The options for reading files, declared once for every command that takes one."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from firedamp.errors import FiredampError
+
+if TYPE_CHECKING:
+    from firedamp.formats.file_options import RecordingOptions, TableOptions
+
+Command = Callable[..., None]
+
+
+def _option(name: str, metavar: str | None, help_text: str) -> Any:
+    return Option(
+        name, metavar=metavar, help=help_text, rich_help_panel="File options", show_default=False
+    )
+
+
+def _table_options(
+    missing: Annotated[
+        list[str] | None,
+        _option("--missing", "TEXT", "What stands for no value, such as -200. Repeatable."),
+    ] = None,
+    decimal: Annotated[
+        str | None, _option("--decimal", "MARK", "The decimal mark, if 1,234 leaves it open.")
+    ] = None,
+    encoding: Annotated[
+        str | None, _option("--encoding", "NAME", "Such as cp1252 or utf-16. Default: UTF-8.")
+    ] = None,
+    skip_bad_rows: Annotated[
+        bool, _option("--skip-bad-rows", None, "Leave out what cannot be read, and say so.")
+    ] = False,
+) -> "TableOptions":
+    from firedamp.formats.file_options import TableOptions
+
+    return TableOptions(
+        missing=tuple(missing or ()),
+        decimal=decimal,
+        encoding=encoding,
+        skip_bad_rows=skip_bad_rows,
+    )
+
+
+def _recording_options(
+    table: "TableOptions",
+    time_column: Annotated[
+        list[str] | None,
+        _option("--time-column", "NAME", "The time. Give it twice for a date and a time of day."),
+    ] = None,
+    time_format: Annotated[
+        str | None,
+        _option("--time-format", "FORM", "s, ms, us, ns, excel, or a pattern like '%Y%m%d %H%M'."),
+    ] = None,
+    timezone: Annotated[
+        str | None,
+        _option("--timezone", "ZONE", "The zone of times with no offset, such as Europe/Rome."),
+    ] = None,
+    day_first: Annotated[
+        bool | None, _option("--day-first/--month-first", None, "How to read 05/01/2027.")
+    ] = None,
+    start: Annotated[
+        str | None, _option("--start", "TIME", "The moment from which elapsed times count.")
+    ] = None,
+    site: Annotated[str | None, _option("--site", "NAME", "The site of every row.")] = None,
+    device: Annotated[str | None, _option("--device", "NAME", "The device of every row.")] = None,
+    site_column: Annotated[
+        str | None, _option("--site-column", "NAME", "The column that names the site.")
+    ] = None,
+    device_column: Annotated[
+        str | None, _option("--device-column", "NAME", "The column that names the device.")
+    ] = None,
+    role: Annotated[
+        list[str] | None,
+        _option(
+            "--role",
+            "CHANNEL=ROLE",
+            "gas, resistance, oxygen, air_quality, temperature, humidity or unwatched. Repeatable.",
+        ),
+    ] = None,
+    rename: Annotated[
+        list[str] | None,
+        _option("--rename", "COLUMN=CHANNEL", "Such as field3=ch4_ppm. Repeatable."),
+    ] = None,
+) -> "RecordingOptions":
+    from firedamp.channels import Role
+    from firedamp.formats.file_options import RecordingOptions
+
+    roles = _pairs("--role", role)
+    if unknown := set(roles.values()) - set(Role):
+        raise FiredampError(f"--role: {unknown.pop()!r} is not one of {', '.join(Role)}")
+    return RecordingOptions(
+        **vars(table),
+        time_columns=tuple(time_column or ()),
+        time_format=time_format,
+        timezone=timezone,
+        day_first=day_first,
+        start=start,
+        site=site,
+        device=device,
+        site_column=site_column,
+        device_column=device_column,
+        roles={channel: Role(name) for channel, name in roles.items()},
+        rename=_pairs("--rename", rename),
+    )
+
+
+def _pairs(option: str, given: list[str] | None) -> dict[str, str]:
+    pairs = {}
+    for text in given or []:
+        key, _, value = text.rpartition("=")
+        if not (key and value):
+            raise FiredampError(f"{option} takes NAME=VALUE, not {text!r}")
+        pairs[key] = value
+    return pairs
+
+
+def _expand(command: Callable[..., Any], name: str, build: Callable[..., Any]) -> Command:
+    """Show Typer the parameters of `build` in place of the one that receives its result."""
+    own = [one for one in inspect.signature(command).parameters.values() if one.name != name]
+    added = list(inspect.signature(build).parameters.values())
+
+    @functools.wraps(command)
+    def expanded(**arguments: Any) -> Any:
+        built = build(**{one.name: arguments.pop(one.name) for one in added})
+        return command(**arguments, **{name: built})
+
+    parameters = [one.replace(kind=one.KEYWORD_ONLY) for one in own + added]
+    expanded.__dict__["__signature__"] = inspect.Signature(parameters)
+    expanded.__annotations__ = {one.name: one.annotation for one in parameters}
+    return expanded
+
+
+def with_table_options(command: Command) -> Command:
+    """Fill a command's parameter `table: TableOptions` from the command line."""
+    return _expand(command, "table", _table_options)
+
+
+def with_recording_options(command: Command) -> Command:
+    """Fill a command's parameter `recording: RecordingOptions` from the command line."""
+    return _expand(command, "recording", _expand(_recording_options, "table", _table_options))

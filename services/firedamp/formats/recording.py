@@ -1,0 +1,143 @@
+"""Reads a recording: a table with a time, optionally a site and a device, and channels."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import SpooledTemporaryFile
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firedamp.channels import Role
+from firedamp.formats.file_options import RecordingOptions
+from firedamp.formats.ordering import DEVICE, TIME, VALUES, Rows, Sorter
+from firedamp.formats.recording_columns import ChannelColumns, DeviceColumns
+from firedamp.formats.tables.rows import Chunk
+from firedamp.formats.tables.table import Table
+from firedamp.formats.tables.times import TimeReader
+from firedamp.formats.values import quoted
+from firedamp.inventory import Inventory
+from firedamp.readings import Readings
+
+__all__ = ["RecordingOptions", "read_recording"]
+
+_IN_MEMORY_BYTES = 8_000_000
+
+
+def read_recording(
+    path: Path,
+    options: RecordingOptions | None = None,
+    inventory: Inventory | None = None,
+    *,
+    needs_gas: bool = True,
+    needs_zone: bool = False,
+) -> Iterator[Readings]:
+    """Yield chunks in time order, all with the same devices and channels.
+
+    The whole file is checked before the first chunk comes. `needs_gas` refuses a file in which
+    nothing would be watched, and `needs_zone` refuses to take times with no zone as UTC.
+    """
+    options = options or RecordingOptions()
+    inventory = options.with_roles(inventory or Inventory())
+    recording = _Recording(
+        Table(path, options, is_log=True), options, inventory, needs_zone=needs_zone
+    )
+    with SpooledTemporaryFile(_IN_MEMORY_BYTES) as scratch:
+        sorter = Sorter(scratch)
+        for chunk in recording.table.chunks():
+            if len(rows := recording.read(chunk)):
+                sorter.add(rows)
+        recording.check(sorter, needs_gas=needs_gas)
+        devices, channels = tuple(recording.devices.keys), tuple(recording.channels.names)
+        for rows in sorter.chunks():
+            yield Readings(
+                devices,
+                channels,
+                rows[:, DEVICE].astype(np.int32),
+                rows[:, TIME].astype(np.int64),
+                rows[:, VALUES].copy(),
+            )
+    if sorter.moved:
+        recording.table.note(
+            f"{sorter.moved:,} readings repeat their device's time with other values, "
+            "and were set a millisecond apart"
+        )
+
+
+class _Recording:
+    def __init__(
+        self, table: Table, options: RecordingOptions, inventory: Inventory, *, needs_zone: bool
+    ) -> None:
+        self.table = table
+        self._options = options
+        self._inventory = inventory
+        self._times = TimeReader(table, options, needs_zone=needs_zone)
+        self.devices = DeviceColumns(table, options)
+        taken = {*self._times.columns, *self._times.other_columns, *self.devices.columns}
+        self.channels = ChannelColumns(table, options, inventory, taken)
+
+    def read(self, chunk: Chunk) -> Rows:
+        values = self.channels.read(chunk)
+        self._refuse_unnamed_marker(values)
+        reported = np.asarray(~np.isnan(values).all(axis=1))
+        chunk, values = chunk.keep(reported), values[reported]
+        if not len(chunk):
+            return np.empty((0, 2))
+        devices = self.devices.read(chunk)
+        times = self._times.read(chunk, self.channels.series(chunk, devices))
+        rows: Rows = np.column_stack((times, devices.astype(np.float64), values))
+        return rows[~np.isnan(times) & (devices >= 0)]
+
+    def check(self, sorter: Sorter, *, needs_gas: bool) -> None:
+        """Refuse what shows only once the whole file has been read."""
+        if not sorter.count:
+            raise self.table.error(f"no row has a time and a number under {self.table.listing}")
+        channels = list(self.channels.names)
+        for name in self._options.roles:
+            if name not in channels:
+                raise self.table.error(f"--role: there is no channel {name!r} among {channels}")
+        if needs_gas and not self._watches_anything():
+            raise self.table.error(
+                f"no name among {', '.join(map(quoted, channels[:20]))} marks a gas channel, so "
+                f"nothing would be watched. Say which is one, as in --role "
+                f"{shlex.quote(f'{channels[-1]}=gas')} or --rename "
+                f"{shlex.quote(f'{channels[-1]}=ch4_ppm')}"
+            )
+        if self.devices.is_guess:
+            for _ in sorter.chunks():
+                if sorter.moved > sorter.count / 20:
+                    raise self.table.error(
+                        "many rows share a time but differ in their values. Name the column that "
+                        "tells devices apart with --device-column, or the only device with --device"
+                    )
+
+    def _watches_anything(self) -> bool:
+        return any(
+            self._inventory.role(key, channel).watched
+            for key in self.devices.keys
+            for channel in self.channels.names
+        )
+
+    def _refuse_unnamed_marker(self, values: NDArray[np.float64]) -> None:
+        """A number such as -999 in one channel is a sensor's fault; in several, a convention."""
+        if self._options.missing:
+            return
+        markers = Counter(
+            _lone_negative(values[:, position])
+            for channel, position in self.channels.names.items()
+            if self.channels.role(channel) is not Role.UNWATCHED
+        )
+        for marker, channels in markers.items():
+            if marker is not None and channels > 1:
+                raise self.table.error(
+                    f"{marker:g} stands far below all other values in {channels} channels. If it "
+                    f"means no value, add --missing={marker:g}; to keep it, add --missing=none"
+                )
+
+
+def _lone_negative(values: NDArray[np.float64]) -> float | None:
+    lowest = float(np.fmin.reduce(values))
+    if lowest <= -99 and not ((values > lowest) & (values < lowest / 2)).any():
+        return lowest
+    return None

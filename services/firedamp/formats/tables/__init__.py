@@ -1,0 +1,1 @@
+"""Tables as people save them: finding the header, and reading cells as numbers and times."""
