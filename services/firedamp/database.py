@@ -23,7 +23,8 @@ class DamagedFileError(DiskError):
 class Database:
     """One connection, which threads share by taking turns."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, verify: bool = False) -> None:
+        """`verify` reads the whole file, to find damage now rather than in the middle of work."""
         self.path = path
         self._lock = threading.RLock()
         with self._errors():
@@ -44,6 +45,9 @@ class Database:
             )
             if not version:
                 self._connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+            if verify and self.query("PRAGMA quick_check(1)") != [("ok",)]:
+                self.close()
+                raise DamagedFileError(f"{path} is damaged")
 
     def define(self, *statements: str) -> None:
         """Run `CREATE ... IF NOT EXISTS` statements."""

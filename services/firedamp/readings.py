@@ -67,6 +67,12 @@ class Readings:
                 values[:, reported],
             )
 
+    def to_payload(self, message_id: str | None = None) -> bytes:
+        """The MQTT payload of a batch that holds one device."""
+        rows = zip(self.times.tolist(), self.values.tolist(), strict=True)
+        body = {"channels": self.channels, "rows": [[time, *values] for time, values in rows]}
+        return orjson.dumps({"id": message_id} | body if message_id else body)
+
     def to_bytes(self) -> bytes:
         """A line of JSON with the names, then the three arrays in little-endian order."""
         header = orjson.dumps([len(self), self.devices, self.channels], default=list)

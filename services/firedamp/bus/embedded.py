@@ -2,12 +2,14 @@
 
 import asyncio
 import logging
+import socket
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Coroutine
+from contextlib import ExitStack
+from functools import partial
+from typing import Any, Self
 
 from amqtt.broker import Broker as AmqttBroker
-from amqtt.errors import BrokerError
 
 from firedamp.errors import FiredampError
 
@@ -15,52 +17,71 @@ from firedamp.errors import FiredampError
 HOST = "127.0.0.1"
 
 
-@contextmanager
-def embedded_broker(port: int) -> Iterator[str]:
-    """Run a broker on a thread and yield its URL. Port 0 takes any free port."""
-    for name in ("amqtt", "transitions"):  # They log a traceback for every client that leaves.
-        logging.getLogger(name).setLevel(logging.CRITICAL)
-    loop = asyncio.new_event_loop()
-    loop.set_exception_handler(lambda *_: None)
-    thread = threading.Thread(target=loop.run_forever, name="broker", daemon=True)
-    thread.start()
-    try:
-        broker = asyncio.run_coroutine_threadsafe(_start(port), loop).result()
+class EmbeddedBroker:
+    """amqtt on a thread.
+
+    It keeps nothing across restarts, so what a device sent before the services had subscribed
+    would be lost. The services therefore use `private_url`, and `url` answers only after `open`.
+    """
+
+    def __init__(self, port: int) -> None:
+        """Port 0 takes any free port."""
+        self._socket = socket.socket()
+        self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         try:
-            bound = broker._servers["default"].instance.sockets[0].getsockname()[1]
-            yield f"mqtt://{HOST}:{bound}"
-        finally:
-            asyncio.run_coroutine_threadsafe(_stop(broker), loop).result()
-    finally:
-        loop.call_soon_threadsafe(loop.stop)
-        thread.join()
-        loop.close()
+            self._socket.bind((HOST, port))
+        except OSError as error:
+            self._socket.close()
+            raise FiredampError(
+                f"cannot start the embedded broker on port {port}: {error.strerror}; "
+                "choose another with --port, or use a running broker with --broker"
+            ) from error
+        self.url = _url_of(self._socket)
+        self._loop = asyncio.new_event_loop()
+        self._loop.set_exception_handler(lambda *_: None)
+        self._cleanup = ExitStack()
+
+    def __enter__(self) -> Self:
+        for name in ("amqtt", "transitions"):  # They log a traceback for every client that leaves.
+            logging.getLogger(name).setLevel(logging.CRITICAL)
+        thread = threading.Thread(target=self._loop.run_forever, name="broker", daemon=True)
+        thread.start()
+        self._cleanup.enter_context(self._socket)
+        self._cleanup.callback(thread.join)
+        self._cleanup.callback(self._loop.call_soon_threadsafe, self._loop.stop)
+        self._run(self._start())
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._cleanup:
+            self._run(self._stop())
+
+    def open(self) -> None:
+        self._run(self._open())
+
+    def _run(self, coroutine: Coroutine[Any, Any, None]) -> None:
+        asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
+
+    async def _start(self) -> None:
+        anonymous = {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}}
+        self._broker = AmqttBroker(
+            {"listeners": {"default": {"type": "tcp", "bind": f"{HOST}:0"}}, "plugins": anonymous}
+        )
+        await self._broker.start()
+        self.private_url = _url_of(self._broker._servers["default"].instance.sockets[0])
+
+    async def _open(self) -> None:
+        accept = partial(self._broker.stream_connected, listener_name="default")
+        await asyncio.start_server(accept, sock=self._socket)
+
+    async def _stop(self) -> None:
+        # Its shutdown waits for deliveries to clients that have left, so it gets only a moment.
+        await asyncio.wait([asyncio.ensure_future(self._broker.shutdown())], timeout=1)
+        if leftovers := asyncio.all_tasks() - {asyncio.current_task()}:
+            for task in leftovers:
+                task.cancel()
+            await asyncio.wait(leftovers, timeout=1)
 
 
-async def _start(port: int) -> AmqttBroker:
-    broker = AmqttBroker(
-        {
-            "listeners": {"default": {"type": "tcp", "bind": f"{HOST}:{port}"}},
-            "plugins": {
-                "amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}
-            },
-        }
-    )
-    try:
-        await broker.start()
-    except BrokerError as error:
-        cause = str(error).rpartition(": ")[2]
-        raise FiredampError(
-            f"cannot start the embedded broker on port {port}: {cause}; "
-            "choose another with --port, or use a running broker with --broker"
-        ) from error
-    return broker
-
-
-async def _stop(broker: AmqttBroker) -> None:
-    # Its shutdown waits for deliveries to clients that have left, so it gets only a moment.
-    await asyncio.wait([asyncio.ensure_future(broker.shutdown())], timeout=1)
-    if leftovers := asyncio.all_tasks() - {asyncio.current_task()}:
-        for task in leftovers:
-            task.cancel()
-        await asyncio.wait(leftovers, timeout=1)
+def _url_of(listener: socket.socket) -> str:
+    return f"mqtt://{HOST}:{listener.getsockname()[1]}"

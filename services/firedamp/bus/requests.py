@@ -16,7 +16,7 @@ _QUIET_S = 0.5
 def read_retained(broker: Broker, filters: Sequence[str]) -> dict[str, bytes]:
     """The retained payload of each matching topic. MQTT marks no end to these, so a pause does."""
     payloads: dict[str, bytes] = {}
-    with Session(broker, filters) as session:
+    with Session(broker, qos0_filters=filters) as session:
         session.connect()
         deadline = time.monotonic() + _QUIET_S
         while time.monotonic() < deadline:

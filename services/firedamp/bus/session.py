@@ -1,6 +1,5 @@
 """An MQTT session that reconnects by itself and acknowledges only when told to."""
 
-import logging
 import select
 import socket
 import ssl
@@ -19,8 +18,6 @@ from firedamp.bus.address import Broker
 from firedamp.bus.client import BatchingClient
 from firedamp.errors import FiredampError
 from firedamp.messages import Message
-
-log = logging.getLogger(__name__)
 
 KEEPALIVE_S = 30
 HANDSHAKE_S = 10
@@ -42,6 +39,7 @@ class Session:
     """Driven from one thread: `poll`, handle the batch, then `acknowledge`.
 
     With a `client_id` the broker keeps the session, and its messages, while the client is away.
+    `qos0_filters` suit retained topics, which at QoS 1 would overflow a stock broker's queue.
     A wrong password or certificate raises until a first connection has succeeded. After that,
     every failure is retried and shown in `problem`.
     """
@@ -51,6 +49,7 @@ class Session:
         broker: Broker,
         filters: Sequence[str] = (),
         *,
+        qos0_filters: Sequence[str] = (),
         client_id: str | None = None,
         will: tuple[str, bytes] | None = None,
     ) -> None:
@@ -62,7 +61,7 @@ class Session:
         self.resumed = False
         """The broker still had this session at the latest connection."""
         self.problem: str | None = None
-        self._filters = list(filters)
+        self._filters = dict.fromkeys(filters, 1) | dict.fromkeys(qos0_filters, 0)
         self._client_id = client_id or f"firedamp-{uuid4().hex[:14]}"
         self._persistent = client_id is not None
         self._will = will
@@ -108,6 +107,10 @@ class Session:
                 break
             time.sleep(0.002)
             self.pump(0)
+        return self.held()
+
+    def held(self) -> list[Message]:
+        """The next batch of what has already arrived."""
         batch, size = [], 0
         for message, _ in self._held[:BATCH_MESSAGES]:
             batch.append(message)
@@ -233,7 +236,7 @@ class Session:
     def _on_connect(
         self, _: Any, __: Any, flags: ConnectFlags, reason: ReasonCode, properties: Any
     ) -> None:
-        self._answered = reason.getName() != "Unsupported protocol version"  # type: ignore[no-untyped-call]
+        self._answered = str(reason) != "Unsupported protocol version"
         if str(reason) in _LOGIN_REFUSALS:
             self._refused("it refused the user name or password")
         if reason.is_failure or self._client is None:
@@ -242,7 +245,7 @@ class Session:
         self._client.limit_in_flight(getattr(properties, "ReceiveMaximum", 1_000))
         # Subscribe every time: the filters may have changed, or the broker lost them.
         if self._filters:
-            self._client.subscribe([(topic, 1) for topic in self._filters])
+            self._client.subscribe(list(self._filters.items()))
         else:
             self._on_subscribe(None, None, 0, [], None)
 
@@ -250,11 +253,9 @@ class Session:
         self, _: Any, __: Any, ___: int, reasons: list[ReasonCode], ____: Any
     ) -> None:
         for topic, reason in zip(self._filters, reasons, strict=True):
-            if reason.is_failure:
+            if reason.is_failure and not topic.startswith("$SYS/"):  # Statistics are optional.
                 self._refused(f"it refused the subscription to {topic}")
                 raise ConnectionRefusedError(f"no access to {topic}")
-        if self.problem:
-            log.info("connected to the broker at %s", self.broker.url)
         self.connected, self.problem = True, None
         self.connections += 1
 

@@ -11,6 +11,8 @@ from firedamp_schemas.health import Health
 
 log = logging.getLogger(__name__)
 
+INCIDENT_SHOWN_S = 600
+
 
 def now_ms() -> int:
     return time.time_ns() // 1_000_000
@@ -27,6 +29,7 @@ class Monitor:
         self._counters: Counter[str] = Counter()
         self._gauges: dict[str, float] = {}
         self._problems: dict[str, str] = {}
+        self._expiries: dict[str, float] = {}
 
     def count(self, name: str, amount: int = 1) -> None:
         with self._lock:
@@ -48,8 +51,17 @@ class Monitor:
                 self._counters[f"{cause}_problems"] += 1
             self._problems[cause] = sentence
 
+    def incident(self, cause: str, sentence: str) -> None:
+        """Report something that is over as soon as it happens. It stays on show for a while."""
+        self.problem(cause, sentence)
+        with self._lock:
+            self._expiries[cause] = time.monotonic() + INCIDENT_SHOWN_S
+
     def report(self) -> Health:
         with self._lock:
+            for cause, expiry in list(self._expiries.items()):
+                if expiry < time.monotonic():
+                    del self._expiries[cause], self._problems[cause]
             return Health(
                 service=self.service,
                 instance=self.instance,

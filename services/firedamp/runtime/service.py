@@ -6,14 +6,16 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Self
 
 from filelock import FileLock, Timeout
 
+from firedamp.database import DamagedFileError, Database
 from firedamp.errors import FiredampError
-from firedamp.runtime.health import Monitor
+from firedamp.runtime.health import Monitor, now_ms
 from firedamp.settings import Settings
 
 LOW_DISK_BYTES = 1_000_000_000
@@ -53,6 +55,27 @@ class ServiceContext:
     def __exit__(self, *_: object) -> None:
         _running_monitors.remove(self.monitor)
         self._lock.release()
+
+    @contextmanager
+    def database(self, file_name: str) -> Iterator[Database]:
+        """Open the service's database. A damaged one is set aside, so that the service can run."""
+        path = self.directory / file_name
+        try:
+            database = Database(path, verify=True)
+        except DamagedFileError as error:
+            aside = self.directory / f"damaged-{now_ms()}"
+            aside.mkdir()
+            for part in list(self.directory.glob(f"{file_name}*")):
+                part.rename(aside / part.name)
+            self.monitor.incident("state", f"{error}; it was moved to {aside} and begun afresh")
+            database = Database(path)
+        with closing(database):
+            yield database
+
+    def siblings(self, file_name: str) -> list[Path]:
+        """That file in the folders of this service's instances for other sites."""
+        found = self.directory.parent.glob(f"{self.monitor.service}*/{file_name}")
+        return sorted(path for path in found if path.parent != self.directory)
 
     def check_disk(self) -> None:
         """Report a disk that is nearly full, or will be within days at the last hour's rate."""

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, SecretStr
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
 from firedamp.bus.address import Broker, MqttVersion
 from firedamp.detection.config import DetectionConfig
@@ -56,7 +56,7 @@ class Settings(BaseSettings):
 
     broker: Annotated[str, AfterValidator(_broker_url)] | None = Field(
         default=None,
-        description=f"The MQTT broker. Without it, `up` runs its own and the rest use {LOCAL_BROKER}.",
+        description=f"The MQTT broker. Without it `up` runs its own; others use {LOCAL_BROKER}.",
     )
     broker_username: str | None = Field(default=None, description="The broker login.")
     broker_password: SecretStr | None = Field(default=None, description="Its password.")
@@ -107,6 +107,13 @@ class Settings(BaseSettings):
     nightly: NightlySettings = NightlySettings()
     console: ConsoleSettings = ConsoleSettings()
     notifications: NotificationSettings = NotificationSettings()
+
+    @classmethod
+    def settings_customise_sources(
+        cls, settings_cls: Any, init_settings: PydanticBaseSettingsSource, *_: Any, **__: Any
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        """Only `load_settings` looks at the environment, so `Settings()` is the defaults."""
+        return (init_settings,)
 
     def broker_address(self) -> Broker:
         return Broker(

@@ -66,9 +66,15 @@ class InfluxStore:
         if response.status_code != httpx.codes.FORBIDDEN:  # A login may be allowed only to write.
             self._raise_unless_ok(response)
 
-    def write_readings(self, readings: Readings) -> None:
-        for chunk in readings.chunks(LINES_PER_WRITE):
-            self._write(encode_readings(chunk))
+    def write_readings(self, *batches: Readings) -> None:
+        lines: list[bytes] = []
+        for batch in batches:
+            for chunk in batch.chunks(LINES_PER_WRITE):
+                if len(lines) + len(chunk) > LINES_PER_WRITE:
+                    self._write(lines)
+                    lines = []
+                lines += encode_readings(chunk)
+        self._write(lines)
 
     def write_points(self, points: Sequence[Point]) -> None:
         for start in range(0, len(points), LINES_PER_WRITE):
@@ -235,5 +241,5 @@ def _lines(response: httpx.Response) -> Iterator[bytearray]:
 def _to_readings(device: DeviceKey, channels: Sequence[str], rows: list[list[Any]]) -> Readings:
     table = np.array(rows, np.float64)  # null becomes NaN; millisecond times fit exactly.
     reported = np.flatnonzero(~np.isnan(table[:, 1:]).all(axis=0))
-    names = [channels[column] for column in reported]
+    names = [channels[column] for column in reported.tolist()]
     return Readings.of_device(device, names, table[:, 0], table[:, reported + 1])

@@ -43,17 +43,13 @@ class SqliteStore:
         with _unavailable_on_disk_error():
             self._database.query("SELECT 1 FROM device LIMIT 1")
 
-    def write_readings(self, readings: Readings) -> None:
-        fields = format_fields(readings, lambda channel: orjson.dumps(channel) + b":")
-        indices = readings.device_index.tolist()
+    def write_readings(self, *batches: Readings) -> None:
         with _unavailable_on_disk_error(), self._database.transaction() as connection:
-            ids = {index: _device_id(connection, readings.devices[index]) for index in set(indices)}
-            connection.executemany(
-                f"INSERT INTO reading VALUES (?, ?, '{{' || ? || '}}') {_MERGE}",
-                zip(
-                    [ids[index] for index in indices], readings.times.tolist(), fields, strict=True
-                ),
-            )
+            for batch in batches:
+                connection.executemany(
+                    f"INSERT INTO reading VALUES (?, ?, '{{' || ? || '}}') {_MERGE}",
+                    _reading_rows(connection, batch),
+                )
 
     def write_points(self, points: Sequence[Point]) -> None:
         rows = [row for point in points if (row := _point_row(point))]
@@ -131,6 +127,13 @@ def _unavailable_on_disk_error() -> Iterator[None]:
         yield
     except DiskError as error:
         raise StoreUnavailableError(str(error)) from error
+
+
+def _reading_rows(connection: Connection, batch: Readings) -> Iterator[tuple[int, int, bytes]]:
+    indices = batch.device_index.tolist()
+    ids = {index: _device_id(connection, batch.devices[index]) for index in set(indices)}
+    fields = format_fields(batch, lambda channel: orjson.dumps(channel) + b":")
+    return zip([ids[index] for index in indices], batch.times.tolist(), fields, strict=True)
 
 
 def _device_id(connection: Connection, key: DeviceKey) -> int:

@@ -1,0 +1,22 @@
+"""`firedamp demo`."""
+
+from typing import Annotated
+
+import typer
+
+
+def register(app: typer.Typer) -> None:
+    app.command(rich_help_panel="Run")(demo)
+
+
+def demo(
+    duration: Annotated[
+        float | None,
+        typer.Option(min=1, metavar="SECONDS", help="Stop after the site has run this long."),
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same site.")] = 0,
+) -> None:
+    """Watch a simulated site, with nothing to set up and nothing left behind."""
+    from firedamp.cli.demonstration import run_demo
+
+    run_demo(duration, seed)

@@ -1,0 +1,36 @@
+"""Gathers each device's ids, since a receipt for every message would halve ingest's speed."""
+
+from collections.abc import Iterable, Iterator
+
+from firedamp_schemas.names import DeviceKey
+
+GATHER_S = 3.0
+IDS_PER_RECEIPT = 200
+"""A receipt has to fit in an ESP32's memory."""
+
+
+class Receipts:
+    def __init__(self) -> None:
+        # In the order of their deadlines, as that is the order in which they were added.
+        self._gathering: dict[DeviceKey, tuple[float, list[str]]] = {}
+        self._urgent: set[DeviceKey] = set()
+
+    def add(self, receipts: Iterable[tuple[DeviceKey, str, bool]], now_s: float) -> None:
+        """A device that is sending backlog paces itself by receipts, so its own do not wait."""
+        for device, message_id, is_backlog in receipts:
+            if (entry := self._gathering.get(device)) is None:
+                entry = self._gathering[device] = (now_s + GATHER_S, [])
+            entry[1].append(message_id)
+            if is_backlog or len(entry[1]) >= IDS_PER_RECEIPT:
+                self._urgent.add(device)
+
+    def take_due(self, now_s: float) -> Iterator[tuple[DeviceKey, list[str]]]:
+        due, self._urgent = self._urgent, set()
+        for device, (deadline, _) in self._gathering.items():
+            if deadline > now_s:
+                break
+            due.add(device)
+        for device in due:
+            _, ids = self._gathering.pop(device)
+            for start in range(0, len(ids), IDS_PER_RECEIPT):
+                yield device, ids[start : start + IDS_PER_RECEIPT]

@@ -1,0 +1,21 @@
+"""Deletes old readings, if a retention is set."""
+
+import threading
+
+from firedamp.runtime.health import Monitor, now_ms
+from firedamp.store.base import Store, StoreUnavailableError
+
+PERIOD_S = 3600
+RETRY_S = 60
+
+
+def enforce_retention(store: Store, days: float, monitor: Monitor, stop: threading.Event) -> None:
+    while not stop.is_set():
+        try:
+            store.delete_before(now_ms() - round(days * 86_400_000))
+        except StoreUnavailableError as error:
+            monitor.problem("retention", f"old readings cannot be deleted: {error}")
+            stop.wait(RETRY_S)
+        else:
+            monitor.problem("retention", None)
+            stop.wait(PERIOD_S)

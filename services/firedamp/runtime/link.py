@@ -1,0 +1,63 @@
+"""A service's session with the broker, through which it also reports its health."""
+
+import logging
+from collections.abc import Sequence
+from typing import Self
+
+from firedamp.bus.session import Session
+from firedamp.runtime.service import Every, ServiceContext
+from firedamp.settings import Settings
+from firedamp_schemas import topics
+from firedamp_schemas.health import Health
+
+log = logging.getLogger(__name__)
+
+HEARTBEAT_S = 5
+
+
+class ServiceLink:
+    def __init__(
+        self,
+        context: ServiceContext,
+        settings: Settings,
+        filters: Sequence[str],
+        qos0_filters: Sequence[str] = (),
+    ) -> None:
+        self._context = context
+        self._topic = topics.health(context.monitor.instance)
+        self._due = Every(HEARTBEAT_S)
+        self._connections = 0
+        self.session = Session(
+            settings.broker_address(),
+            filters,
+            qos0_filters=qos0_filters,
+            client_id=f"firedamp-{context.monitor.instance}",
+            will=(self._topic, b""),
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.session.publish(self._topic, b"", qos=0, retain=True)
+        self.session.close()
+
+    def newly_connected(self) -> bool:
+        """True once after each connection. Call it often: it also reports a lost connection."""
+        monitor = self._context.monitor
+        monitor.problem("broker", self.session.problem)
+        if self._connections == self.session.connections:
+            return False
+        self._connections = self.session.connections
+        self._due = Every(HEARTBEAT_S)
+        log.info("%s: listening", monitor.instance)
+        return True
+
+    def heartbeat(self) -> Health | None:
+        """Publish the service's health if it is time to, and return it."""
+        if not self._due():
+            return None
+        self._context.check_disk()
+        health = self._context.monitor.report()
+        self.session.publish(self._topic, health.model_dump_json(), qos=0, retain=True)
+        return health

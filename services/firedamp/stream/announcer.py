@@ -1,0 +1,121 @@
+"""Keeps the broker's retained alarms true to the detector, through crashes of either."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from itertools import count
+
+from firedamp.bus.session import Confirmation, Session
+from firedamp.database import Database
+from firedamp.runtime.health import Monitor
+from firedamp_schemas import topics
+from firedamp_schemas.alarms import AlarmEvent, Kind
+from firedamp_schemas.names import DeviceKey
+
+Translation = Callable[[AlarmEvent], Iterable[tuple[str, str | bytes]]]
+"""Gives further retained messages for an event, in another system's format."""
+
+
+class Announcer:
+    def __init__(
+        self,
+        database: Database,
+        session: Session,
+        monitor: Monitor,
+        translation: Translation | None = None,
+    ) -> None:
+        self.latest: dict[DeviceKey, dict[Kind, AlarmEvent]] = {}
+        self.changed = False
+        """Set when there is something to save; whoever commits it resets this."""
+        self._database = database
+        self._session = session
+        self._monitor = monitor
+        self._translation = translation
+        database.define(
+            "CREATE TABLE IF NOT EXISTS unsent (number INTEGER PRIMARY KEY, event TEXT NOT NULL)"
+        )
+        self._unconfirmed = {
+            number: AlarmEvent.model_validate_json(text)
+            for number, text in database.query("SELECT * FROM unsent")
+        }
+        self._to_send = list(self._unconfirmed)
+        self._numbers = count(max(self._unconfirmed, default=0) + 1)
+        self._at_broker: dict[str, bytes] | None = None
+
+    def remember(self, events: Iterable[AlarmEvent]) -> None:
+        for event in events:
+            self.latest.setdefault(event.key, {})[event.kind] = event
+
+    def add(self, events: Sequence[AlarmEvent]) -> None:
+        self.remember(events)
+        for event in events:
+            self._to_send.append(number := next(self._numbers))
+            self._unconfirmed[number] = event
+            self.changed = True
+
+    def save(self) -> None:
+        """Bring the table of unconfirmed events up to date, inside the worker's transaction."""
+        with self._database.transaction() as connection:
+            saved = {number for (number,) in connection.execute("SELECT number FROM unsent")}
+            connection.executemany(
+                "DELETE FROM unsent WHERE number = ?",
+                [(number,) for number in saved - self._unconfirmed.keys()],
+            )
+            connection.executemany(
+                "INSERT INTO unsent VALUES (?, ?)",
+                [(n, e.model_dump_json()) for n, e in self._unconfirmed.items() if n not in saved],
+            )
+
+    def send(self) -> None:
+        if not self._session.connected:
+            return
+        for number in self._to_send:
+            self._publish(self._unconfirmed[number], partial(self._on_confirmed, number))
+        self._to_send.clear()
+
+    def on_connect(self) -> None:
+        self._to_send = list(self._unconfirmed)
+        self._at_broker = {}
+
+    def on_retained(self, topic: str, payload: bytes) -> None:
+        if self._at_broker is not None:
+            self._at_broker.setdefault(topic, payload)  # What we have sent since is newer.
+
+    def reconcile(self) -> None:
+        """Mend what the broker retains, once it has said. Subscribers see no needless repeat."""
+        if self._at_broker is None:
+            return
+        at_broker, self._at_broker = self._at_broker, None
+        for key, events in self.latest.items():
+            for kind, event in events.items():
+                retained = at_broker.pop(topics.alarm(key, kind), None)
+                if retained != event.model_dump_json().encode():
+                    self._publish(event)
+                else:
+                    self._translate(event)
+        # What is left is from state that has been lost. No event would ever clear it.
+        for topic in filter(at_broker.get, at_broker):
+            self._session.publish(topic, b"", retain=True)
+            if b'"active":true' in at_broker[topic]:
+                self._monitor.incident("state", f"{topic} was withdrawn: its state has been lost")
+
+    def forget(self, key: DeviceKey) -> None:
+        for kind in self.latest.pop(key, {}):
+            self._session.publish(topics.alarm(key, kind), b"", retain=True)
+
+    def _publish(self, event: AlarmEvent, confirm: Confirmation | None = None) -> None:
+        topic, payload = topics.alarm(event.key, event.kind), event.model_dump_json()
+        self._session.publish(topic, payload, retain=True, confirm=confirm)
+        self._translate(event)
+        if self._at_broker is not None:
+            self._at_broker[topic] = payload.encode()
+
+    def _translate(self, event: AlarmEvent) -> None:
+        for topic, payload in self._translation(event) if self._translation else ():
+            self._session.publish(topic, payload, retain=True)
+
+    def _on_confirmed(self, number: int, refusal: str | None) -> None:
+        if refusal:
+            self._monitor.incident("publish", f"the broker refused an alarm: {refusal}")
+        # Even if refused: the store has it, and the next connection will mend the topic.
+        self._unconfirmed.pop(number, None)
+        self.changed = True

@@ -1,0 +1,113 @@
+"""The detector, made to survive a crash.
+
+Saving every device's state with each batch would cost far more than judging it. So the inputs are
+journalled instead, and the state is saved whenever the journal has outgrown it. The detector is
+deterministic: the last snapshot and the journal together rebuild it exactly.
+"""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from firedamp.database import DiskError
+from firedamp.detection.detector import Detector, warm_up
+from firedamp.errors import FiredampError
+from firedamp.runtime.health import Monitor
+from firedamp.stream.inputs import Input, Outcome, decode, encode, feed
+from firedamp.stream.journal import Journal
+
+log = logging.getLogger(__name__)
+
+SNAPSHOT_S = 600
+SMALLEST_JOURNAL_BYTES = 16_000_000
+JUDGING_S = 0.1
+"""The longest that a backlog may keep the service from its connection."""
+
+
+class Engine:
+    def __init__(self, detector: Detector, journal: Journal, monitor: Monitor) -> None:
+        self.detector = detector
+        self.database = journal.database
+        self.has_run_before = journal.judged() > 0
+        self.ready = False
+        """Until `recover` has run, inputs are journalled but wait to be judged."""
+        self._journal = journal
+        self._monitor = monitor
+        self._judged = journal.judged()
+        self._waiting = deque(decode(data) for data in journal.entries(after=self._judged))
+        self._submitted = self._judged + len(self._waiting)
+        self._unsaved: list[tuple[int, bytes]] = []
+        self._journal_bytes = self._snapshot_bytes = 0
+        self._snapshot_at = time.monotonic()
+        self._journal_has_gap = False
+
+    @property
+    def backlog(self) -> int:
+        return len(self._waiting)
+
+    def recover(self) -> None:
+        """Load the kernels and the state. Slow on a first run, so it may have its own thread."""
+        warm_up()
+        for key, record in self._journal.records():
+            try:
+                self.detector.restore(key, record)
+            except FiredampError as error:
+                self._monitor.incident("state", f"{key} starts afresh: {error}")
+        for data in self._journal.entries(through=self._judged):
+            self._feed(decode(data), Outcome([], []))  # Its events were saved along with it.
+            self._journal_bytes += len(data)
+        self.ready = True
+
+    def submit(self, inputs: Iterable[Input]) -> None:
+        for item in inputs:
+            self._submitted += 1
+            self._waiting.append(item)
+            if not self._journal_has_gap:
+                self._unsaved.append((self._submitted, data := encode(item)))
+                self._journal_bytes += len(data)
+
+    def judge(self) -> Outcome:
+        outcome = Outcome([], [])
+        deadline = time.monotonic() + JUDGING_S
+        while self.ready and self._waiting and time.monotonic() < deadline:
+            self._feed(self._waiting.popleft(), outcome)
+            self._judged += 1
+        return outcome
+
+    @contextmanager
+    def transaction(self, *, snapshot: bool = False) -> Iterator[None]:
+        """Commit the detector's progress together with whatever the block writes."""
+        due = snapshot or self._journal_has_gap or self._journal_is_long()
+        snapshot = due and self.ready and not self._waiting
+        unsaved, self._unsaved = self._unsaved, []
+        try:
+            with self.database.transaction():
+                if snapshot:
+                    size = self._journal.replace(self.detector.snapshot(), self._judged)
+                elif not self._journal_has_gap:
+                    self._journal.append(unsaved, self._judged)
+                yield
+        except DiskError:
+            # Alarms must go on without a disk, and memory cannot hold inputs until it is back.
+            self._journal_has_gap = True
+            raise
+        if snapshot:
+            self._journal_has_gap = False
+            self._journal_bytes, self._snapshot_bytes = 0, size
+            self._snapshot_at = time.monotonic()
+
+    def _journal_is_long(self) -> bool:
+        return (
+            self._journal_bytes > max(self._snapshot_bytes, SMALLEST_JOURNAL_BYTES)
+            or time.monotonic() - self._snapshot_at > SNAPSHOT_S
+        )
+
+    def _feed(self, item: Input, outcome: Outcome) -> None:
+        try:
+            feed(self.detector, item, outcome)
+        except Exception as error:
+            # A crash would only meet the same input again, and no device would be watched.
+            log.exception("the detector failed")
+            self._monitor.incident("detector", f"some input was not judged: {error!r}")

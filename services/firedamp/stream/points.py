@@ -1,0 +1,74 @@
+"""What the stream service writes to the store."""
+
+from collections.abc import Iterator
+
+from firedamp.store.base import FieldValue, Point
+from firedamp.stream.inputs import Order
+from firedamp_schemas.alarms import AlarmEvent
+from firedamp_schemas.commands import CommandResult
+from firedamp_schemas.state import DeviceState
+
+_CHANNEL_FIGURES = ("value", "baseline", "threshold", "drift", "drift_per_month", "twa", "stel")
+
+
+def alarm_event(event: AlarmEvent) -> Point:
+    tags = {**event.key._asdict(), "kind": event.kind.value, "event": event.event.value}
+    fields = _alarm_fields(event) | {"json": event.model_dump_json()}
+    return Point("alarm_event", tags, event.time, fields)
+
+
+def alarm_state(event: AlarmEvent, wall_ms: int) -> Point:
+    """Written over and over, since Grafana takes a series that stops for one that is resolved."""
+    tags = {**event.key._asdict(), "kind": event.kind.value}
+    fields = _alarm_fields(event) | {"annunciated": float(event.annunciated)}
+    return Point("alarm_state", tags, wall_ms, fields)
+
+
+def device_state(state: DeviceState, wall_ms: int) -> Point:
+    fields: dict[str, FieldValue] = {
+        "phase": state.phase.value,
+        "name": state.name or state.device,
+        "zone": state.zone or "",
+        "alarms": len(state.alarms),
+    }
+    if state.last_reading is not None:
+        fields["silent_s"] = (wall_ms - state.last_reading) / 1000
+    if state.calibration_due is not None:
+        fields["calibration_days"] = (state.calibration_due - wall_ms) / 86_400_000
+    return Point("device_state", state.key._asdict(), wall_ms, fields)
+
+
+def baselines(state: DeviceState) -> Iterator[Point]:
+    """At the time of the last reading, so that they line up with the signal on a chart."""
+    for name, channel in state.channels.items():
+        if channel.baseline is not None and state.last_reading is not None:
+            figures = {figure: getattr(channel, figure) for figure in _CHANNEL_FIGURES}
+            yield Point(
+                "baseline",
+                {**state.key._asdict(), "channel": name},
+                state.last_reading,
+                {figure: value for figure, value in figures.items() if value is not None},
+            )
+
+
+def command(order: Order, result: CommandResult) -> Point:
+    fields: dict[str, FieldValue] = {
+        "id": order.command.id,
+        "author": order.command.author,
+        "ok": float(result.ok),
+        "message": result.message,
+        "json": order.command.model_dump_json(exclude_none=True),
+    }
+    tags = {**order.device._asdict(), "action": order.command.action.value}
+    return Point("command", tags, order.wall_ms, fields)
+
+
+def _alarm_fields(event: AlarmEvent) -> dict[str, FieldValue]:
+    return {
+        "id": event.id,
+        "severity": event.severity.value,
+        "level": event.severity.rank,
+        "active": float(event.active),
+        "acknowledged": float(event.acknowledged),
+        "summary": event.summary,
+    }

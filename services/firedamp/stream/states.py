@@ -1,0 +1,88 @@
+"""Publishes each device's state, a few devices at a time so that alarms never wait for it."""
+
+import math
+import time
+from collections import deque
+from collections.abc import Iterable
+from itertools import islice
+
+from firedamp.bus.session import Session
+from firedamp.detection.detector import Detector
+from firedamp.runtime.health import now_ms
+from firedamp.store.base import Point
+from firedamp.stream import points
+from firedamp.stream.announcer import Announcer
+from firedamp_schemas import topics
+from firedamp_schemas.names import SERVICES_SITE, DeviceKey
+from firedamp_schemas.state import Phase
+
+# A device is visited once a round and refreshed if due, which comes to at least once a minute.
+ROUND_S = 50
+REFRESH_S = 29
+SLOWEST_VISITS_PER_S = 20
+MOST_PER_STEP = 50
+
+
+class StateMirror:
+    def __init__(self, detector: Detector, announcer: Announcer, session: Session) -> None:
+        self._detector = detector
+        self._announcer = announcer
+        self._session = session
+        self._shown: dict[DeviceKey, tuple[Phase | None, float]] = {}
+        self._changed: dict[DeviceKey, None] = {}
+        self._round: deque[DeviceKey] = deque()
+        self._known: set[DeviceKey] = set()
+        self._visits_due = 0.0
+        self._stepped_at = time.monotonic()
+
+    def mark_changed(self, keys: Iterable[DeviceKey]) -> None:
+        self._changed.update(dict.fromkeys(keys))
+
+    def on_connect(self) -> None:
+        self._shown.clear()
+        self.mark_changed(self._known)
+
+    def forget(self, key: DeviceKey) -> None:
+        self._known.discard(key)
+        self._shown.pop(key, None)
+        self._changed.pop(key, None)
+        self._session.publish(topics.state(key), b"", retain=True)
+
+    def take_roll(self) -> None:
+        """Notice new devices, which are shown at once."""
+        known = {*self._detector.devices, *self._announcer.latest}
+        self.mark_changed(sorted(known - self._known))
+        self._known = known
+
+    def step(self) -> list[Point]:
+        """Publish the states whose turn it is, and return their points for the store."""
+        now = time.monotonic()
+        rate = max(len(self._known) / ROUND_S, min(len(self._known), SLOWEST_VISITS_PER_S))
+        self._visits_due = min(self._visits_due + rate * (now - self._stepped_at), MOST_PER_STEP)
+        self._stepped_at = now
+        written = []
+        for key in list(islice(self._changed, MOST_PER_STEP)):
+            del self._changed[key]
+            self._shown.pop(key, None)
+            written += self._visit(key, now)
+        while self._visits_due >= 1 and self._known:
+            self._visits_due -= 1
+            self._round = self._round or deque(self._known)
+            if (key := self._round.popleft()) in self._known:
+                written += self._visit(key, now)
+        return written
+
+    def _visit(self, key: DeviceKey, now: float) -> list[Point]:
+        state = None if key.site == SERVICES_SITE else self._detector.state(key)
+        phase = state.phase if state else None
+        shown_phase, shown_at = self._shown.get(key, (None, -math.inf))
+        if phase == shown_phase and now - shown_at < REFRESH_S:
+            return []
+        self._shown[key] = phase, now
+        wall_ms = now_ms()
+        alarms = self._announcer.latest.get(key, {}).values()
+        written = [points.alarm_state(event, wall_ms) for event in alarms]
+        if state:
+            self._session.publish(topics.state(key), state.model_dump_json(), qos=0, retain=True)
+            written += [points.device_state(state, wall_ms), *points.baselines(state)]
+        return written

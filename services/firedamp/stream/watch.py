@@ -1,0 +1,103 @@
+"""Turns trouble in the pipeline itself into faults: a service's problems, and floods."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from firedamp.formats.decoder import Decoded
+from firedamp.stream.inputs import Fault
+from firedamp_schemas.alarms import AlarmEvent, Kind
+from firedamp_schemas.health import Health
+from firedamp_schemas.names import SERVICES_SITE, DeviceKey
+
+Alarms = Mapping[DeviceKey, Mapping[Kind, AlarmEvent]]
+
+PROBLEM_DELAY_S = 10
+"""Services that start together briefly miss each other, which is not worth an alarm."""
+QUIET_INGEST_S = 60
+FLOOD_WINDOW_S = 10
+FLOOD_PER_S = 200
+"""Twenty times the fastest sensor that the detector is meant for."""
+_LIVE_MS = 5_000
+
+
+def _causes(alarms: Alarms, key: DeviceKey) -> set[str]:
+    fault = alarms.get(key, {}).get(Kind.FAULT)
+    return {cause.code for cause in fault.causes} if fault and fault.active else set()
+
+
+class ServiceWatch:
+    """Raises a fault, on a device named after the service, for each problem that lasts."""
+
+    def __init__(self, sites: list[str]) -> None:
+        self._sites = sites
+        self._reports: dict[str, Health] = {}
+        self._quiet_s: dict[str, float] = {}
+        self._problem_age_s: dict[tuple[str, str], float] = {}
+
+    def hear(self, health: Health) -> None:
+        # Of several workers, the one with a service's first site answers for that service.
+        if not self._sites or not health.sites or health.sites[0] in self._sites:
+            self._reports[health.instance] = health
+            self._quiet_s[health.instance] = 0.0
+
+    def forget(self, key: DeviceKey) -> None:
+        if key.site == SERVICES_SITE:
+            self._reports.pop(key.device, None)
+
+    def faults(
+        self, alarms: Alarms, wall_ms: int, elapsed_s: float, listened_s: float
+    ) -> Iterator[Fault]:
+        """The changes that bring the standing faults in line with the latest reports."""
+        ages, self._problem_age_s = self._problem_age_s, {}
+        for instance, health in self._reports.items():
+            self._quiet_s[instance] += listened_s
+            problems = health.problems
+            if health.service == "ingest" and self._quiet_s[instance] > QUIET_INGEST_S:
+                problems = {"stopped": "it has stopped, and readings are not being stored"}
+            key = DeviceKey(SERVICES_SITE, instance)
+            standing = _causes(alarms, key)
+            for cause, sentence in problems.items():
+                age_s = self._problem_age_s[instance, cause] = (
+                    ages.get((instance, cause), 0.0) + elapsed_s
+                )
+                if age_s >= PROBLEM_DELAY_S and cause not in standing:
+                    yield Fault(
+                        device=key, cause=cause, summary=f"{instance}: {sentence}", wall_ms=wall_ms
+                    )
+            for cause in sorted(standing - problems.keys()):
+                yield Fault(device=key, cause=cause, summary=None, wall_ms=wall_ms)
+
+
+class FloodWatch:
+    """Names a device that sends far more than a sensor could. Backlog is not a flood."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[DeviceKey] = Counter()
+        self._elapsed_s = 0.0
+
+    def count(self, decoded: Decoded, wall_ms: int) -> None:
+        for batch in decoded.batches:
+            live = batch.device_index[batch.times > wall_ms - _LIVE_MS]
+            counts = np.bincount(live, minlength=len(batch.devices))
+            # A flooding device is in every batch several times over, so the rest can be skipped.
+            for index in np.flatnonzero(counts > 1).tolist():
+                self._counts[batch.devices[index]] += int(counts[index])
+
+    def faults(self, alarms: Alarms, wall_ms: int, elapsed_s: float) -> Iterator[Fault]:
+        self._elapsed_s += elapsed_s
+        if self._elapsed_s < FLOOD_WINDOW_S:
+            return
+        rates = {key: count / self._elapsed_s for key, count in self._counts.items()}
+        flooding = {key for key, rate in rates.items() if rate > FLOOD_PER_S}
+        standing = {key for key in alarms if "flood" in _causes(alarms, key)}
+        self._counts.clear()
+        self._elapsed_s = 0.0
+        for key in sorted(flooding ^ standing):
+            summary = (
+                f"it floods the broker with {rates[key]:,.0f} readings a second"
+                if key in flooding
+                else None
+            )
+            yield Fault(device=key, cause="flood", summary=summary, wall_ms=wall_ms)

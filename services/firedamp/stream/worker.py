@@ -1,0 +1,213 @@
+"""The stream service's loop: judge, commit, announce, acknowledge."""
+
+import logging
+import threading
+import time
+
+from firedamp.database import DiskError
+from firedamp.formats.decoder import Decoder
+from firedamp.messages import Message
+from firedamp.notices.notifier import Notifier
+from firedamp.runtime.health import health_point, now_ms
+from firedamp.runtime.link import ServiceLink
+from firedamp.runtime.service import ServiceContext
+from firedamp.settings import Settings
+from firedamp.store.base import Point
+from firedamp.store.outbox import Outbox
+from firedamp.store.time_memory import StoredTimeMemory
+from firedamp.stream import points
+from firedamp.stream.announcer import Announcer
+from firedamp.stream.engine import Engine
+from firedamp.stream.inputs import Input, Order, Outcome, Tick
+from firedamp.stream.router import Router
+from firedamp.stream.states import StateMirror
+from firedamp.stream.watch import FloodWatch, ServiceWatch
+from firedamp_schemas import topics
+from firedamp_schemas.commands import Action, CommandResult
+from firedamp_schemas.names import SERVICES_SITE, DeviceKey
+
+log = logging.getLogger(__name__)
+alarm_log = logging.getLogger("firedamp.alarms")
+
+POLL_S = 0.1
+LINGER_S = 0.01
+TICK_S = 1.0
+DISK_RETRY_S = 5.0
+RETAINED_ARRIVE_S = 1.0
+ROUTINE_POINTS_BYTES = 32_000_000
+"""While more than this waits for the store, only events are added, not routine state."""
+
+
+class Worker:
+    def __init__(
+        self,
+        settings: Settings,
+        context: ServiceContext,
+        engine: Engine,
+        notifier: Notifier,
+        *,
+        broker_keeps_sessions: bool,
+    ) -> None:
+        self._monitor = context.monitor
+        self._engine = engine
+        self._notifier = notifier
+        self._outbox = Outbox(engine.database)
+        self._times = StoredTimeMemory(engine.database)
+        self._router = Router(Decoder(settings.sources, settings.sites, self._times), self._monitor)
+        self._link = ServiceLink(context, settings, self._router.filters, self._router.qos0_filters)
+        self._session = self._link.session
+        self._announcer = Announcer(engine.database, self._session, self._monitor)
+        self._states = StateMirror(engine.detector, self._announcer, self._session)
+        self._services = ServiceWatch(settings.sites)
+        self._floods = FloodWatch()
+        self._expects_session = broker_keeps_sessions and engine.has_run_before
+        self._watching = False
+        self._unsaved_points: list[Point] = []
+        self._disk_retry_at = 0.0
+        self._ticked_at = self._stepped_at = time.monotonic()
+        self._listened_s = self._listened_since_connect_s = 0.0
+
+    def run(self, stop: threading.Event) -> None:
+        with self._link:
+            while not stop.is_set():
+                self._step(self._session.poll(0 if self._has_backlog() else POLL_S, LINGER_S))
+            while messages := self._session.held():
+                self._step(messages)
+            self._commit(snapshot=True)
+
+    def _has_backlog(self) -> bool:
+        return self._watching and self._engine.backlog > 0
+
+    def _step(self, messages: list[Message]) -> None:
+        if self._link.newly_connected():
+            self._on_connect()
+        if self._engine.ready and not self._watching:
+            self._start_watching()
+        self._keep_time()
+        if messages:
+            self._take_in(messages)
+        outcome = self._engine.judge() if self._watching else Outcome([], [])
+        self._record(outcome)
+        if messages or self._announcer.changed or self._unsaved_points:
+            self._commit()
+        self._announcer.send()
+        for order, result in outcome.answers:
+            self._answer(order, result)
+        self._session.acknowledge()
+        self._session.flush()
+        self._mirror_routine_state()
+
+    def _on_connect(self) -> None:
+        if self._expects_session and not self._session.resumed:
+            self._monitor.incident(
+                "gap", "the broker lost this session, so readings may have gone unjudged"
+            )
+        self._expects_session = True
+        self._listened_since_connect_s = 0.0
+        self._announcer.on_connect()
+        self._states.on_connect()
+
+    def _start_watching(self) -> None:
+        self._watching = True
+        self._announcer.remember(self._engine.detector.alarms())
+        log.info("%s: watching", self._monitor.instance)
+
+    def _keep_time(self) -> None:
+        """Silence counts only while a device that spoke would have been heard."""
+        now = time.monotonic()
+        step_s, self._stepped_at = now - self._stepped_at, now
+        if not self._watching:
+            return
+        if self._session.connected and not (self._session.backlog or self._engine.backlog):
+            heard_s = min(step_s, TICK_S)  # A longer step was a stall, not listening.
+            self._listened_s += heard_s
+            self._listened_since_connect_s += heard_s
+        if (elapsed_s := now - self._ticked_at) >= TICK_S:
+            self._tick(elapsed_s)
+            self._ticked_at, self._listened_s = now, 0.0
+
+    def _tick(self, elapsed_s: float) -> None:
+        wall_ms, alarms = now_ms(), self._announcer.latest
+        self._services.hear(self._monitor.report())
+        self._engine.submit(
+            [
+                Tick(wall_ms=wall_ms, listened_s=self._listened_s),
+                *self._services.faults(alarms, wall_ms, elapsed_s, self._listened_s),
+                *self._floods.faults(alarms, wall_ms, elapsed_s),
+            ]
+        )
+        if self._listened_since_connect_s >= RETAINED_ARRIVE_S and self._session.connected:
+            self._announcer.reconcile()
+        self._states.take_roll()
+        self._monitor.gauge("devices", len(self._engine.detector.devices))
+        behind = self._session.backlog > 0
+        self._monitor.problem(
+            "behind", "readings come faster than they are judged" if behind else None
+        )
+
+    def _take_in(self, messages: list[Message]) -> None:
+        routed = self._router.route(messages)
+        self._engine.submit(filter(self._is_ours, routed.inputs))
+        self._floods.count(routed.decoded, now_ms())
+        for health in routed.reports:
+            if health.instance != self._monitor.instance:
+                self._services.hear(health)
+        for message in routed.retained_alarms:
+            self._announcer.on_retained(message.topic, message.payload)
+        for key, refusal in routed.refusals:
+            self._session.publish(topics.results(key), refusal.model_dump_json())
+        self._monitor.count("messages", len(messages))
+        self._monitor.count("readings", sum(map(len, routed.decoded.batches)))
+
+    def _is_ours(self, item: Input) -> bool:
+        """All workers hear commands for a service's fault; the one that raised it answers."""
+        if isinstance(item, Order) and item.device.site == SERVICES_SITE and self._monitor.sites:
+            return item.device in self._announcer.latest
+        return True
+
+    def _record(self, outcome: Outcome) -> None:
+        if outcome.events:
+            self._announcer.add(outcome.events)
+            self._notifier.submit(outcome.events)
+            self._states.mark_changed(event.key for event in outcome.events)
+            self._unsaved_points += map(points.alarm_event, outcome.events)
+            self._monitor.count("alarm_events", len(outcome.events))
+        for event in outcome.events:
+            alarm_log.info("%s %s on %s: %s", event.kind, event.event, event.key, event.summary)
+        self._unsaved_points += [points.command(*answer) for answer in outcome.answers]
+
+    def _commit(self, *, snapshot: bool = False) -> None:
+        if time.monotonic() < self._disk_retry_at and not snapshot:
+            return
+        try:
+            with self._engine.transaction(snapshot=snapshot), self._times.transaction():
+                self._announcer.save()
+                self._notifier.save()
+                self._outbox.add_points(self._unsaved_points)
+        except DiskError as error:
+            self._disk_retry_at = time.monotonic() + DISK_RETRY_S
+            self._monitor.problem("disk", f"{error}; alarms go on, but would not survive a restart")
+        else:
+            self._unsaved_points.clear()
+            self._announcer.changed = False
+            self._monitor.problem("disk", None)
+
+    def _answer(self, order: Order, result: CommandResult) -> None:
+        if result.ok and order.command.action is Action.FORGET:
+            self._forget(order.device)
+        elif result.ok and order.command.action is not Action.NAME:
+            self._states.mark_changed([order.device])
+        self._session.publish(topics.results(order.device), result.model_dump_json())
+
+    def _forget(self, key: DeviceKey) -> None:
+        for keeper in (self._announcer, self._states, self._services):
+            keeper.forget(key)
+
+    def _mirror_routine_state(self) -> None:
+        routine = self._states.step() if self._watching else []
+        if health := self._link.heartbeat():
+            routine.append(health_point(health))
+        if routine and time.monotonic() >= self._disk_retry_at:
+            self._monitor.gauge("outbox_bytes", size := self._outbox.size_bytes)
+            if size < ROUTINE_POINTS_BYTES:
+                self._unsaved_points += routine

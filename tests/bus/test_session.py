@@ -1,0 +1,126 @@
+from dataclasses import replace
+
+import pytest
+import trustme
+from paho.mqtt import publish
+from paho.mqtt.client import MQTTv5
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
+
+from firedamp.bus.address import Broker
+from firedamp.bus.embedded import EmbeddedBroker
+from firedamp.bus.requests import publish_retained, read_retained
+from firedamp.bus.session import Session
+from firedamp.errors import FiredampError
+from support.listener import Listener
+from support.processes import free_port, is_listening
+from support.servers import Mosquitto
+from support.waiting import wait_until
+
+both_versions = pytest.mark.parametrize("version", ["5", "3.1.1"])
+
+
+def receive(session, count):
+    payloads = []
+
+    def enough():
+        payloads.extend(message.payload for message in session.receive(0.05))
+        return len(payloads) >= count
+
+    wait_until(enough, f"{count} messages")
+    return payloads
+
+
+@both_versions
+def test_only_what_was_acknowledged_is_not_delivered_again(mosquitto, version):
+    def session():
+        return Session(Broker(mosquitto.url, version=version), ["t"], client_id="sink").connect()
+
+    with Listener(mosquitto.port) as device:
+        with session() as first:
+            device.publish("t", "safe")
+            assert receive(first, 1) == [b"safe"]
+            device.publish("t", "seen")
+            wait_until(lambda: first.poll(0.05))
+        device.publish("t", "while away")
+        with session() as second:
+            assert second.resumed
+            assert receive(second, 2) == [b"seen", b"while away"]
+
+
+@both_versions
+def test_payloads_of_every_size_arrive_whole_and_in_order(mosquitto, version):
+    sent = [bytes([size % 251]) * size for size in (0, 1, 120, 128, 16_384, 300_000, 3_000_000, 2)]
+    with Session(Broker(mosquitto.url, version=version), ["t"]).connect() as session:
+        for payload in sent:
+            session.publish("t", payload)
+        assert receive(session, len(sent)) == sent
+
+
+def test_mqtt_5_properties_are_not_taken_for_payload(mosquitto):
+    properties = Properties(PacketTypes.PUBLISH)
+    properties.UserProperty = ("note", "x" * 300)
+    message = {"topic": "t", "payload": "body", "qos": 1, "properties": properties}
+    with Session(mosquitto.address, ["t"]).connect() as session:
+        publish.multiple([message], "127.0.0.1", mosquitto.port, protocol=MQTTv5)
+        assert receive(session, 1) == [b"body"]
+
+
+def test_it_starts_before_the_broker_and_subscribes_again_after_a_crash(mosquitto):
+    mosquitto.kill()
+    with Session(mosquitto.address, ["t"], client_id="sink") as session:
+        wait_until(lambda: session.poll(0.01) or session.problem)
+        assert "cannot reach the broker" in session.problem
+        for connections in (1, 2):
+            mosquitto.start()
+            wait_until(lambda: session.poll(0.05) or session.connections == connections)  # noqa: B023
+            session.publish("t", "hello")
+            assert (receive(session, 1), session.resumed) == ([b"hello"], False)
+            mosquitto.kill()
+
+
+@both_versions
+def test_a_wrong_password_is_named_but_not_shown(tmp_path, version):
+    with Mosquitto(tmp_path, logins={"sink": "right"}) as server:
+        with Session(Broker(server.url, "sink", "right", version)) as session:
+            assert session.connect().connected
+        with pytest.raises(FiredampError, match="refused the user name or password") as failure:
+            Session(Broker(server.url, "sink", "hunter2", version)).connect()
+        assert "hunter2" not in str(failure.value)
+
+
+def test_tls_carries_messages_and_checks_the_certificate(tmp_path):
+    authority, port = trustme.CA(), free_port()
+    authority.cert_pem.write_to_path(ca_file := tmp_path / "ca.pem")
+    pem = tmp_path / "server.pem"
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem)
+    with Mosquitto(tmp_path, f"listener {port} 127.0.0.1\ncertfile {pem}\nkeyfile {pem}"):
+        wait_until(lambda: is_listening(port))
+        broker = Broker(f"mqtts://127.0.0.1:{port}", ca_file=ca_file)
+        sent = [bytes([number]) * 40_000 for number in range(200)]
+        with Session(broker, ["t"]).connect() as session:
+            for payload in sent:
+                session.publish("t", payload)
+            assert receive(session, len(sent)) == sent
+        with pytest.raises(FiredampError, match="certificate is not trusted"):
+            Session(replace(broker, ca_file=None)).connect()
+
+
+def test_a_publish_that_the_broker_refuses_is_an_error(tmp_path):
+    (tmp_path / "acl").write_text("topic readwrite allowed\n")
+    with Mosquitto(tmp_path, f"acl_file {tmp_path / 'acl'}") as server:
+        publish_retained(server.address, "allowed", "kept")
+        assert read_retained(server.address, ["#"]) == {"allowed": b"kept"}
+        with pytest.raises(FiredampError, match="not authorized"):
+            publish_retained(server.address, "forbidden", "lost")
+
+
+def test_the_embedded_broker_answers_once_opened_and_is_found_to_speak_the_older_protocol():
+    with EmbeddedBroker(port := free_port()) as broker:
+        assert not is_listening(port)
+        broker.open()
+        with Session(Broker(broker.url), ["t"]).connect() as session:
+            session.publish("t", "hello")
+            assert receive(session, 1) == [b"hello"]
+        with pytest.raises(FiredampError, match=f"port {port}: Address already in use"):
+            EmbeddedBroker(port)

@@ -1,0 +1,39 @@
+import pytest
+
+from firedamp.readings import Readings
+from firedamp.store.base import Point, StoreLoginError, StoreRefusedError, StoreUnavailableError
+from firedamp.store.influx import InfluxStore
+from firedamp.store.line_protocol import encode_point
+from firedamp_schemas.names import DeviceKey
+from support.processes import free_port
+from support.servers import InfluxDB
+
+READING = Readings.of_device(DeviceKey("plant", "boiler"), ["ch4"], [1_798_890_000_000], [2])
+
+
+def test_a_login_is_needed_and_never_shown(tmp_path):
+    with InfluxDB(tmp_path, admin=("admin", "right")) as server:
+        with pytest.raises(StoreLoginError) as failure:
+            InfluxStore(server.url, "admin", "hunter2").write_readings(READING)
+        assert "hunter2" not in str(failure.value)
+        server.store().write_readings(READING)
+        assert server.count("ch4") == 1
+
+
+def test_a_store_that_is_down_is_unavailable():
+    with pytest.raises(StoreUnavailableError, match="cannot reach"):
+        InfluxStore(f"http://127.0.0.1:{free_port()}/gas").write_readings(READING)
+
+
+def test_bad_data_is_refused_and_a_failed_statement_raises(influxdb):
+    store = influxdb.store()
+    store.write_points([Point("reading", {}, 1_798_890_000_000, {"ch4": "text"})])
+    with pytest.raises(StoreRefusedError, match="field type conflict"):
+        store.write_readings(READING)
+    with pytest.raises(StoreUnavailableError, match="database not found"):
+        InfluxStore(f"{influxdb.server}/misspelt").read_points("health")
+
+
+def test_no_text_can_start_a_line_of_its_own():
+    line = encode_point(Point("m", {"tag": "a\nevil x=1\\"}, 5, {"text": 'b"\nevil x=1'}))
+    assert line == rb'm,tag=a\ evil\ x\=1/ text="b\" evil x=1" 5'
