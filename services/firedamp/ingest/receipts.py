@@ -2,11 +2,21 @@
 
 from collections.abc import Iterable, Iterator
 
+import orjson
+
 from firedamp_schemas.names import DeviceKey
 
 GATHER_S = 3.0
 IDS_PER_RECEIPT = 200
 """A receipt has to fit in an ESP32's memory."""
+ASKS_FOR_TIME = "?time"
+"""A device with no clock ends an id with this, and finds the sink's time in the receipt."""
+
+
+def receipt_payload(ids: list[str], wall_ms: int) -> bytes:
+    if any(message_id.endswith(ASKS_FOR_TIME) for message_id in ids):
+        return orjson.dumps({"ids": ids, "time": wall_ms})
+    return orjson.dumps({"ids": ids})
 
 
 class Receipts:

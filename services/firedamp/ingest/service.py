@@ -7,15 +7,13 @@ import time
 from contextlib import ExitStack, closing, suppress
 from functools import partial
 
-import orjson
-
 from firedamp.database import Database, DiskError
 from firedamp.formats.decoder import Decoded, Decoder
-from firedamp.ingest.receipts import Receipts
+from firedamp.ingest.receipts import Receipts, receipt_payload
 from firedamp.ingest.retention import enforce_retention
 from firedamp.messages import Message
 from firedamp.runtime.drain import LAST_DRAIN_S, Drain
-from firedamp.runtime.health import health_point
+from firedamp.runtime.health import health_point, now_ms
 from firedamp.runtime.link import ServiceLink
 from firedamp.runtime.service import Every, ServiceContext, background
 from firedamp.settings import Settings
@@ -126,7 +124,7 @@ class Intake:
     def _send_receipts(self, now_s: float) -> None:
         # QoS 0 will do: a device that misses a receipt sends the message again.
         for device, ids in self._receipts.take_due(now_s):
-            self._session.publish(topics.receipt(device), orjson.dumps({"ids": ids}), qos=0)
+            self._session.publish(topics.receipt(device), receipt_payload(ids, now_ms()), qos=0)
 
     def _report(self) -> None:
         self._link.newly_connected()

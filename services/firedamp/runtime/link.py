@@ -22,6 +22,8 @@ class ServiceLink:
         settings: Settings,
         filters: Sequence[str],
         qos0_filters: Sequence[str] = (),
+        *,
+        persistent: bool = True,
     ) -> None:
         self._context = context
         self._topic = topics.health(context.monitor.instance)
@@ -31,7 +33,7 @@ class ServiceLink:
             settings.broker_address(),
             filters,
             qos0_filters=qos0_filters,
-            client_id=f"firedamp-{context.monitor.instance}",
+            client_id=f"firedamp-{context.monitor.instance}" if persistent else None,
             will=(self._topic, b""),
         )
 

@@ -56,7 +56,8 @@ class Router:
         ]
 
     def route(self, messages: list[Message]) -> Routed:
-        from_devices, others = [], []
+        from_devices: list[Message] = []
+        others: list[Message] = []
         for message in messages:
             (others if _is_internal(message.topic) else from_devices).append(message)
         routed = Routed(decoded := self._decoder.decode(from_devices))

@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: demo test check bench install
+
+demo: .venv/.runtime ## Watch a simulated site
+	$(BIN)/firedamp demo
+
+install: .venv/.runtime ## Put the command at .venv/bin/firedamp
+
+test: .venv/.dev ## Run the tests
+	$(BIN)/python -c "from firedamp.detection.detector import warm_up; warm_up()"
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 4 --dist loadfile
+
+check: .venv/.dev ## Lint, check types and hold the import rules
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.dev ## Run every benchmark
+	$(BIN)/python -m benchmarks
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.runtime: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing Firedamp into .venv"
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing Firedamp and its development tools into .venv"
+	$(INSTALL) --editable '.[dev]' --editable edge-agent
+	@touch $@ .venv/.runtime

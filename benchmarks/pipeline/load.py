@@ -1,0 +1,117 @@
+"""A fleet of 8-channel devices on one bare socket, light enough to leave the CPU to the rest."""
+
+import socket
+import threading
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import count
+from typing import Self
+
+import numpy as np
+import orjson
+
+CHANNELS = (*(f"gas{number}_ppm" for number in range(6)), "temperature", "humidity")
+COUNTED_CHANNEL = CHANNELS[0]
+_LEVELS = np.array([20, 30, 40, 50, 60, 70, 21, 45])
+
+
+def now_ms() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def _packet(header: int, body: bytes) -> bytes:
+    size, length = len(body), bytearray()
+    while size > 127:
+        size, low = divmod(size, 128)
+        length.append(low | 128)
+    return bytes([header, *length, size]) + body
+
+
+class Fleet:
+    """Builds QoS 1 PUBLISH packets of noisy clean air, and sends them."""
+
+    def __init__(self, port: int, devices: int, *, ids: bool = False) -> None:
+        self.devices = devices
+        self._port = port
+        self._ids = ids
+        self._numbers = count()
+        self._random = np.random.default_rng(0)
+        noise = self._random.normal(0, 0.1, (4_096, len(CHANNELS)))
+        self._samples = (_LEVELS + noise).round(3).tolist()
+        self._values = [self._as_json(sample) for sample in self._samples]
+        self._picks = self._random.integers(len(self._samples), size=1_000_003).tolist()
+
+    def __enter__(self) -> Self:
+        self._socket = socket.create_connection(("127.0.0.1", self._port))
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._socket.sendall(_packet(0x10, b"\0\4MQTT\4\2\0\0\0\0"))
+        threading.Thread(target=self._discard_acknowledgements, daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._socket.close()
+
+    def send(self, packets: Iterable[bytes]) -> None:
+        self._socket.sendall(b"".join(packets))
+
+    def reading(self, device: int, time_ms: int, *, gas: bool = False) -> bytes:
+        number = next(self._numbers)
+        pick = self._picks[number % len(self._picks)]
+        values = self._values[pick]
+        if gas:
+            sample = self._samples[pick]
+            values = self._as_json([value * 10 for value in sample[:-2]] + sample[-2:])
+        message_id = b'"id":"7f3a-%d",' % number if self._ids else b""
+        return self._publish(
+            device, number, b'{%b"time":%d,"values":%b}' % (message_id, time_ms, values)
+        )
+
+    def rows(self, device: int, times_ms: range) -> bytes:
+        picks = self._random.integers(len(self._samples), size=len(times_ms)).tolist()
+        rows = [
+            [time_ms, *self._samples[pick]] for time_ms, pick in zip(times_ms, picks, strict=True)
+        ]
+        return self._publish(
+            device, next(self._numbers), orjson.dumps({"channels": CHANNELS, "rows": rows})
+        )
+
+    def run(self, seconds: int, leak_every: int = 0) -> int:
+        """Have every device report once a second, evenly spread, and return how many readings.
+
+        A reading's time is the moment at which it is sent. With `leak_every`, a new device steps
+        into gas for ten seconds after each that many readings.
+        """
+        total, sent, started = seconds * self.devices, 0, time.monotonic()
+        in_gas_until: dict[int, int] = {}
+        while sent < total:
+            time.sleep(0.004)
+            # After a stall a device must not report twice in one millisecond.
+            due = min(total, sent + self.devices, int((time.monotonic() - started) * self.devices))
+            time_ms, packets = now_ms(), []
+            for number in range(sent, due):
+                device = number % self.devices
+                if leak_every and number % leak_every == 0:
+                    in_gas_until.setdefault(device, time_ms + 10_000)
+                packets.append(
+                    self.reading(device, time_ms, gas=time_ms < in_gas_until.get(device, 0))
+                )
+            self.send(packets)
+            sent = due
+        return total
+
+    @staticmethod
+    def _as_json(sample: list[float]) -> bytes:
+        return orjson.dumps(dict(zip(CHANNELS, sample, strict=True)))
+
+    @staticmethod
+    def _publish(device: int, number: int, payload: bytes) -> bytes:
+        topic = b"firedamp/site%d/sensor%d/readings" % (device // 500, device)
+        return _packet(
+            0x32, len(topic).to_bytes(2) + topic + (number % 65_535 + 1).to_bytes(2) + payload
+        )
+
+    def _discard_acknowledgements(self) -> None:
+        with suppress(OSError):
+            while self._socket.recv(1 << 16):
+                pass
