@@ -53,7 +53,7 @@ async def main(port: int, server: str) -> None:
         await client.subscribe("firedamp/+/+/readings", qos=1)
         print("listening", flush=True)
         async for message in client.messages:
-            lines.append(encode(message))
+            lines.append(encode(message))  # noqa: PERF401 - the loop never ends
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ import httpx
 import psutil
 
 from benchmarks.pipeline.load import COUNTED_CHANNEL
+from firedamp.store.sqlite import SqliteStore
 from support.processes import FIREDAMP, Process, free_port
 from support.servers import InfluxDB, Mosquitto
 
@@ -30,11 +31,10 @@ class Service(Process):
     def memory_mb(self) -> float:
         return float(psutil.Process(self.child.pid).memory_info().rss / 1e6)
 
-    def counter(self, name: str, service: int = 0) -> float:
+    def counter(self, name: str, service: str) -> float:
         url = f"http://127.0.0.1:{self.health_port}/health"
-        return float(
-            httpx.get(url, trust_env=False, verify=False).json()[service]["counters"].get(name, 0)
-        )
+        reports = httpx.get(url, trust_env=False, verify=False).json()  # No TLS to set up.
+        return sum(one["counters"].get(name, 0) for one in reports if one["service"] == service)
 
     def wait_until_idle(self) -> None:
         """Costs the service nothing, unlike asking it or the database over and over."""
@@ -50,22 +50,36 @@ class Rig:
         self._stack, self._folder = stack, folder
         self.broker = stack.enter_context(Mosquitto(folder / "mosquitto"))
         self.database = stack.enter_context(InfluxDB(folder / "influxdb"))
+        self.embedded_port = free_port()
 
     def start(self, name: str, mqtt_version: str = "auto") -> Service:
-        """Start `ingest`, `stream` or `baseline`, and wait until it is at work."""
-        env = {"FIREDAMP_BROKER": self.broker.url, "FIREDAMP_STORE": self.database.url}
-        if name == "baseline":
-            script = Path(__file__).with_name("baseline.py")
-            command = [sys.executable, script, self.broker.port, self.database.server]
-        else:
-            command = [*FIREDAMP, name]
-        service = Service(command, self._folder, env | {"FIREDAMP_MQTT_VERSION": mqtt_version})
+        """Start `ingest`, `stream`, `up` or `baseline`, and wait until it is at work."""
+        servers = ["--broker", self.broker.url, "--store", self.database.url]
+        baseline = Path(__file__).with_name("baseline.py")
+        command, signs = {
+            "baseline": (
+                [sys.executable, baseline, self.broker.port, self.database.server],
+                ["listening"],
+            ),
+            "ingest": ([*FIREDAMP, name, *servers], ["listening"]),
+            "stream": ([*FIREDAMP, name, *servers], ["listening", "watching"]),
+            "up": (
+                [*FIREDAMP, name, "--port", self.embedded_port, "--console-port", 0],
+                ["ready", "watching"],
+            ),
+        }[name]
+        service = Service(command, self._folder, {"FIREDAMP_MQTT_VERSION": mqtt_version})
         self._stack.enter_context(service)
-        service.wait_for_output("watching" if name == "stream" else "listening")
+        for sign in signs:
+            service.wait_for_output(sign)
         return service
 
-    def stored(self) -> int:
-        return int(self.database.count(COUNTED_CHANNEL))
+    def stored(self, *, embedded: bool = False) -> int:
+        if not embedded:
+            return int(self.database.count(COUNTED_CHANNEL))
+        store = SqliteStore(self._folder / "firedamp-data" / "store" / "firedamp.db")
+        sites = {device.site for device in store.devices()}
+        return sum(store.count_values(site)[COUNTED_CHANNEL] for site in sites)
 
 
 @contextmanager

@@ -41,7 +41,7 @@ def messages_per_cpu_second(name: str, *, live: bool, version: str = "auto") -> 
         service.wait_until_idle()
         spent = service.cpu_s - before
         if name == "stream":
-            handled = service.counter("readings") - DEVICES * 150
+            handled = service.counter("readings", "stream") - DEVICES * 150
         else:
             handled = bench.stored() - stored_before
         assert handled == DEVICES * SECONDS, f"{name} handled only {handled} readings"
@@ -64,7 +64,7 @@ def batched_rows_per_second() -> float:
         ]
         started = time.monotonic()
         fleet.send(packets)
-        while ingest.counter("readings_drained") < total:
+        while ingest.counter("readings_drained", "ingest") < total:
             time.sleep(0.1)
         elapsed = time.monotonic() - started
         assert bench.stored() == total

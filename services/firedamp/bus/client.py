@@ -6,10 +6,9 @@ that touches paho's private methods, and the reason why its minor version is pin
 """
 
 import io
-import time
 from contextlib import suppress
 
-from paho.mqtt.client import Client, MQTTv5
+from paho.mqtt.client import PUBLISH, Client, MQTTv5
 from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode, MQTTProtocolVersion
 from paho.mqtt.properties import VariableByteIntegers
 
@@ -42,7 +41,7 @@ class BatchingClient(Client):
         """Adopt the broker's window, which is known only once connected."""
         self._max_inflight_messages = messages
 
-    def read(self) -> int:
+    def read(self, arrival_ms: int) -> int:
         """Handle one socket's worth of packets and return its size. OSError if the link broke."""
         try:
             data = super()._sock_recv(_READ_BYTES)
@@ -51,11 +50,19 @@ class BatchingClient(Client):
         if not data:
             raise ConnectionResetError("the broker closed the connection")
         self._incoming = io.BytesIO(data)
-        self._arrival_ms = time.time_ns() // 1_000_000
+        self._arrival_ms = arrival_ms
         while self._incoming.tell() < len(data):
             if (code := self._packet_read()) > _SUCCESS:
                 raise ConnectionAbortedError(f"the broker's reply was refused: {code.name}")
         return len(data)
+
+    def publish_at_most_once(self, topic: str, payload: bytes, *, retain: bool) -> None:
+        """QoS 0 needs none of the bookkeeping that `publish` does for every message."""
+        name = topic.encode()
+        no_properties = b"\0" if self._protocol == MQTTv5 else b""
+        body = b"".join((len(name).to_bytes(2), name, no_properties, payload))
+        self.unsent.append(PUBLISH | retain)
+        self.unsent += VariableByteIntegers.encode(len(body)) + body  # type: ignore[no-untyped-call]
 
     def acknowledge(self, packet_ids: list[int]) -> None:
         self.unsent += b"".join([b"\x40\x02" + number.to_bytes(2) for number in packet_ids])

@@ -15,6 +15,7 @@ from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
 from firedamp.bus.address import Broker
+from firedamp.bus.arrival import ArrivalClock
 from firedamp.bus.client import BatchingClient
 from firedamp.errors import FiredampError
 from firedamp.messages import Message
@@ -29,6 +30,7 @@ BATCH_MESSAGES = 2_000
 BATCH_BYTES = 2_000_000
 _LARGEST_WINDOW = 65_535
 _USUAL_WINDOW = 20  # What an MQTT 3.1.1 broker sends before it waits for acknowledgements.
+_WIDE_WINDOW = 200
 _LOGIN_REFUSALS = {"Bad user name or password", "Not authorized"}
 
 Confirmation = Callable[[str | None], None]
@@ -68,10 +70,11 @@ class Session:
         self._tls = broker.tls_context()
         self._protocol = MQTTv311 if broker.version == "3.1.1" else MQTTv5
         self._client: BatchingClient | None = None
-        self._answered = False
+        self._answered = self._window_is_wide = False
         self._deadline = 0.0  # For the handshake, or for the next attempt.
         self._held: list[tuple[Message, int]] = []
         self._held_bytes = 0
+        self._clock = ArrivalClock()
         self._offered = 0
         self._confirmations: dict[int, Confirmation] = {}
 
@@ -100,12 +103,9 @@ class Session:
         `linger_s` more is then spent letting a small batch grow.
         """
         self.pump(0 if self._held else timeout_s)
-        enough = BATCH_MESSAGES if self._protocol == MQTTv5 else _USUAL_WINDOW
         deadline = time.monotonic() + linger_s
-        while 0 < len(self._held) < enough and self._held_bytes < BATCH_BYTES:
-            if time.monotonic() >= deadline:
-                break
-            time.sleep(0.002)
+        while self._may_grow() and (left_s := deadline - time.monotonic()) > 0:
+            time.sleep(min(left_s, 0.01 if self._window_is_wide else 0.001))
             self.pump(0)
         return self.held()
 
@@ -149,6 +149,10 @@ class Session:
         """
         if not (self.connected and self._client):
             return False
+        if qos == 0:
+            body = payload.encode() if isinstance(payload, str) else payload
+            self._client.publish_at_most_once(topic, body, retain=retain)
+            return True
         info = self._client.publish(topic, payload, qos, retain)
         if confirm and not info.rc:
             self._confirmations[info.mid] = confirm
@@ -194,16 +198,22 @@ class Session:
             pass
         client.flush()
 
+    def _may_grow(self) -> bool:
+        """Waiting is useless once the broker, in turn, waits for acknowledgements."""
+        enough = BATCH_MESSAGES if self._window_is_wide else _USUAL_WINDOW
+        return 0 < len(self._held) < enough and self._held_bytes < BATCH_BYTES
+
     def _has_room(self) -> bool:
         full = len(self._held) >= MAX_HELD_MESSAGES or self._held_bytes >= MAX_HELD_BYTES
         return not (full and self.connected)
 
     def _read(self, client: BatchingClient) -> int:
         try:
-            return client.read()
+            return client.read(self._clock.now_ms())
         finally:
             self._held += client.received
             self._held_bytes += sum([len(message.payload) for message, _ in client.received])
+            self._window_is_wide |= len(self._held) > _WIDE_WINDOW
             client.received.clear()
 
     def _open(self) -> None:
@@ -242,6 +252,7 @@ class Session:
         if reason.is_failure or self._client is None:
             raise ConnectionRefusedError(str(reason).lower())
         self.resumed = flags.session_present
+        self._window_is_wide = self._protocol == MQTTv5
         self._client.limit_in_flight(getattr(properties, "ReceiveMaximum", 1_000))
         # Subscribe every time: the filters may have changed, or the broker lost them.
         if self._filters:

@@ -60,6 +60,7 @@ class ServiceLink:
         if not self._due():
             return None
         self._context.check_disk()
+        self._context.check_clock()
         health = self._context.monitor.report()
         self.session.publish(self._topic, health.model_dump_json(), qos=0, retain=True)
         return health

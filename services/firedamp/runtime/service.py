@@ -20,6 +20,7 @@ from firedamp.settings import Settings
 
 LOW_DISK_BYTES = 1_000_000_000
 LOW_DISK_DAYS = 3
+CLOCK_STEP_S = 60
 _DISK_TREND_S = 3600
 _LONGEST_FOLDER_NAME = 100
 
@@ -38,6 +39,7 @@ class ServiceContext:
         self._lock = FileLock(self.directory / "lock", blocking=False)
         self._disk_mark: tuple[float, int] | None = None
         self._bytes_per_s = 0.0
+        self._booted_at = time.time() - time.monotonic()
 
     def __enter__(self) -> Self:
         try:
@@ -76,6 +78,12 @@ class ServiceContext:
         """That file in the folders of this service's instances for other sites."""
         found = self.directory.parent.glob(f"{self.monitor.service}*/{file_name}")
         return sorted(path for path in found if path.parent != self.directory)
+
+    def check_clock(self) -> None:
+        booted_at = time.time() - time.monotonic()
+        if abs(step_s := booted_at - self._booted_at) > CLOCK_STEP_S:
+            self.monitor.incident("clock", f"the system clock stepped by {step_s:+,.0f} s")
+        self._booted_at = booted_at
 
     def check_disk(self) -> None:
         """Report a disk that is nearly full, or will be within days at the last hour's rate."""

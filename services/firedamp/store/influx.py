@@ -2,6 +2,7 @@
 
 import ssl
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -67,14 +68,10 @@ class InfluxStore:
             self._raise_unless_ok(response)
 
     def write_readings(self, *batches: Readings) -> None:
-        lines: list[bytes] = []
-        for batch in batches:
-            for chunk in batch.chunks(LINES_PER_WRITE):
-                if len(lines) + len(chunk) > LINES_PER_WRITE:
-                    self._write(lines)
-                    lines = []
-                lines += encode_readings(chunk)
-        self._write(lines)
+        # While the database works on one request, the next is being encoded.
+        with ThreadPoolExecutor(1) as encoder:
+            for lines in encoder.map(_encode_all, _group_by_request(batches)):
+                self._write(lines)
 
     def write_points(self, points: Sequence[Point]) -> None:
         for start in range(0, len(points), LINES_PER_WRITE):
@@ -210,6 +207,23 @@ def quote_name(name: str) -> str:
 
 def quote_text(text: str) -> str:
     return "'" + text.replace("\\", "\\\\").replace("'", "\\'").replace("\n", "\\n") + "'"
+
+
+def _group_by_request(batches: Sequence[Readings]) -> Iterator[list[Readings]]:
+    group: list[Readings] = []
+    rows = 0
+    for batch in batches:
+        for chunk in batch.chunks(LINES_PER_WRITE):
+            if rows + len(chunk) > LINES_PER_WRITE:
+                yield group
+                group, rows = [], 0
+            group.append(chunk)
+            rows += len(chunk)
+    yield group
+
+
+def _encode_all(batches: Sequence[Readings]) -> list[bytes]:
+    return [line for batch in batches for line in encode_readings(batch)]
 
 
 def _is_wrong_scheme(response: httpx.Response) -> bool:

@@ -1,0 +1,75 @@
+"""Crashes at any point, against an unbroken run."""
+
+import random
+from contextlib import suppress
+
+import pytest
+from firedamp.detection.detector import Detector
+
+from firedamp.database import Database, DiskError
+from firedamp.detection.config import DetectionConfig
+from firedamp.runtime.health import Monitor
+from firedamp.simulator.events import HOUR, Leak
+from firedamp.simulator.site import Site
+from firedamp.stream.engine import Engine
+from firedamp.stream.journal import Journal
+
+SITE = Site(3, 3, [Leak("yard-1", 4 * HOUR, HOUR, ppm=400, every_s=4 * HOUR)])
+BATCHES = list(SITE.readings(SITE.start_ms, SITE.at(24 * HOUR)).chunks(60))
+
+
+def new_detector():
+    return Detector(DetectionConfig(), SITE.inventory)
+
+
+def start(path, recover=True):
+    engine = Engine(new_detector(), Journal(Database(path)), Monitor("stream"))
+    if recover:
+        engine.recover()
+    return engine
+
+
+def judge_all(engine):
+    events = []
+    while engine.ready and engine.backlog:
+        events += engine.judge().events
+    return events
+
+
+@pytest.fixture(scope="module")
+def unbroken():
+    detector = new_detector()
+    events = [event for batch in BATCHES for event in detector.observe(batch)]
+    assert len(events) > 5
+    return events
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_crashes_neither_lose_nor_repeat_an_event(tmp_path, unbroken, seed):
+    chance = random.Random(seed).random
+    engine, saved = start(path := tmp_path / "stream.db"), []
+    for batch in BATCHES:
+        if chance() < 0.15:  # It dies before the commit, so the broker delivers the batch again.
+            engine.submit([batch])
+            judge_all(engine)
+            engine = start(path, recover=chance() < 0.5)
+        if not engine.ready and chance() < 0.3:
+            engine.recover()
+        engine.submit([batch])
+        events = judge_all(engine)
+        with engine.transaction(snapshot=chance() < 0.1):
+            saved += events
+    assert saved + judge_all(start(path)) == unbroken
+
+
+def test_a_failed_commit_is_made_good_by_the_next(tmp_path, unbroken):
+    engine, events = start(path := tmp_path / "stream.db"), []
+    for number, batch in enumerate(BATCHES):
+        if number == 40:
+            engine = start(path)
+        engine.submit([batch])
+        events += judge_all(engine)
+        with suppress(DiskError), engine.transaction():
+            if 10 <= number < 30:
+                raise DiskError("full")
+    assert events == unbroken

@@ -1,0 +1,108 @@
+"""The real stream process, through crashes of its own and of the broker."""
+
+import json
+import time
+
+import pytest
+
+from firedamp.bus.requests import read_retained, send_command
+from firedamp.store.sqlite import SqliteStore
+from firedamp_schemas.alarms import AlarmEvent
+from firedamp_schemas.commands import Action, Command
+from firedamp_schemas.names import DeviceKey
+from support.listener import Listener
+from support.plant import ALARMS, Sensor, events, fault_causes
+from support.waiting import wait_until
+
+BOILER = DeviceKey("plant", "boiler")
+LEAK = "firedamp/plant/boiler/alarms/leak"
+
+
+@pytest.fixture
+def stream(start_firedamp, mosquitto):
+    return start_firedamp("stream", "--broker", mosquitto.url).wait_for_output("listening")
+
+
+@pytest.fixture
+def bus(mosquitto):
+    with Listener(mosquitto.port, ALARMS, "firedamp/+/+/results") as listener:
+        yield listener
+
+
+@pytest.fixture
+def leaking(stream, bus):
+    sensor = Sensor(bus, "boiler")
+    sensor.send(3600)
+    sensor.send(60, ppm=40)
+    wait_until(lambda: events(bus, "leak", change="raised"), "the leak")
+    return sensor
+
+
+def acknowledge(mosquitto):
+    expires = int(time.time() + 600) * 1000
+    command = Command(
+        id=str(time.time()), author="shift", expires=expires, action=Action.ACKNOWLEDGE
+    )
+    return send_command(mosquitto.address, BOILER, command, timeout_s=120)
+
+
+def changes(bus):
+    return [event["event"] for event in events(bus, "leak") if event["event"] != "updated"]
+
+
+@pytest.mark.parametrize("ending", ["kill", "stop"])
+def test_a_restart_during_a_leak_keeps_the_alarm_and_the_baseline(
+    stream, bus, leaking, mosquitto, ending
+):
+    assert acknowledge(mosquitto).ok
+    wait_until(lambda: "acknowledged" in changes(bus))
+    getattr(stream, ending)()
+    leaking.send(1800, ppm=40)  # A detector that began afresh would learn this as clean air.
+    stream.start()
+    gas_gone_ms = leaking.time_ms
+    leaking.send(7200)
+    (cleared,) = wait_until(lambda: events(bus, "leak", change="cleared"), "the all-clear")
+    assert changes(bus).count("raised") == 1
+    assert len({event["id"] for event in events(bus, "leak")}) == 1
+    assert AlarmEvent.model_validate(cleared).time >= gas_gone_ms
+
+
+def test_a_broker_that_lost_everything_gets_the_alarm_back(stream, bus, leaking, mosquitto):
+    mosquitto.kill()
+    mosquitto.start()
+    retained = wait_until(lambda: read_retained(mosquitto.address, [LEAK]), "the retained alarm")
+    assert json.loads(retained[LEAK])["active"]
+    assert "the broker lost this session" in stream.output
+
+
+def test_events_and_commands_reach_the_store(stream, leaking, mosquitto, tmp_path):
+    result = acknowledge(mosquitto)
+    assert stream.stop() == 0
+    store = SqliteStore(tmp_path / "firedamp-data/store/firedamp.db")
+    stored = store.read_points("alarm_event", tags={"device": "boiler", "kind": "leak"})
+    assert {"raised", "acknowledged"} <= {point.tags["event"] for point in stored}
+    (command,) = store.read_points("command")
+    assert (command.fields["id"], command.fields["author"]) == (result.id, "shift")
+    assert store.read_points("alarm_state", tags={"kind": "leak"})[-1].fields["active"] == 1
+
+
+def test_a_malformed_command_is_answered_and_garbage_ignored(stream, bus):
+    for topic in ("plant/boiler/commands", "plant/signatures", "_services/ingest/health"):
+        bus.publish(f"firedamp/{topic}", b"\xff{")
+    bus.publish("firedamp/plant/boiler/commands", {"id": "7", "action": "explode"})
+    (answer,) = stream.wait_for(lambda: bus.payloads("firedamp/+/+/results"), "the answer")
+    assert (answer["id"], answer["ok"]) == ("7", False)
+
+
+def test_lost_state_is_a_fault_and_leaves_no_alarm_that_can_never_clear(
+    stream, bus, leaking, mosquitto, tmp_path
+):
+    stream.stop()
+    (tmp_path / "firedamp-data/stream/stream.db").write_bytes(b"damaged" * 1000)
+    stream.start()
+    wait_until(lambda: "state" in fault_causes(bus, "stream"), "the fault")
+    wait_until(lambda: not read_retained(mosquitto.address, [LEAK]), "the stale alarm to go")
+    other = Sensor(bus, "other")
+    other.send(3600)
+    other.send(60, ppm=40)
+    wait_until(lambda: events(bus, "leak", "other"), "a new leak")
