@@ -79,6 +79,15 @@ def learn(model: Floats, rules: Settings, point: Floats, time: float, weight: fl
 
 
 @compiled(allocates=False)
+def learn_many(
+    model: Floats, rules: Settings, points: Floats, times: Floats, weights: Floats
+) -> None:
+    """Learn points in order."""
+    for index in range(len(points)):
+        learn(model, rules, points[index], times[index], weights[index])
+
+
+@compiled(allocates=False)
 def create(model: Floats, rules: Settings, point: Floats, time: float, weight: float) -> int:
     """Start an outlier micro-cluster at the point, and return its row."""
     if model[0, COUNT] == len(model) - 1:

@@ -13,8 +13,18 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from firedamp.clustering.kernels import summary
-from firedamp.clustering.kernels.summary import CENTRE, OWN, UPDATED, WEIGHT, Floats
+from firedamp.clustering.kernels.summary import (
+    CENTRE,
+    OWN,
+    UPDATED,
+    WEIGHT,
+    Flags,
+    Floats,
+    Integers,
+)
 from firedamp.compiled import compiled
 
 # Columns of row 0: the window holds the points numbered from OLDEST up to SEEN.
@@ -22,8 +32,9 @@ SEEN, OLDEST, CLUSTER_COUNT, WATCHED_COUNT = range(4)
 # Columns of a point. HOME is its micro-cluster's row, or 0. Its earlier neighbours fill the last
 # columns, from the end. The WATCHLIST column lists the rows that may still need neighbours.
 HOME, NEEDED, WATCHED, WATCHLIST = range(OWN, OWN + 4)
-# Column of a micro-cluster: whether it can hold neighbours of the point in hand.
-NEARBY = OWN
+# Column of a micro-cluster, and of row 0 for the loose points: the squared radius if any of them
+# can be neighbours of the point in hand, else -1.
+_SEARCH = OWN + 4
 
 # Shortcuts through the triangle inequality leave this much room for rounding.
 _MARGIN = 1e-9
@@ -82,9 +93,38 @@ def learn(model: Floats, rules: Settings, point: Floats, time: float) -> bool:
     summary.copy(model[row, CENTRE:], point)
     if not _join_cluster(model, rules, row, point):
         close = _list_neighbours(model, rules, row, point)
-        if close >= rules.neighbours:
+        # Micro-clusters only save time, so founders are sought only where they seem likely.
+        if 4 * close >= rules.neighbours and _has_founders(model, rules, point):
             _found_cluster(model, rules, point)
     return is_outlier(model, row)
+
+
+@compiled(allocates=False)
+def learn_many(model: Floats, rules: Settings, points: Floats, times: Floats, flags: Flags) -> None:
+    """Learn points in order, and write whether each was an outlier on arrival."""
+    for index in range(len(points)):
+        flags[index] = learn(model, rules, points[index], times[index])
+
+
+def contents(model: Floats, rules: Settings) -> tuple[Integers, Flags]:
+    """Return the rows of the window's points, oldest first, and which are outliers."""
+    rows = 1 + np.arange(int(model[0, OLDEST]), int(model[0, SEEN])) % rules.window
+    flags = np.empty(len(rows), np.bool_)
+    _flag_outliers(model, rows, flags)
+    return rows, flags
+
+
+@compiled(allocates=False)
+def _flag_outliers(model: Floats, rows: Integers, flags: Flags) -> None:
+    for index in range(len(rows)):
+        flags[index] = is_outlier(model, rows[index])
+
+
+@compiled(allocates=False)
+def judge_many(model: Floats, rules: Settings, points: Floats, flags: Flags) -> None:
+    """Write whether each point would be an outlier. Changes nothing."""
+    for index in range(len(points)):
+        flags[index] = would_be_outlier(model, rules, points[index])
 
 
 @compiled(allocates=False)
@@ -152,29 +192,33 @@ def _join_cluster(model: Floats, rules: Settings, row: int, point: Floats) -> bo
 
 @compiled(allocates=False)
 def _list_neighbours(model: Floats, rules: Settings, row: int, point: Floats) -> int:
-    """Record a loose point's latest neighbours; return how many loose ones lie within R/2."""
+    """Record a loose point's latest neighbours; return how many are loose and within R/2."""
     first, reach = 1 + rules.window, rules.squared_radius * (2.25 + _MARGIN)
+    model[0, _SEARCH] = rules.squared_radius
     for home in range(first, first + int(model[0, CLUSTER_COUNT])):
-        model[home, NEARBY] = summary.squared_distance(model[home], point, reach) <= reach
+        is_near = summary.squared_distance(model[home], point, reach) <= reach
+        model[home, _SEARCH] = rules.squared_radius if is_near else -1.0
 
     later = earlier = close = 0
     passed = False
     other = row_of(rules, int(model[0, SEEN]))
     for number in range(int(model[0, SEEN]) - 1, int(model[0, OLDEST]) - 1, -1):
         other = _row_before(rules, other)
-        passed |= other == row
-        home, wanted = int(model[other, HOME]), later + earlier < rules.neighbours
-        if other == row or (home and not (wanted and model[home, NEARBY])):
+        home = int(model[other, HOME])
+        distance = summary.squared_distance(model[other], point, model[home, _SEARCH])
+        if distance > model[home, _SEARCH]:
             continue
-        limit = rules.squared_radius if wanted else _cluster_reach(rules)
-        distance = summary.squared_distance(model[other], point, limit)
+        if other == row:
+            passed = True
+            continue
         close += home == 0 and distance <= _cluster_reach(rules)
-        if wanted and distance <= limit:
-            if passed:
-                earlier += 1
-                model[row, -earlier] = number
-            else:
-                later += 1
+        if passed:
+            earlier += 1
+            model[row, -earlier] = number
+        else:
+            later += 1
+        if later + earlier == rules.neighbours:
+            break
     _watch(model, row, rules.neighbours - later, earlier)
     return close
 
@@ -188,6 +232,17 @@ def _watch(model: Floats, row: int, needed: int, listed: int) -> None:
         model[row, WATCHED] = True
         model[0, WATCHED_COUNT] += 1
         model[int(model[0, WATCHED_COUNT]), WATCHLIST] = row
+
+
+@compiled(allocates=False, inline=True)
+def _has_founders(model: Floats, rules: Settings, centre: Floats) -> bool:
+    reach, founders = _cluster_reach(rules), 0
+    row = row_of(rules, int(model[0, SEEN]))
+    for _ in range(int(model[0, SEEN] - model[0, OLDEST])):
+        row = _row_before(rules, row)
+        limit = -1.0 if model[row, HOME] else reach
+        founders += summary.squared_distance(model[row], centre, limit) <= limit
+    return founders > rules.neighbours
 
 
 @compiled(allocates=False)
@@ -215,7 +270,7 @@ def _dissolve(model: Floats, rules: Settings, home: int, width: int) -> None:
         elif model[row, HOME] == last:
             model[row, HOME] = home
     model[0, CLUSTER_COUNT] -= 1
-    model[last, NEARBY] = True
+    model[last, _SEARCH] = rules.squared_radius
     for row in range(1, 1 + rules.window):
         if model[row, HOME] == last:
             model[row, HOME] = 0

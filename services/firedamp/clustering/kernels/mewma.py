@@ -58,6 +58,46 @@ def reset(chart: Floats) -> None:
         chart[index] = 0.0
 
 
+@compiled(allocates=False, reorder_sums=True)
+def whiten(whitener: Floats, gap: Floats, residual: Floats) -> None:
+    """Multiply a gap from the mean by the triangular matrix that `whitener_for` gives."""
+    for axis in range(len(gap)):
+        row, total = whitener[axis], 0.0
+        for other in range(axis + 1):
+            total += row[other] * gap[other]
+        residual[axis] = total
+
+
+@compiled(allocates=False)
+def update_many(
+    chart: Floats,
+    whitener: Floats,
+    gaps: Floats,
+    smoothings: Floats,
+    restart_above: float,
+    scratch: Floats,
+    statistics: Floats,
+) -> None:
+    """Chart gaps from the mean in order, and write each T²."""
+    for index in range(len(gaps)):
+        whiten(whitener, gaps[index], scratch)
+        statistics[index] = update(chart, scratch, smoothings[index])
+        if statistics[index] > restart_above:
+            reset(chart)
+
+
+def whitener_for(covariance: Floats, mean: Floats) -> Floats:
+    """Return the inverse Cholesky factor of a covariance, from its lower triangle.
+
+    An axis that is constant, or fixed by the others, is allowed rounding error and no more.
+    """
+    deviations = np.maximum(np.sqrt(np.diag(covariance)), 1e-12 * np.abs(mean) + 1e-50)
+    correlation = covariance / np.outer(deviations, deviations)
+    np.fill_diagonal(correlation, 1 + 1e-10)
+    whitener: Floats = np.tril(np.linalg.inv(np.linalg.cholesky(correlation))) / deviations
+    return whitener
+
+
 @functools.lru_cache(maxsize=256)
 def control_limit(width: int, smoothing: float, run_length: float) -> float:
     """Return the limit on T² that gives a false alarm every `run_length` updates on average."""

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from firedamp.compiled import compiled
 
 Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
 Integers = NDArray[np.int64]
 
 WEIGHT, SPREAD, UPDATED = range(3)
@@ -120,3 +121,16 @@ def swap(first: Floats, second: Floats) -> None:
     """Exchange two rows."""
     for column in range(len(first)):
         first[column], second[column] = second[column], first[column]
+
+
+def of_points(points: Floats, times: Floats | float, weights: Floats | float) -> Floats:
+    """Return a table with one summary for each point."""
+    table = np.zeros((len(points), CENTRE + points.shape[1]))
+    table[:, WEIGHT], table[:, UPDATED], table[:, CENTRE:] = weights, times, points
+    return table
+
+
+def fade_all(table: Floats, time: float, decay: float) -> None:
+    """Bring every summary of an array forward to `time`."""
+    table[..., WEIGHT] *= np.exp2(-decay * np.maximum(time - table[..., UPDATED], 0.0))
+    table[..., UPDATED] = time
