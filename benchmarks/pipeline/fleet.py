@@ -82,20 +82,15 @@ def measure(devices: int, seconds: int, *, embedded: bool) -> None:
                     service.wait_until_idle()
         stored, judged = bench.stored(embedded=embedded), services[-1].counter("readings", "stream")
 
-    print(
-        f"{devices:,} devices at 1 Hz for {seconds} s, on {'amqtt and SQLite' if embedded else 'Mosquitto and InfluxDB'}"
-    )
+    servers = "amqtt and SQLite" if embedded else "Mosquitto and InfluxDB"
+    print(f"{devices:,} devices at 1 Hz for {seconds} s, on {servers}")
     print(f"  readings: {sent:,} sent, {stored:,} stored, {judged:,.0f} judged")
-    p50, p99, worst = np.percentile(delays_ms, [50, 99, 100])
-    print(
-        f"  {len(delays_ms)} leak alarms: median {p50:.0f} ms, p99 {p99:.0f} ms, worst {worst:.0f} ms"
-    )
+    p50, p99, worst = np.percentile(delays_ms, [50, 99, 100]).round()
+    print(f"  {len(delays_ms)} leak alarms, in ms: median {p50:g}, p99 {p99:g}, worst {worst:g}")
     for column, name in enumerate(names):
-        quarters = [part[:, column].max() for part in np.array_split(np.array(memory), 4)]
+        quarters = [round(part[:, column].max()) for part in np.array_split(np.array(memory), 4)]
         share = (cpu_after[column] - cpu_before[column]) / seconds
-        print(
-            f"  {name}: {share:.0%} of a core; most MB in each quarter: {np.round(quarters).astype(int).tolist()}"
-        )
+        print(f"  {name}: {share:.0%} of a core; most MB in each quarter of the run: {quarters}")
 
 
 def main() -> None:

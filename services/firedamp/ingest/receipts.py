@@ -6,7 +6,7 @@ import orjson
 
 from firedamp_schemas.names import DeviceKey
 
-GATHER_S = 3.0
+GATHER_S = 4.0
 IDS_PER_RECEIPT = 200
 """A receipt has to fit in an ESP32's memory."""
 ASKS_FOR_TIME = "?time"
