@@ -1,0 +1,3 @@
+from firedamp_edge.esp32.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""The agent on MicroPython, for an ESP32."""

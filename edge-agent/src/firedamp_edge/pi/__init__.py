@@ -1,0 +1,1 @@
+"""The agent on CPython, for a Raspberry Pi or any other Linux machine."""

@@ -1,0 +1,75 @@
+"""`firedamp-edge check`: one reading of each sensor, and one call on the broker and the sink."""
+
+import secrets
+import time
+from collections.abc import Callable
+
+from firedamp_edge.core.clock import Clock
+from firedamp_edge.core.sampling import Sampler
+from firedamp_edge.core.spool import to_json
+from firedamp_edge.pi.settings import Settings
+from firedamp_edge.pi.transport import PahoTransport
+
+_SENSOR_WAIT_S = 20
+"""An SGP41 conditions itself for 10 s before its first value."""
+_BROKER_WAIT_S = 20
+_SINK_WAIT_S = 8
+
+
+def _wait(condition: Callable[[], object], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.05)
+    return True
+
+
+def _report(verdict: str, subject: str, detail: object) -> None:
+    print(f"{verdict:<5}{subject}: {detail}")
+
+
+def _check_sensors(sampler: Sampler, clock: Clock) -> bool:
+    values: dict[str, float] = {}
+
+    def each_has_answered() -> bool:
+        sample = zip(sampler.channels, sampler.sample(clock.uptime_ms()), strict=True)
+        values.update({name: value for name, value in sample if value is not None} | values)
+        return len(values.keys() | sampler.problems()) == len(sampler.channels)
+
+    _wait(each_has_answered, _SENSOR_WAIT_S)
+    for name in sampler.channels:
+        if name in values:
+            _report("ok", name, values[name])
+        else:
+            _report("FAIL", name, sampler.problems().get(name, f"no value in {_SENSOR_WAIT_S} s"))
+    return len(values) == len(sampler.channels)
+
+
+def _check_broker(settings: Settings) -> bool:
+    settings.broker.client_id += "-check"  # The same id would throw a running agent off.
+    with PahoTransport(settings.broker, wake=lambda: None, announces=False) as transport:
+        _wait(lambda: transport.connection or transport.condition.problem, _BROKER_WAIT_S)
+        if not transport.connection:
+            _report("FAIL", settings.broker.url, transport.condition.problem or "no answer")
+            return False
+        _report("ok", settings.broker.url, "connected")
+
+        probe = f"check-{secrets.token_hex(6)}"
+        transport.publish(to_json({"id": probe, "channels": [], "rows": []}))
+        if _wait(lambda: probe.encode() in b"".join(transport.poll()), _SINK_WAIT_S):
+            _report("ok", "sink", "it sent a receipt")
+        else:
+            doubt = "Firedamp is not running, or this login may not publish as this device"
+            _report("note", "sink", f"no receipt, so readings would wait in the spool: {doubt}")
+    return True
+
+
+def check(settings: Settings) -> int:
+    clock = Clock(settings.time)
+    clock.update()
+    if clock.offset_ms is None:
+        _report("note", "clock", "not synchronised, so the agent will ask the sink for the time")
+    sensors_work = _check_sensors(settings.sampler, clock)
+    broker_works = _check_broker(settings)
+    return 0 if sensors_work and broker_works else 1

@@ -1,0 +1,172 @@
+"""MQTT through paho."""
+
+import random
+import ssl
+import threading
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+import paho.mqtt.client as mqtt
+from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.reasoncodes import ReasonCode
+
+from firedamp_edge.core.config import Broker
+from firedamp_edge.core.log import Condition, describe
+from firedamp_edge.core.options import ConfigError
+from firedamp_edge.core.transport import (
+    BAD_LOGIN,
+    FIRST_RETRY_MS,
+    KEEPALIVE_S,
+    LONGEST_RETRY_MS,
+    NO_RECEIPTS,
+    Transport,
+)
+
+_MAX_QUEUED = 200
+_MAX_RECEIPTS = 1000
+_CLOSE_S = 3
+
+
+def _tls_context(broker: Broker) -> ssl.SSLContext:
+    try:
+        context = ssl.create_default_context(cafile=broker.ca_file or None)
+        if broker.cert_file:
+            context.load_cert_chain(broker.cert_file, broker.key_file, password="")
+    except OSError as error:
+        files = ", ".join(filter(None, (broker.ca_file, broker.cert_file, broker.key_file)))
+        raise ConfigError(f"the certificates cannot be loaded ({files}): {error}") from None
+    return context
+
+
+class PahoTransport(Transport):
+    """Each connection gets a new client, as paho would send an old queue before anything live.
+
+    `wake` is called, on another thread, when there is news. Without `announces`, the status topic
+    is left alone.
+    """
+
+    def __init__(self, broker: Broker, wake: Callable[[], None], announces: bool = True) -> None:
+        self.condition = Condition(broker.url)
+        self._broker = broker
+        self._tls = _tls_context(broker) if broker.tls else None
+        self._wake = wake
+        self._announces = announces
+        self._receipts: deque[bytes] = deque(maxlen=_MAX_RECEIPTS)
+        self._last_sent: mqtt.MQTTMessageInfo | None = None
+        self._connections = 0
+        self._client = self._new_client()
+        self._ended = threading.Event()
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._keep_connected, name="mqtt", daemon=True)
+
+    def __enter__(self) -> "PahoTransport":
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing.set()
+        self._ended.set()
+        self._thread.join(_CLOSE_S)
+
+    def poll(self) -> list[bytes]:
+        return [self._receipts.popleft() for _ in range(len(self._receipts))]
+
+    def publish(self, payload: bytes) -> None:
+        if self.connection:
+            sent = self._client.publish(self._broker.readings_topic, payload, qos=1)
+            if sent.rc == mqtt.MQTT_ERR_SUCCESS:
+                self._last_sent = sent
+
+    def is_idle(self) -> bool:
+        sent = self._last_sent
+        return sent is None or sent.rc != mqtt.MQTT_ERR_SUCCESS or sent.is_published()
+
+    def _new_client(self) -> mqtt.Client:
+        broker = self._broker
+        client = mqtt.Client(
+            CallbackAPIVersion.VERSION2, broker.client_id, reconnect_on_failure=False
+        )
+        client.max_queued_messages_set(_MAX_QUEUED)
+        if broker.username:
+            client.username_pw_set(broker.username, broker.password or None)
+        if self._tls:
+            client.tls_set_context(self._tls)
+        if self._announces:
+            client.will_set(broker.status_topic, "offline", qos=1, retain=True)
+        client.on_connect = self._on_connect
+        client.on_subscribe = self._on_subscribe
+        client.on_message = self._on_message
+        client.on_disconnect = self._on_disconnect
+        client.on_publish = lambda *_: self._wake()
+        return client
+
+    def _keep_connected(self) -> None:
+        retry_ms = FIRST_RETRY_MS
+        while True:
+            before = self._connections
+            self._hold_connection()
+            retry_ms = min(2 * retry_ms, LONGEST_RETRY_MS)
+            if self._connections != before:
+                retry_ms = FIRST_RETRY_MS
+            # At random, so that a site's devices do not all return at once.
+            if self._closing.wait(random.uniform(0.5, 1) * retry_ms / 1000):
+                return
+
+    def _hold_connection(self) -> None:
+        self._ended.clear()
+        client = self._client = self._new_client()
+        try:
+            client.connect(self._broker.host, self._broker.port, KEEPALIVE_S)
+        except (OSError, ValueError) as error:
+            self._end(describe(error))
+            return
+        client.loop_start()
+        if not self._closing.is_set():
+            self._ended.wait()
+        if self._closing.is_set() and self._announces:
+            # A clean disconnect cancels the will. QoS 0 does not queue behind the readings.
+            client.publish(self._broker.status_topic, "offline", retain=True)
+        self.connection = 0
+        client.disconnect()
+        client.loop_stop()
+
+    def _end(self, problem: str) -> None:
+        self.connection = 0
+        if not self._ended.is_set():
+            self.condition.set(problem)
+            self._ended.set()
+        self._wake()
+
+    def _on_connect(self, client: mqtt.Client, _: Any, __: Any, code: ReasonCode, ___: Any) -> None:
+        if code.getName() in {"Not authorized", "Bad user name or password"}:
+            self._end(BAD_LOGIN)
+        elif code.is_failure:
+            self._end(f"the broker refuses the connection: {code}")
+        else:
+            client.subscribe(self._broker.receipt_topic)
+
+    def _on_subscribe(
+        self, client: mqtt.Client, _: Any, __: int, codes: list[ReasonCode], ___: Any
+    ) -> None:
+        if codes[0].is_failure:
+            self._end(NO_RECEIPTS)
+            return
+        if self._announces:
+            client.publish(self._broker.status_topic, "online", qos=1, retain=True)
+        self._last_sent = None
+        self._connections += 1
+        self.condition.set(None)
+        self.connection = self._connections
+        self._wake()
+
+    def _on_message(self, _: mqtt.Client, __: Any, message: mqtt.MQTTMessage) -> None:
+        if not message.retain:  # A retained receipt would carry an old time.
+            self._receipts.append(bytes(message.payload))
+            self._wake()
+
+    def _on_disconnect(self, *_: Any) -> None:
+        if self.connection:
+            self._end("the connection was lost")
+        else:
+            self._end("the broker hung up; does this port need mqtts:// or a client certificate?")

@@ -1,0 +1,40 @@
+"""Drivers for tests of the real agent process, which loads them as `edge.rigged:Class`."""
+
+import os
+import random
+import threading
+from pathlib import Path
+
+from firedamp_edge.core.sampling import Sensor
+from firedamp_edge.pi.clock import SystemTime
+
+
+class Hanging(Sensor):
+    def __init__(self, options):
+        super().__init__(["stuck_ppm"])
+
+    def read(self):
+        threading.Event().wait()
+
+
+class Numbered(Sensor):
+    """Numbers its readings across restarts, and makes each take a second on the agent's clock.
+
+    It stops at the number in the file `limit`, and notes in `taken` the last that it has begun.
+    """
+
+    def __init__(self, options):
+        super().__init__(["number", "ch4_ppm"], {"ch4_ppm": (0, 10_000)})
+        self._leak = range(*options.span("leak"))
+        self._taken = os.open("taken", os.O_RDWR | os.O_CREAT)
+        self._number = int(os.read(self._taken, 20) or 0)
+        start_ms = options.number("start_ms")
+        SystemTime.date_ms = lambda _: start_ms + 1000 * self._number
+
+    def read(self):
+        if self._number >= int(Path("limit").read_text()):
+            return {}
+        self._number += 1
+        os.pwrite(self._taken, b"%20d" % self._number, 0)
+        gas = 300 if self._number in self._leak else 2
+        return {"number": self._number, "ch4_ppm": gas + random.gauss(0, 0.05)}
