@@ -1,5 +1,8 @@
+import com.yahoo.labs.samoa.instances.Attribute;
 import com.yahoo.labs.samoa.instances.DenseInstance;
 import com.yahoo.labs.samoa.instances.Instance;
+import com.yahoo.labs.samoa.instances.Instances;
+import com.yahoo.labs.samoa.instances.InstancesHeader;
 import java.io.BufferedInputStream;
 import java.io.DataInputStream;
 import java.io.FileInputStream;
@@ -40,7 +43,13 @@ public final class MoaSpeed {
 
   private static Pass run(AbstractClusterer model, double[][] rows, int untimed) {
     Instance[] points = new Instance[rows.length];
-    Arrays.setAll(points, row -> new DenseInstance(1, rows[row].clone()));
+    Attribute[] attributes = new Attribute[rows[0].length];
+    Arrays.setAll(attributes, axis -> new Attribute("x" + axis));
+    InstancesHeader header = new InstancesHeader(new Instances("stream", attributes, 0));
+    for (int row = 0; row < rows.length; row++) {
+      points[row] = new DenseInstance(1, rows[row].clone());
+      points[row].setDataset(header);
+    }
     int next = 0;
     while (next < untimed) {
       model.trainOnInstanceImpl(points[next++]);

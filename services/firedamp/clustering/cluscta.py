@@ -17,9 +17,6 @@ _LEAST_WINDOW = 500
 _WINDOW_PER_CLUSTER = 100
 _HALF_LIVES_PER_WINDOW = 4
 _REVIEWS_PER_WINDOW = 4
-# A cluster is charted once its covariance rests on this many points, plus some for each
-# feature. The estimate is renewed as they double, and then kept.
-_FIRST_SAMPLES, _SAMPLES_PER_FEATURE, _DOUBLINGS = 60, 5, 5
 
 
 class ClusCTAMEWMA(Clusterer):
@@ -143,10 +140,8 @@ class ClusCTAMEWMA(Clusterer):
             done, job = cluscta.learn_many(self._model, self._rules, points, times, weights)
             if job == cluscta.REFILTER and self.radius is None:
                 self._refilter()
-            if job in (cluscta.REFILTER, cluscta.RECLUSTER):
+            if job != cluscta.NOTHING:
                 self._recluster(times[done - 1])
-            elif job != cluscta.NOTHING:
-                self._factor(job)
             if done == len(points):
                 return
             points, times, weights = points[done:], times[done:], weights[done:]
@@ -190,24 +185,7 @@ class ClusCTAMEWMA(Clusterer):
         fitted = model.tracks[model.tracks[:, centroid.MEAN, WEIGHT] > 0]
         model.tracks[: len(fitted)], model.tally[cluscta.TRACKS] = fitted, len(fitted)
         model.charts[:] = model.scatters[:] = 0
-        model.references[:, [WEIGHT, cluscta.SAMPLES, cluscta.CHARTED]] = 0
-        model.references[:, cluscta.NEXT_FACTORING] = self._first_samples
-
-    @property
-    def _first_samples(self) -> int:
-        return _FIRST_SAMPLES + _SAMPLES_PER_FEATURE * self._features.width
-
-    def _factor(self, cluster: int) -> None:
-        model = self._model
-        reference = model.references[cluster]
-        samples = reference[cluscta.SAMPLES]
-        # This divisor makes the inverse unbiased, and the inverse is what the chart uses.
-        covariance = model.scatters[cluster] / (samples - self._features.width - 1)
-        mean = model.tracks[cluster, centroid.MEAN, CENTRE:]
-        model.whiteners[cluster] = mewma.whitener_for(covariance, mean)
-        reference[cluscta.CHARTED] = True
-        if samples < self._first_samples << _DOUBLINGS:
-            reference[cluscta.NEXT_FACTORING] *= 2
+        model.references[:, [WEIGHT, cluscta.SAMPLES, cluscta.FITTINGS]] = 0
 
     def _positions(self, time: float) -> Floats:
         positions = np.empty((len(self._tracks), self._features.width))

@@ -28,7 +28,7 @@ class Features:
 
     def read_one(self, x: Point) -> tuple[Floats, Features]:
         """Return a mapping or a sequence as a table of one row."""
-        if not isinstance(x, dict | Mapping):
+        if type(x) is not dict and not isinstance(x, Mapping):
             if hasattr(x, "to_dict"):  # a row of a data frame
                 return self.read_one(x.to_dict())
             point = checks.floats("x", x)
@@ -36,10 +36,10 @@ class Features:
                 raise ClusteringError(f"x must be one point, but has shape {point.shape}")
             return point[None], self._of_width(len(point))
         known = self if self.names else self._named(list(x))
-        if len(x) != known.width or not all(map(x.__contains__, known.names)):
-            raise known._mismatch(list(x))
-        values = [x[name] for name in known.names]
-        if not checks.is_usable(*values):
+        values = list(map(x.get, known.names))
+        if len(x) != known.width or not checks.is_usable(*values):
+            if x.keys() != set(known.names):
+                raise known._mismatch(list(x))
             name = next(name for name in known.names if not checks.is_usable(x[name]))
             raise ClusteringError(f"feature {name!r} {checks.not_finite(x[name])}")
         return np.array([values], np.float64), known

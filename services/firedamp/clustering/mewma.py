@@ -113,9 +113,9 @@ class MEWMA(StreamModel[Floats]):
     def _allocate(self, width: int) -> None:
         self._chart = np.zeros(mewma.shape(width))
         self._centre = np.array(self.mean or np.zeros(width))
-        self._whitener = mewma.whitener_for(
-            np.array(self.covariance or np.eye(width)), self._centre
-        )
+        self._whitener = np.zeros((width, width))
+        if self.covariance:
+            mewma.fit_whitener(self._whitener, np.array(self.covariance), 1.0, self._centre)
         self._charted_at: float | None = None
 
     def _restart(self, points: Floats, times: Floats, weights: Floats) -> None:
@@ -124,7 +124,7 @@ class MEWMA(StreamModel[Floats]):
             self._centre = points.mean(axis=0)
             gaps = points - self._centre
             # This divisor makes the inverse unbiased, and the inverse is what the chart uses.
-            self._whitener = mewma.whitener_for(gaps.T @ gaps / (count - width - 2), self._centre)
+            mewma.fit_whitener(self._whitener, gaps.T @ gaps, count - width - 2.0, self._centre)
 
     def _learn(self, points: Floats, times: Floats, weights: Floats) -> Floats:
         statistics = np.zeros(len(points))

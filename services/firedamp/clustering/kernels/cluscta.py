@@ -1,6 +1,6 @@
 """ClusCTA-MEWMA's step: filter a point, give it to a tracked centroid, and chart it for drift.
 
-The rare and heavy jobs, reclustering and factoring a covariance, are left to the caller.
+Reclustering, which is rare and heavy, is left to the caller.
 """
 
 from __future__ import annotations
@@ -19,11 +19,14 @@ from firedamp.compiled import compiled
 # tracks in use, the drifts, and the number of the point that raised the latest.
 POINTS, INLIERS, ERROR, USUAL_ERROR, TRACKS, DRIFTS, LAST_DRIFT = range(7)
 # Columns of a reference, the summary of a cluster's points since its last drift: residuals in
-# its scatter matrix, the count at which to factor that next, whether it has been, and the drifts.
-SAMPLES, NEXT_FACTORING, CHARTED, DRIFT_COUNT, DRIFT_TIME = range(OWN, OWN + 5)
-# What the caller must do before the next point. Values from 0 ask to factor that cluster's matrix.
-NOTHING, RECLUSTER, REFILTER = -1, -2, -3
+# its scatter matrix, the times that its whitener has been fitted to them, and its drifts.
+SAMPLES, FITTINGS, DRIFT_COUNT, DRIFT_TIME = range(OWN, OWN + 4)
+# What the caller must do before the next point.
+NOTHING, RECLUSTER, REFILTER = range(3)
 
+# A cluster is charted once its covariance rests on this many points, plus some for each
+# feature. The estimate is renewed as they double, and then kept.
+_FIRST_SAMPLES, _SAMPLES_PER_FEATURE, _MOST_FITTINGS = 60, 5, 6
 # Recluster when the error is this many times the usual: its least so far, let rise slowly.
 _ERROR_RATIO = 2.0
 _USUAL_ERROR_RISE = 1.05
@@ -76,37 +79,31 @@ def learn_many(
     """Learn points until the caller has a job to do; return how many, and the job."""
     tally = model.tally
     for index in range(len(points)):
-        point, time, job = points[index], times[index], NOTHING
+        point, time = points[index], times[index]
         model.weights[mcod.row_of(rules.window, int(model.window[0, mcod.SEEN]))] = weights[index]
         is_noise = mcod.learn(model.window, rules.window, point, time)
         tally[POINTS] += 1
         if not is_noise and tally[TRACKS]:
-            job = _track(model, rules, point, time, weights[index])
-        if job == NOTHING and tally[POINTS] >= rules.review_period:
+            _track(model, rules, point, time, weights[index])
+        if tally[POINTS] >= rules.review_period:
             job = _review(tally)
-        if job != NOTHING:
-            return index + 1, job
+            if job != NOTHING:
+                return index + 1, job
     return len(points), NOTHING
 
 
 @compiled(allocates=False, inline=True)
-def _track(model: Model, rules: Settings, point: Floats, time: float, weight: float) -> int:
+def _track(model: Model, rules: Settings, point: Floats, time: float, weight: float) -> None:
     cluster, distance = nearest(model.tracks[: int(model.tally[TRACKS])], point, time)
     track, reference = model.tracks[cluster], model.references[cluster]
     model.tally[INLIERS] += 1
     model.tally[ERROR] += distance
-    if reference[CHARTED]:
+    if reference[FITTINGS]:
         _chart(model, rules, cluster, point, time)
-    if distance > rules.gate**2 * squared_radius(track):
-        return NOTHING
-    collecting = reference[SAMPLES] < reference[NEXT_FACTORING]
-    if collecting:
-        # Scatter is measured about the moving centroid, so that drift cannot hide in it.
-        centroid.predict(track, time, model.scratch[0])
-        _add_to_scatter(model.scatters[cluster], point, model.scratch[0])
-        reference[SAMPLES] += 1
-    centroid.learn(track, point, time, weight, rules.decay)
-    return cluster if collecting and reference[SAMPLES] == reference[NEXT_FACTORING] else NOTHING
+    if distance <= rules.gate**2 * squared_radius(track):
+        if reference[FITTINGS] < _MOST_FITTINGS:
+            _learn_covariance(model, cluster, point, time)
+        centroid.learn(track, point, time, weight, rules.decay)
 
 
 @compiled(allocates=False, reorder_sums=True)
@@ -136,19 +133,28 @@ def squared_radius(track: Floats) -> float:
     return optimism * total + 1e-24 * size + 1e-12 * float(mean[summary.SPREAD])
 
 
-@compiled(allocates=False, reorder_sums=True)
-def _add_to_scatter(scatter: Floats, point: Floats, expected: Floats) -> None:
-    """Add a residual's outer product to the lower triangle. `expected` is overwritten."""
-    residual = expected
-    for axis in range(len(point)):
-        residual[axis] = point[axis] - expected[axis]
-    for axis in range(len(point)):
+@compiled(allocates=False, inline=True)
+def _learn_covariance(model: Model, cluster: int, point: Floats, time: float) -> None:
+    """Measure scatter about the moving centroid, so that drift cannot hide in it."""
+    track, reference = model.tracks[cluster], model.references[cluster]
+    scatter, residual, width = model.scatters[cluster], model.scratch[0], len(point)
+    centroid.predict(track, time, residual)
+    for axis in range(width):
+        residual[axis] -= point[axis]
+    for axis in range(width):
         row, factor = scatter[axis], residual[axis]
         for other in range(axis + 1):
             row[other] += factor * residual[other]
+    reference[SAMPLES] += 1
+    first_fitting = _FIRST_SAMPLES + _SAMPLES_PER_FEATURE * width
+    if reference[SAMPLES] == first_fitting << int(reference[FITTINGS]):
+        # This divisor makes the inverse unbiased, and the inverse is what the chart uses.
+        divisor = reference[SAMPLES] - width - 1
+        mewma.fit_whitener(model.whiteners[cluster], scatter, divisor, track[MEAN, CENTRE:])
+        reference[FITTINGS] += 1
 
 
-@compiled(allocates=False)
+@compiled(allocates=False, inline=True)
 def _chart(model: Model, rules: Settings, cluster: int, point: Floats, time: float) -> None:
     """Chart a point against the mean of those before it, which assumes that nothing moves."""
     reference, chart = model.references[cluster], model.charts[cluster]

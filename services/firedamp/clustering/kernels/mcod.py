@@ -30,13 +30,12 @@ from firedamp.compiled import compiled
 # Columns of row 0: the window holds the points numbered from OLDEST up to SEEN.
 SEEN, OLDEST, CLUSTER_COUNT, WATCHED_COUNT = range(4)
 # Columns of a point. HOME is its micro-cluster's row, or 0. Its earlier neighbours fill the last
-# columns, from the end. The WATCHLIST column lists the rows that may still need neighbours.
-HOME, NEEDED, WATCHED, WATCHLIST = range(OWN, OWN + 4)
-# Column of a micro-cluster, and of row 0 for the loose points: the squared radius if any of them
-# can be neighbours of the point in hand, else -1.
-_SEARCH = OWN + 4
+# columns, from the end. The WATCHLIST column lists the rows that still need neighbours, and
+# PLACE is a row's place in that list.
+HOME, NEEDED, PLACE, WATCHLIST = range(OWN, OWN + 4)
 
-# Shortcuts through the triangle inequality leave this much room for rounding.
+_ORPHANED = -1
+# Members are a hair closer than R/2 to their centre, so rounding cannot put two beyond R.
 _MARGIN = 1e-9
 
 
@@ -150,7 +149,8 @@ def _expire(model: Floats, rules: Settings, time: float, width: int) -> None:
             return
         home = int(model[row, HOME])
         model[0, OLDEST] += 1
-        model[row, HOME] = model[row, NEEDED] = 0
+        model[row, HOME] = 0
+        _unwatch(model, row)
         if home:
             model[home, WEIGHT] -= 1
             if model[home, WEIGHT] <= rules.neighbours:
@@ -160,18 +160,13 @@ def _expire(model: Floats, rules: Settings, time: float, width: int) -> None:
 @compiled(allocates=False, inline=True)
 def _credit_watched(model: Floats, rules: Settings, point: Floats) -> None:
     """Count a new point for its loose neighbours, and stop watching those that are safe."""
-    kept = 0
-    for place in range(1, 1 + int(model[0, WATCHED_COUNT])):
-        row = int(model[place, WATCHLIST])
-        other = model[row]
-        if other[NEEDED] == 0:
-            other[WATCHED] = False
-            continue
+    for place in range(int(model[0, WATCHED_COUNT]), 0, -1):
+        other = model[np.uint64(np.int64(model[np.uint64(place), WATCHLIST]))]
         if summary.squared_distance(other, point, rules.squared_radius) <= rules.squared_radius:
-            other[NEEDED] -= 1
-        kept += 1
-        model[kept, WATCHLIST] = row
-    model[0, WATCHED_COUNT] = kept
+            if other[NEEDED] == 1:
+                _unwatch(model, int(model[place, WATCHLIST]))
+            else:
+                other[NEEDED] -= 1
 
 
 @compiled(allocates=False, inline=True)
@@ -193,25 +188,18 @@ def _join_cluster(model: Floats, rules: Settings, row: int, point: Floats) -> bo
 @compiled(allocates=False)
 def _list_neighbours(model: Floats, rules: Settings, row: int, point: Floats) -> int:
     """Record a loose point's latest neighbours; return how many are loose and within R/2."""
-    first, reach = 1 + rules.window, rules.squared_radius * (2.25 + _MARGIN)
-    model[0, _SEARCH] = rules.squared_radius
-    for home in range(first, first + int(model[0, CLUSTER_COUNT])):
-        is_near = summary.squared_distance(model[home], point, reach) <= reach
-        model[home, _SEARCH] = rules.squared_radius if is_near else -1.0
-
     later = earlier = close = 0
     passed = False
     other = row_of(rules, int(model[0, SEEN]))
     for number in range(int(model[0, SEEN]) - 1, int(model[0, OLDEST]) - 1, -1):
         other = _row_before(rules, other)
-        home = int(model[other, HOME])
-        distance = summary.squared_distance(model[other], point, model[home, _SEARCH])
-        if distance > model[home, _SEARCH]:
+        distance = summary.squared_distance(model[np.uint64(other)], point, rules.squared_radius)
+        if distance > rules.squared_radius:
             continue
         if other == row:
             passed = True
             continue
-        close += home == 0 and distance <= _cluster_reach(rules)
+        close += (model[other, HOME] == 0) & (distance <= _cluster_reach(rules))
         if passed:
             earlier += 1
             model[row, -earlier] = number
@@ -219,19 +207,26 @@ def _list_neighbours(model: Floats, rules: Settings, row: int, point: Floats) ->
             later += 1
         if later + earlier == rules.neighbours:
             break
-    _watch(model, row, rules.neighbours - later, earlier)
+    if later < rules.neighbours:
+        _watch(model, row, rules.neighbours - later, earlier)
     return close
 
 
 @compiled(allocates=False, inline=True)
 def _watch(model: Floats, row: int, needed: int, listed: int) -> None:
-    model[row, NEEDED] = needed
     for missing in range(listed + 1, needed + 1):
         model[row, -missing] = -1
-    if not model[row, WATCHED]:
-        model[row, WATCHED] = True
-        model[0, WATCHED_COUNT] += 1
-        model[int(model[0, WATCHED_COUNT]), WATCHLIST] = row
+    model[0, WATCHED_COUNT] += 1
+    place = int(model[0, WATCHED_COUNT])
+    model[row, NEEDED], model[row, PLACE], model[place, WATCHLIST] = needed, place, row
+
+
+@compiled(allocates=False, inline=True)
+def _unwatch(model: Floats, row: int) -> None:
+    if model[row, NEEDED]:
+        place, moved = int(model[row, PLACE]), int(model[int(model[0, WATCHED_COUNT]), WATCHLIST])
+        model[row, NEEDED], model[moved, PLACE], model[place, WATCHLIST] = 0, place, moved
+        model[0, WATCHED_COUNT] -= 1
 
 
 @compiled(allocates=False, inline=True)
@@ -240,8 +235,8 @@ def _has_founders(model: Floats, rules: Settings, centre: Floats) -> bool:
     row = row_of(rules, int(model[0, SEEN]))
     for _ in range(int(model[0, SEEN] - model[0, OLDEST])):
         row = _row_before(rules, row)
-        limit = -1.0 if model[row, HOME] else reach
-        founders += summary.squared_distance(model[row], centre, limit) <= limit
+        is_close = summary.squared_distance(model[row], centre, reach) <= reach
+        founders += is_close & (model[row, HOME] == 0)
     return founders > rules.neighbours
 
 
@@ -251,28 +246,27 @@ def _found_cluster(model: Floats, rules: Settings, centre: Floats) -> None:
     home = rules.window + int(model[0, CLUSTER_COUNT])
     summary.start(model[home], centre, 0.0, 0.0)
     reach = _cluster_reach(rules)
-    for number in range(int(model[0, OLDEST]), int(model[0, SEEN])):
-        point = model[row_of(rules, number)]
-        if point[HOME] == 0 and summary.squared_distance(point, centre, reach) <= reach:
-            point[HOME], point[NEEDED] = home, 0
+    row = row_of(rules, int(model[0, SEEN]))
+    for _ in range(int(model[0, SEEN] - model[0, OLDEST])):
+        row = _row_before(rules, row)
+        if summary.squared_distance(model[row], centre, reach) <= reach and not model[row, HOME]:
+            model[row, HOME] = home
             model[home, WEIGHT] += 1
+            _unwatch(model, row)
 
 
 @compiled(allocates=False)
 def _dissolve(model: Floats, rules: Settings, home: int, width: int) -> None:
     """Break up a micro-cluster that has become too small to vouch for its members."""
-    # It trades rows with the last one, so that the rows in use stay together.
+    # The last one takes over its row, so that the rows in use stay together.
     last = rules.window + int(model[0, CLUSTER_COUNT])
-    summary.swap(model[home], model[last])
-    for row in range(1, 1 + rules.window):
-        if model[row, HOME] == home:
-            model[row, HOME] = last
-        elif model[row, HOME] == last:
-            model[row, HOME] = home
+    summary.copy(model[home], model[last])
     model[0, CLUSTER_COUNT] -= 1
-    model[last, _SEARCH] = rules.squared_radius
     for row in range(1, 1 + rules.window):
-        if model[row, HOME] == last:
+        old = model[row, HOME]
+        model[row, HOME] = _ORPHANED if old == home else home if old == last else old
+    for row in range(1, 1 + rules.window):
+        if model[row, HOME] == _ORPHANED:
             model[row, HOME] = 0
             point = model[row, CENTRE : CENTRE + width]
             if not _join_cluster(model, rules, row, point):

@@ -60,7 +60,7 @@ def reset(chart: Floats) -> None:
 
 @compiled(allocates=False, reorder_sums=True)
 def whiten(whitener: Floats, gap: Floats, residual: Floats) -> None:
-    """Multiply a gap from the mean by the triangular matrix that `whitener_for` gives."""
+    """Multiply a gap from the mean by the triangular matrix that `fit_whitener` writes."""
     for axis in range(len(gap)):
         row, total = whitener[axis], 0.0
         for other in range(axis + 1):
@@ -86,16 +86,31 @@ def update_many(
             reset(chart)
 
 
-def whitener_for(covariance: Floats, mean: Floats) -> Floats:
-    """Return the inverse Cholesky factor of a covariance, from its lower triangle.
+@compiled(allocates=False, reorder_sums=True)
+def fit_whitener(whitener: Floats, scatter: Floats, divisor: float, mean: Floats) -> None:
+    """Write the inverse Cholesky factor of `scatter / divisor`, read from its lower triangle.
 
     An axis that is constant, or fixed by the others, is allowed rounding error and no more.
     """
-    deviations = np.maximum(np.sqrt(np.diag(covariance)), 1e-12 * np.abs(mean) + 1e-50)
-    correlation = covariance / np.outer(deviations, deviations)
-    np.fill_diagonal(correlation, 1 + 1e-10)
-    whitener: Floats = np.tril(np.linalg.inv(np.linalg.cholesky(correlation))) / deviations
-    return whitener
+    for axis in range(len(mean)):
+        row, variance = whitener[axis], scatter[axis, axis] / divisor
+        for other in range(len(mean)):
+            row[other] = 0.0
+        # Gram-Schmidt: take away what each earlier whitened axis explains of this one.
+        unexplained, covariances = variance, scatter[axis]
+        for earlier in range(axis):
+            basis, loading = whitener[earlier], 0.0
+            for other in range(earlier + 1):
+                loading += basis[other] * covariances[other]
+            loading /= divisor
+            unexplained -= loading * loading
+            for other in range(earlier + 1):
+                row[other] -= loading * basis[other]
+        row[axis] = 1.0
+        rounding = 1e-12 * variance + 1e-24 * mean[axis] ** 2 + 1e-100
+        scale = 1 / math.sqrt(max(unexplained, rounding))
+        for other in range(axis + 1):
+            row[other] *= scale
 
 
 @functools.lru_cache(maxsize=256)

@@ -28,23 +28,32 @@ NOISE = -1
 _LEADING_AXES = 4
 
 
+@compiled(allocates=False, inline=True)
+def leading_distance(row: Floats, point: Floats) -> float:
+    """Return the squared distance to the centre along the first few axes: a lower bound."""
+    total: float = (row[CENTRE] - point[0]) ** 2
+    for axis in range(1, _LEADING_AXES):
+        if axis < len(point):
+            total += (row[CENTRE + axis] - point[axis]) ** 2
+    return total
+
+
 @compiled(allocates=False, inline=True, reorder_sums=True)
-def _trailing_distance(row: Floats, point: Floats) -> float:
+def _whole_distance(centre: Floats, point: Floats) -> float:
+    # Only a loop that counts from 0 is vectorised, so the leading axes are summed again.
     total = 0.0
-    for axis in range(_LEADING_AXES, len(point)):
-        total += (row[CENTRE + axis] - point[axis]) ** 2
+    for axis in range(len(point)):
+        total += (centre[axis] - point[axis]) ** 2
     return total
 
 
 @compiled(allocates=False, inline=True)
 def squared_distance(row: Floats, point: Floats, limit: float) -> float:
     """Return the squared distance to the centre, or any value above `limit` if it is above."""
-    total = 0.0
-    for axis in range(_LEADING_AXES):
-        if axis == len(point):
-            return total
-        total += (row[CENTRE + axis] - point[axis]) ** 2
-    return total if total > limit else total + _trailing_distance(row, point)
+    leading = leading_distance(row, point)
+    if len(point) <= _LEADING_AXES or leading > limit:
+        return leading
+    return _whole_distance(row[CENTRE:], point)
 
 
 @compiled(allocates=False, inline=True)
