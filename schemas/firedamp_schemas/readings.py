@@ -27,12 +27,24 @@ Range = Annotated[tuple[FiniteFloat, FiniteFloat], AfterValidator(_check_range)]
 Ranges = Annotated[dict[ChannelName, Range], Field(max_length=MAX_CHANNELS)]
 
 
-class _FromDevice(BaseModel):
-    id: MessageId | None = Field(
-        default=None, description="Asks for a receipt. Unique for the device, across reboots."
-    )
+class DeviceReport(BaseModel):
+    """What a device may say about itself beside its readings."""
+
     ranges: Ranges | None = Field(
         default=None, description="The lowest and highest value that each channel can report."
+    )
+    faults: dict[str, str] | None = Field(
+        default=None,
+        max_length=MAX_CHANNELS,
+        description="A sentence for each cause of trouble. Empty: all is well. Absent: no news.",
+    )
+
+
+class _FromDevice(DeviceReport):
+    id: MessageId | None = Field(
+        default=None,
+        coerce_numbers_to_str=True,
+        description="Asks for a receipt. Unique for the device, across reboots.",
     )
 
 

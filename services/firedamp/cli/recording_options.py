@@ -3,7 +3,9 @@
 import functools
 import inspect
 from collections.abc import Callable
+from datetime import UTC, datetime, tzinfo
 from typing import TYPE_CHECKING, Annotated, Any
+from zoneinfo import ZoneInfo
 
 from typer import Option
 
@@ -11,8 +13,15 @@ from firedamp.errors import FiredampError
 
 if TYPE_CHECKING:
     from firedamp.formats.file_options import RecordingOptions, TableOptions
+    from firedamp.store.base import Span
 
 Command = Callable[..., None]
+
+FromOption = Annotated[
+    str | None,
+    Option("--from", metavar="TIME", help="Start here: ISO 8601, in UTC unless it has an offset."),
+]
+ToOption = Annotated[str | None, Option("--to", metavar="TIME", help="Stop just before this.")]
 
 
 def _option(name: str, metavar: str | None, help_text: str) -> Any:
@@ -58,7 +67,7 @@ def _recording_options(
     ] = None,
     timezone: Annotated[
         str | None,
-        _option("--timezone", "ZONE", "The zone of times with no offset, such as Europe/Rome."),
+        _option("--timezone", "ZONE", "For times with no offset: Europe/Rome, +01:00."),
     ] = None,
     day_first: Annotated[
         bool | None, _option("--day-first/--month-first", None, "How to read 05/01/2027.")
@@ -69,10 +78,10 @@ def _recording_options(
     site: Annotated[str | None, _option("--site", "NAME", "The site of every row.")] = None,
     device: Annotated[str | None, _option("--device", "NAME", "The device of every row.")] = None,
     site_column: Annotated[
-        str | None, _option("--site-column", "NAME", "The column that names the site.")
+        str | None, _option("--site-column", "NAME", "The column or tag that names the site.")
     ] = None,
     device_column: Annotated[
-        str | None, _option("--device-column", "NAME", "The column that names the device.")
+        str | None, _option("--device-column", "NAME", "The column or tag that names the device.")
     ] = None,
     role: Annotated[
         list[str] | None,
@@ -97,9 +106,9 @@ def _recording_options(
         **vars(table),
         time_columns=tuple(time_column or ()),
         time_format=time_format,
-        timezone=timezone,
+        timezone=_zone(timezone) if timezone else None,
         day_first=day_first,
-        start=start,
+        start=_moment("--start", start) if start else None,
         site=site,
         device=device,
         site_column=site_column,
@@ -107,6 +116,43 @@ def _recording_options(
         roles={channel: Role(name) for channel, name in roles.items()},
         rename=_pairs("--rename", rename),
     )
+
+
+def _zone(name: str) -> tzinfo | None:
+    try:
+        return datetime.strptime(name, "%z").tzinfo if name[0] in "+-" else ZoneInfo(name)
+    except (KeyError, OSError, ValueError):
+        raise FiredampError(
+            f"--timezone takes a zone such as Europe/Rome, UTC or +01:00, not {name!r}"
+        ) from None
+
+
+def _moment(option: str, text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        raise FiredampError(
+            f"{option} takes a time such as 2027-01-05 or 2027-01-05T14:00Z, not {text!r}"
+        ) from None
+
+
+def span_between(start: str | None, end: str | None) -> "Span":
+    """The span that `--from` and `--to` give. A time with no offset is in UTC."""
+    from firedamp.store.base import ALL_TIME, Span
+    from firedamp_schemas.times import to_ms
+
+    def milliseconds(option: str, text: str) -> int:
+        moment = _moment(option, text)
+        time_ms = to_ms(moment.replace(tzinfo=moment.tzinfo or UTC))
+        return min(max(time_ms, ALL_TIME.start_ms), ALL_TIME.end_ms)
+
+    span = Span(
+        milliseconds("--from", start) if start else ALL_TIME.start_ms,
+        milliseconds("--to", end) if end else ALL_TIME.end_ms,
+    )
+    if span.start_ms >= span.end_ms:
+        raise FiredampError("--from must come before --to")
+    return span
 
 
 def _pairs(option: str, given: list[str] | None) -> dict[str, str]:

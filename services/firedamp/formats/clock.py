@@ -48,7 +48,7 @@ class NoMemory:
 def claimed_times(times: Sequence[object], zone: tzinfo | None = None) -> list[float]:
     """The epoch milliseconds that a message's rows claim; NaN where a row claims none."""
     claimed = [claimed_time(time, zone) for time in times]
-    if len(times) > 1 and not min(claimed) >= EARLIEST_MS and _counts_milliseconds(times):
+    if len(times) > 1 and any(map(_is_unset, claimed)) and _counts_milliseconds(times):
         return [
             float(time) if isinstance(time, int) and time < _UNSET_2000_S else claim
             for time, claim in zip(times, claimed, strict=True)
@@ -80,6 +80,10 @@ def _claimed_in_text(text: str, zone: tzinfo | None) -> float:
             return NO_ZONE
         moment = moment.replace(tzinfo=zone or UTC)
     return round(moment.timestamp() * 1e6) // 1000
+
+
+def _is_unset(claimed: float) -> bool:
+    return claimed < EARLIEST_MS
 
 
 def _counts_milliseconds(times: Sequence[object]) -> bool:

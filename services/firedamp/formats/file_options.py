@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from zoneinfo import ZoneInfo
+from datetime import datetime, tzinfo
 
 from firedamp.channels import Role
 from firedamp.errors import FiredampError
@@ -33,9 +33,9 @@ class RecordingOptions(TableOptions):
     """One column, or a date and a time of day."""
     time_format: str | None = None
     """`s`, `ms`, `us`, `ns`, `excel`, or a pattern such as `%Y%m%d %H%M`."""
-    timezone: str | None = None
+    timezone: tzinfo | None = None
     day_first: bool | None = None
-    start: str | None = None
+    start: datetime | None = None
     """The moment from which a column of elapsed time counts."""
     site: str | None = None
     device: str | None = None
@@ -44,15 +44,6 @@ class RecordingOptions(TableOptions):
     roles: Mapping[str, Role] = field(default_factory=dict)
     """By channel name, after renaming."""
     rename: Mapping[str, str] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        try:
-            ZoneInfo(self.timezone or "UTC")
-        except (KeyError, OSError, ValueError):
-            raise FiredampError(
-                f"--timezone takes a name such as Europe/Rome or UTC, not {self.timezone!r}"
-            ) from None
 
     def with_roles(self, inventory: Inventory) -> Inventory:
         """The inventory in which these roles hold, for the detector that is to judge the file."""

@@ -8,19 +8,20 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from firedamp.errors import first_problem
+from firedamp.formats.clock import claimed_time, claimed_times
 from firedamp.formats.values import PayloadError, load_json, quoted, to_number
-from firedamp_schemas.readings import MAX_ID_LENGTH, MAX_ROWS, Ranges
+from firedamp_schemas.readings import MAX_ID_LENGTH, MAX_ROWS, DeviceReport
 
-_RANGES = TypeAdapter(Ranges)
-_LEADING_ID = re.compile(rb'\{\s*"id"\s*:\s*"([\w.:-]{1,%d})"' % MAX_ID_LENGTH)
+_LONGEST_SUMMARY = 500
+_PLAIN_ID = re.compile(rb'[{,]\s?"id"\s?:\s?"([ !#-[\]-~]{1,%d})"' % MAX_ID_LENGTH)
 
 
 def message_id(value: object) -> str | None:
     """A firmware's counter is taken as text, and its receipt holds that text."""
-    if type(value) is int:
+    if type(value) in {int, float}:
         return str(value)
     if value is None or (isinstance(value, str) and 0 < len(value) <= MAX_ID_LENGTH):
         return value
@@ -32,8 +33,8 @@ def salvage_id(payload: bytes) -> str | None:
     try:
         document = load_json(payload)
     except PayloadError:
-        leading = _LEADING_ID.match(payload)
-        return leading[1].decode() if leading else None
+        found = _PLAIN_ID.search(payload)
+        return found[1].decode() if found else None
     try:
         return message_id(document.get("id")) if isinstance(document, dict) else None
     except PayloadError:
@@ -41,13 +42,13 @@ def salvage_id(payload: bytes) -> str | None:
 
 
 def table(document: dict[str, Any]) -> tuple[tuple[str, ...], list[list[Any]]]:
-    """The channels and rows of either kind of payload."""
+    """The channels and rows of either kind of payload, with times in epoch milliseconds."""
     if "values" in document:
         if not isinstance(values := document["values"], dict):
             raise PayloadError("`values` must be an object of channels and numbers")
         if "rows" in document:
             raise PayloadError("a payload has either `values` or `rows`, not both")
-        return tuple(values), [[document.get("time"), *values.values()]]
+        return tuple(values), [[claimed_time(document.get("time")), *values.values()]]
 
     channels, rows = document.get("channels"), document.get("rows")
     if channels is None or rows is None:
@@ -60,6 +61,8 @@ def table(document: dict[str, Any]) -> tuple[tuple[str, ...], list[list[Any]]]:
         raise PayloadError(f"it has {len(rows):,} rows, and the limit is {MAX_ROWS:,}")
     if not set(map(len, rows)) <= {len(channels) + 1}:
         raise PayloadError(f"each row must hold a time and {len(channels)} values")
+    for row, time in zip(rows, claimed_times([row[0] for row in rows]), strict=True):
+        row[0] = time
     return tuple(channels), rows
 
 
@@ -76,8 +79,13 @@ def numbers(channels: Sequence[str], values: Sequence[object]) -> list[float]:
     return converted
 
 
-def ranges(value: object) -> dict[str, tuple[float, float]]:
+def report(document: dict[str, Any]) -> DeviceReport:
     try:
-        return _RANGES.validate_python(value)
+        return DeviceReport.model_validate(document)
     except ValidationError as error:
-        raise PayloadError(f"ranges: {first_problem(error)[:200]!r}") from None
+        raise PayloadError(" ".join(first_problem(error).split())[:300]) from None
+
+
+def fault_summary(faults: dict[str, str]) -> str | None:
+    text = "; ".join(sentence or cause for cause, sentence in faults.items())
+    return " ".join(text[:_LONGEST_SUMMARY].split()) or None

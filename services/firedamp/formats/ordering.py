@@ -1,11 +1,17 @@
 """Puts any number of readings in time order within bounded memory, with one row to a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import pairwise
+from tempfile import SpooledTemporaryFile, gettempdir
 from typing import IO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from firedamp.errors import FiredampError
+from firedamp.readings import Readings
+from firedamp_schemas.names import DeviceKey
 
 Rows = NDArray[np.float64]
 """Each row is a time, a device's number and its values."""
@@ -14,6 +20,7 @@ TIME, DEVICE, VALUES = 0, 1, slice(2, None)
 
 _CHUNK_CELLS = 250_000
 _MARK_EVERY = 32
+_IN_MEMORY_BYTES = 8_000_000
 
 
 class _Run(NamedTuple):
@@ -62,6 +69,17 @@ class Sorter:
             if len(ready):
                 yield ready
 
+    def readings(self, devices: Iterable[DeviceKey], channels: Iterable[str]) -> Iterator[Readings]:
+        """The chunks as batches, given the names that the numbers and columns stand for."""
+        names = tuple(devices), tuple(channels)
+        for rows in self.chunks():
+            index, times = rows[:, DEVICE].astype(np.int32), rows[:, TIME].astype(np.int64)
+            yield Readings(*names, index, times, rows[:, VALUES].copy())
+
+    def mixes_devices(self) -> bool:
+        """Whether so many rows clash that one name probably covers several devices."""
+        return any(self.moved > self.count / 20 for _ in self.chunks())
+
     def _read(self, run: _Run, start: int, stop: int, width: int) -> Rows:
         row_bytes = run.width * 8
         self._scratch.seek(run.offset + start * row_bytes)
@@ -89,7 +107,17 @@ class Sorter:
             for own in np.split(grouped, np.flatnonzero(np.diff(grouped[:, DEVICE])) + 1):
                 steps = np.arange(len(own))
                 own[:, TIME] = np.maximum.accumulate(own[:, TIME] - steps) + steps
-        return grouped.take(np.lexsort((order, grouped[:, TIME])), axis=0)
+        settled: Rows = grouped[np.lexsort((order, grouped[:, TIME]))]
+        return settled
+
+
+@contextmanager
+def open_sorter() -> Iterator[Sorter]:
+    try:
+        with SpooledTemporaryFile(_IN_MEMORY_BYTES) as scratch:
+            yield Sorter(scratch)
+    except OSError as error:
+        raise FiredampError(f"cannot sort in {gettempdir()}: {error.strerror}") from error
 
 
 def _in_time_order(rows: Rows) -> Rows:

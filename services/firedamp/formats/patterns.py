@@ -48,15 +48,23 @@ class TopicPattern:
 
 
 def without_overlap(filters: Iterable[str]) -> list[str]:
-    """Widen and merge filters until no topic matches two: a broker may send one copy for each."""
+    """Merge filters that overlap, since a broker may send a copy of a message for each.
+
+    `+/status` and `zigbee2mqtt/#` stay apart: what covers both is all of the broker's traffic.
+    """
     merged: list[str] = []
     for candidate in filters:
         widest = candidate
-        while overlapping := next((other for other in merged if _overlap(widest, other)), None):
+        while overlapping := next((other for other in merged if _merges(widest, other)), None):
             merged.remove(overlapping)
             widest = _cover(widest, overlapping)
         merged.append(widest)
     return merged
+
+
+def _merges(first: str, second: str) -> bool:
+    same_root = first.partition("/")[0] == second.partition("/")[0]
+    return _overlap(first, second) and (same_root or _cover(first, second) in (first, second))
 
 
 def _overlap(first: str, second: str) -> bool:

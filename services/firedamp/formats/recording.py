@@ -4,15 +4,19 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from tempfile import SpooledTemporaryFile
 
 import numpy as np
 from numpy.typing import NDArray
 
 from firedamp.channels import Role
 from firedamp.formats.file_options import RecordingOptions
-from firedamp.formats.ordering import DEVICE, TIME, VALUES, Rows, Sorter
-from firedamp.formats.recording_columns import ChannelColumns, DeviceColumns
+from firedamp.formats.ordering import Rows, Sorter, open_sorter
+from firedamp.formats.recording_columns import (
+    KEY_COLUMNS,
+    ChannelColumns,
+    DeviceColumns,
+    row_number_columns,
+)
 from firedamp.formats.tables.rows import Chunk
 from firedamp.formats.tables.table import Table
 from firedamp.formats.tables.times import TimeReader
@@ -21,8 +25,6 @@ from firedamp.inventory import Inventory
 from firedamp.readings import Readings
 
 __all__ = ["RecordingOptions", "read_recording"]
-
-_IN_MEMORY_BYTES = 8_000_000
 
 
 def read_recording(
@@ -43,21 +45,12 @@ def read_recording(
     recording = _Recording(
         Table(path, options, is_log=True), options, inventory, needs_zone=needs_zone
     )
-    with SpooledTemporaryFile(_IN_MEMORY_BYTES) as scratch:
-        sorter = Sorter(scratch)
+    with open_sorter() as sorter:
         for chunk in recording.table.chunks():
             if len(rows := recording.read(chunk)):
                 sorter.add(rows)
         recording.check(sorter, needs_gas=needs_gas)
-        devices, channels = tuple(recording.devices.keys), tuple(recording.channels.names)
-        for rows in sorter.chunks():
-            yield Readings(
-                devices,
-                channels,
-                rows[:, DEVICE].astype(np.int32),
-                rows[:, TIME].astype(np.int64),
-                rows[:, VALUES].copy(),
-            )
+        yield from sorter.readings(recording.devices.keys, recording.channels.names)
     if sorter.moved:
         recording.table.note(
             f"{sorter.moved:,} readings repeat their device's time with other values, "
@@ -74,7 +67,11 @@ class _Recording:
         self._inventory = inventory
         self._times = TimeReader(table, options, needs_zone=needs_zone)
         self.devices = DeviceColumns(table, options)
-        taken = {*self._times.columns, *self._times.other_columns, *self.devices.columns}
+        taken = {*self._times.columns, *self.devices.columns}
+        # What `export` writes has nothing but channels after these, and no marker of its own.
+        self._is_export = table.names[:3] == KEY_COLUMNS
+        if not self._is_export:
+            taken.update(self._times.other_columns, row_number_columns(table))
         self.channels = ChannelColumns(table, options, inventory, taken)
 
     def read(self, chunk: Chunk) -> Rows:
@@ -104,13 +101,11 @@ class _Recording:
                 f"{shlex.quote(f'{channels[-1]}=gas')} or --rename "
                 f"{shlex.quote(f'{channels[-1]}=ch4_ppm')}"
             )
-        if self.devices.is_guess:
-            for _ in sorter.chunks():
-                if sorter.moved > sorter.count / 20:
-                    raise self.table.error(
-                        "many rows share a time but differ in their values. Name the column that "
-                        "tells devices apart with --device-column, or the only device with --device"
-                    )
+        if self.devices.is_guess and sorter.mixes_devices():
+            raise self.table.error(
+                "many rows share a time but differ in their values. Name the column that tells "
+                "devices apart with --device-column, or the only device with --device"
+            )
 
     def _watches_anything(self) -> bool:
         return any(
@@ -121,7 +116,7 @@ class _Recording:
 
     def _refuse_unnamed_marker(self, values: NDArray[np.float64]) -> None:
         """A number such as -999 in one channel is a sensor's fault; in several, a convention."""
-        if self._options.missing:
+        if self._options.missing or self._is_export:
             return
         markers = Counter(
             _lone_negative(values[:, position])

@@ -18,19 +18,34 @@ from firedamp.formats.values import quoted
 from firedamp.inventory import Inventory
 from firedamp_schemas.names import DeviceKey, check_channel, check_name
 
-_SITE_COLUMNS = ["site", "siteid", "sitename"]
-_DEVICE_COLUMNS = ["device", "deviceid", "devicename", "deveui", "sensorid", "nodeid", "stationid"]
+KEY_COLUMNS = ["time", "site", "device"]
+
+SITE_COLUMNS = ["site", "siteid", "sitename"]
+DEVICE_COLUMNS = ["device", "deviceid", "devicename", "deveui", "sensorid", "nodeid", "stationid"]
 # These may as well hold a reading or a row's number, so they count only if they hold text.
-_MAYBE_DEVICE_COLUMNS = [
+MAYBE_DEVICE_COLUMNS = [
     *("sensor", "sensorname", "node", "station", "detector", "monitor", "entityid"),
     *("location", "room", "name", "id", "mac", "topic", "host"),
 ]
 _FIELD_COLUMNS = ["field", "channel", "variable", "parameter", "metric"]
-_ROW_NUMBER_COLUMNS = {"entryid", "index", "unnamed0", "table"}
+_ROW_NUMBER_COLUMNS = ["entryid", "index", "unnamed0", "table"]
 
 
-def _find(table: Table, wanted: list[str]) -> list[str]:
-    return [name for want in wanted for name in table.names if simplified(name) == want]
+def named_like(names: list[str], wanted: list[str]) -> list[str]:
+    """The names that match any of those wanted, best first."""
+    simple = [(simplified(name), name) for name in names]
+    return [name for want in wanted for key, name in simple if key == want]
+
+
+def _is_text(table: Table, column: str) -> bool:
+    cells = table.sample[column]
+    return bool(cells.count()) and not table.holds_numbers(cells)
+
+
+def row_number_columns(table: Table) -> list[str]:
+    """pandas writes its index as a first column with no name."""
+    unnamed = ["column1"] if table.has_header else []
+    return named_like(table.names, _ROW_NUMBER_COLUMNS + unnamed)
 
 
 def _distinct(cells: pl.Series) -> tuple[list[str | None], NDArray[np.intp]]:
@@ -48,9 +63,11 @@ class DeviceColumns:
         self._default = DeviceKey(
             options.site or DEFAULT_SITE, options.device or fit_name(table.path.stem) or "sensor"
         )
-        sites = _find(table, _SITE_COLUMNS)
-        devices = _find(table, _DEVICE_COLUMNS) or [
-            name for name in _find(table, _MAYBE_DEVICE_COLUMNS) if self._holds_names(name)
+        sites = named_like(table.names, SITE_COLUMNS)
+        devices = named_like(table.names, DEVICE_COLUMNS) or [
+            name
+            for name in named_like(table.names, MAYBE_DEVICE_COLUMNS)
+            if self._holds_names(name)
         ]
         if options.site_column:
             sites = [table.column(options.site_column, "--site-column")]
@@ -89,7 +106,7 @@ class DeviceColumns:
     def _holds_names(self, column: str) -> bool:
         cells = self._table.sample[column].drop_nulls()
         repeats = cells.n_unique() < len(cells) or len(cells) == 1
-        return repeats and not self._table.holds_numbers(cells)
+        return repeats and _is_text(self._table, column)
 
     def _first_with_values(self, columns: list[str]) -> str | None:
         return next((name for name in columns if self._table.sample[name].count()), None)
@@ -135,7 +152,8 @@ class ChannelColumns:
         self._inventory = inventory
         self.names: dict[str, int] = {}
         """The channels that have had a value, with their positions."""
-        fields, values = _find(table, _FIELD_COLUMNS), _find(table, ["value"])
+        fields, values = named_like(table.names, _FIELD_COLUMNS), named_like(table.names, ["value"])
+        fields = [name for name in fields if _is_text(table, name)]
         self._long = (fields[0], values[0]) if fields and values else None
         self._rename = dict(options.rename)
         self._columns: dict[str, str] = {}
@@ -143,10 +161,7 @@ class ChannelColumns:
             return
         self._rename = {table.column(old, "--rename"): new for old, new in options.rename.items()}
         for column in table.names:
-            is_row_number = simplified(column) in _ROW_NUMBER_COLUMNS or (
-                table.has_header and column == "column1"
-            )
-            if column in self._rename or not (column in taken or is_row_number):
+            if column in self._rename or not (column in taken or column in KEY_COLUMNS):
                 self._add_column(column)
 
     def series(self, chunk: Chunk, devices: NDArray[np.intp]) -> NDArray[np.int64]:
@@ -177,8 +192,6 @@ class ChannelColumns:
             raise self._table.error(f"{error}; add --rename {quoted(column + '=NAME')}") from None
 
     def _add_column(self, column: str) -> None:
-        if column in {"site", "device", "time"} and column not in self._rename:
-            return
         channel = self._channel(column)
         if self._columns.setdefault(channel, column) != column:
             raise self._table.error(f"two columns give the channel {quoted(channel)}")

@@ -24,6 +24,7 @@ class Device:
     channels: frozenset[str] = frozenset()
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
     ranges_as_sent: object = None
+    faults_as_sent: object = None
     clock_problem: str | None = "not known yet"
     own_time_ms: float = 0
     """The last usable time that it gave."""
@@ -69,8 +70,9 @@ class Registry:
         columns = self._columns[names] = Columns(names)
         return columns
 
-    def admit(self, device: Device, columns: Columns = _NO_COLUMNS) -> None:
+    def admit(self, device: Device, columns: Columns | None = None) -> None:
         """Count a device and its channels against the limits."""
+        columns = columns or device.columns
         if device.key not in self._devices and len(self._devices) >= MAX_DEVICES:
             raise PayloadError(f"the device is new, and the limit of {MAX_DEVICES:,} is reached")
         if not device.channels.issuperset(columns.names):

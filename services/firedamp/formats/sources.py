@@ -32,7 +32,7 @@ class Layout(NamedTuple):
     values_field: str = ""
 
 
-_USUAL_LAYOUTS = {
+USUAL_LAYOUTS = {
     Format.ESPHOME: Layout("{device}/sensor/{channel}/state", "{device}/status"),
     Format.TASMOTA: Layout("tele/{device}/SENSOR", "tele/{device}/LWT", "Time"),
     Format.ZIGBEE2MQTT: Layout(
@@ -42,6 +42,7 @@ _USUAL_LAYOUTS = {
         "v3/+/devices/{device}/up", "", "received_at", "uplink_message.decoded_payload"
     ),
     Format.CHIRPSTACK: Layout("application/+/device/{device}/event/up", "", "time", "object"),
+    Format.JSON: Layout(time_field="time"),
 }
 
 
@@ -50,10 +51,12 @@ class FieldMapping(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    channel: ChannelName = Field(description="The channel's name, which also gives its role.")
-    fahrenheit: bool = Field(default=False, description="Convert the value to Celsius.")
+    channel: ChannelName | None = Field(
+        default=None, description="The channel's name, which also gives its role."
+    )
     scale: FiniteFloat = Field(default=1, description="Multiply the value by this.")
     offset: FiniteFloat = Field(default=0, description="Then add this.")
+    fahrenheit: bool = Field(default=False, description="Then convert it to Celsius.")
 
 
 def _from_name(value: Any) -> Any:
@@ -76,6 +79,9 @@ class Source(BaseModel):
     )
     site: Name = Field(default=DEFAULT_SITE, description="The site, unless the topic gives it.")
     device: Name | None = Field(default=None, description="The name of the only device.")
+    devices: list[Name] | None = Field(
+        default=None, description="Take only these devices, where others share their topics."
+    )
     device_field: str | None = Field(default=None, description="The field that names the device.")
     time_field: str | None = Field(
         default=None, description="The field that holds the time; empty for the arrival time."
@@ -97,10 +103,9 @@ class Source(BaseModel):
     def layout(self) -> Layout:
         """The format's usual layout, with whatever this source says instead."""
         given = self.model_dump(include=set(Layout._fields), exclude_none=True)
-        if self.topic is not None:
-            # The usual status topic would speak for devices that this source leaves out.
+        if self.topic is not None:  # The usual status topic goes only with the usual topic.
             given.setdefault("status_topic", "")
-        return _USUAL_LAYOUTS.get(self.format, Layout())._replace(**given)
+        return USUAL_LAYOUTS.get(self.format, Layout())._replace(**given)
 
     @property
     def sends_bare_numbers(self) -> bool:

@@ -30,6 +30,7 @@ _SAMPLE_ROWS = 500
 _SPREADSHEETS = {".xlsx", ".xlsm", ".xls", ".ods", ".numbers"}
 _COMMENT = r"^(?:#(?:\s|$|group$|datatype$|default$)|```)"
 _TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?|average:?|mean:?", re.IGNORECASE)
+_TIME = re.compile(r"\d+[-/.:]\d+[-/.:]\d")
 
 log = logging.getLogger(__name__)
 
@@ -238,7 +239,9 @@ def _is_not_data(head: Head) -> pl.Expr:
 
 
 def _why_not_last_row(frame: pl.DataFrame, last: int, *, cut: bool) -> str | None:
+    has_time = any(_TIME.match(cell or "") for cell in frame.row(last))
     for cells in frame:
-        if _TOTAL.fullmatch(cells[last] or "") and (cells == cells[last]).sum() == 1:
+        is_label = _TOTAL.fullmatch(cells[last] or "") and (cells == cells[last]).sum() == 1
+        if is_label and not has_time:
             return "the row of totals"
     return "the last row, which is cut short" if cut else None

@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import UTC, tzinfo
 from enum import Enum, auto
 from functools import cached_property
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
@@ -17,6 +16,7 @@ from firedamp.formats.tables.rows import Chunk
 from firedamp.formats.tables.table import Table
 from firedamp.formats.text import simplified
 from firedamp.formats.values import quoted
+from firedamp_schemas.times import to_ms
 
 _EARLIEST_MS = 315_532_800_000  # 1980. What comes before is a clock that was never set.
 _LATEST_MS = 7_258_118_400_000  # 2200
@@ -84,11 +84,15 @@ class TimeReader:
         """Epoch milliseconds; NaN for a row that is left out. `series` tells devices apart."""
         cells = self._cells(chunk)
         times, local = self._counted(cells) if self._is_counted else self._written(cells)
-        if (local := local & _plausible(times)).any():
-            times[local] = self._from_local(times[local], series[local])
         if (bad := ~_plausible(times)).any():
             self._refuse(chunk, cells, times, bad)
             times[bad] = np.nan
+        if (local := local & ~bad).any():
+            times[local] = self._from_local(times[local], series[local])
+        if (skipped := np.isnan(times) & ~bad).any():
+            problem = f"the clocks of {self._zone} skip {quoted(cells[int(skipped.argmax())])}"
+            fix = "For a logger that ignores summer time, give its offset: --timezone +01:00"
+            self._table.refuse_rows(chunk, skipped, problem, fix)
         return np.rint(times)
 
     def _holds(self, column: str) -> _Holds:
@@ -153,21 +157,12 @@ class TimeReader:
         if unit == "excel":
             return counts * _DAY_MS + _EXCEL_EPOCH_MS, np.ones(len(counts), np.bool_)
         if start:
-            counts_ms = self._holds_elapsed_ms() if unit is None else False
-            times = counts * _UNIT_MS[unit or ("ms" if counts_ms else "s")] + self._start_ms(start)
+            in_ms = re.search(r"milli|ms$", simplified(self.columns[0]))
+            start_ms = to_ms(start.replace(tzinfo=start.tzinfo or self._zone))
+            times = start_ms + counts * _UNIT_MS[unit or ("ms" if in_ms else "s")]
         else:
             times = counts * (_UNIT_MS[unit] if unit else _guess_unit_ms(counts))
         return times, np.zeros(len(counts), np.bool_)
-
-    def _holds_elapsed_ms(self) -> bool:
-        return bool(re.search(r"milli|ms$", simplified(self.columns[0])))
-
-    def _start_ms(self, start: str) -> float:
-        try:
-            moment = datetime.fromisoformat(start)
-        except ValueError:
-            raise self._table.error(f"--start: {start!r} is not an ISO 8601 time") from None
-        return moment.replace(tzinfo=moment.tzinfo or ZoneInfo(self._zone)).timestamp() * 1000
 
     def _written(self, cells: pl.Series) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
         """Times from text, and which of them are on a local clock."""
@@ -196,7 +191,7 @@ class TimeReader:
         )
 
     @cached_property
-    def _zone(self) -> str:
+    def _zone(self) -> tzinfo:
         if self._options.timezone:
             return self._options.timezone
         if not any("utc" in simplified(column) for column in self.columns):
@@ -204,15 +199,15 @@ class TimeReader:
             if self._needs_zone:
                 raise self._table.error(f"its times have no zone; {fix}")
             self._table.note(f"its times have no zone and are taken as UTC; {fix}")
-        return "UTC"
+        return UTC
 
     def _from_local(
         self, local: NDArray[np.float64], series: NDArray[np.integer]
     ) -> NDArray[np.float64]:
         """An hour that comes twice, when clocks go back, is told apart by the order of the rows."""
-        if self._zone == "UTC":
-            return local
-        times, second = dates.in_zone(local, self._zone)
+        if (offset := self._zone.utcoffset(None)) is not None:
+            return local - offset.total_seconds() * 1000
+        times, second = dates.in_zone(local, str(self._zone))
         forward = 1 if np.sign(np.diff(local)).sum() >= 0 else -1
         for row in np.flatnonzero(times < second):
             early, late = (times[row], second[row])[::forward]
@@ -230,7 +225,7 @@ class TimeReader:
         if cells[first] is None:
             problem = f"there is no time in {where}"
         elif np.isnan(times[first]):
-            problem = f"{quoted(cells[first])} in {where} is not a time that exists"
+            problem = f"{quoted(cells[first])} in {where} cannot be read as a time"
             fix = "Give its form with --time-format, such as --time-format '%Y%m%d %H%M%S'"
         else:
             problem = f"{quoted(cells[first])} in {where} is not a time from 1980 to 2200"

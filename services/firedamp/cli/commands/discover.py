@@ -1,0 +1,54 @@
+"""`firedamp discover`."""
+
+from typing import Annotated
+
+import typer
+
+from firedamp.cli.options import BrokerOption, ConfigOption
+
+
+def register(app: typer.Typer) -> None:
+    app.command(rich_help_panel="Operate")(discover)
+
+
+def discover(
+    duration: Annotated[
+        float, typer.Option(min=0.1, metavar="SECONDS", help="How long to listen.")
+    ] = 30,
+    topic: Annotated[str, typer.Option(metavar="FILTER", help="What to listen to.")] = "#",
+    broker: BrokerOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Listen to a broker, and print the settings that read the devices on it."""
+    import time
+
+    from firedamp.bus.session import Session
+    from firedamp.errors import FiredampError
+    from firedamp.formats.discovery import Survey
+    from firedamp.formats.patterns import TopicPattern
+    from firedamp.runtime.service import stop_on_signals
+    from firedamp.settings import load_settings
+
+    try:
+        topic_filter = TopicPattern(topic).filter
+    except ValueError as error:
+        raise FiredampError(f"--topic: {error}") from None
+    address = load_settings(config, broker=broker).broker_address()
+    survey, stop = Survey(), stop_on_signals()
+    with Session(address, [topic_filter]) as session:
+        session.connect()
+        typer.echo(f"Listening to {address.url} for {duration:g} s; Ctrl-C ends early.", err=True)
+        deadline = time.monotonic() + duration
+        while time.monotonic() < deadline and not stop.is_set():
+            for message in session.receive(0.1):
+                survey.add(message)
+
+    if native := len(survey.native_devices):
+        typer.echo(f"{native:,} devices send Firedamp's own format and need no settings.", err=True)
+    if settings := survey.settings():
+        typer.echo(settings, nl=False)
+    elif not native:
+        raise FiredampError(
+            f"no readings on the {len(survey.topics):,} topics heard. Tasmota reports every "
+            "300 s, and LoRaWAN devices less often: try a longer --duration"
+        )

@@ -1,0 +1,46 @@
+"""`firedamp import`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from firedamp.cli.options import ConfigOption, DataDirOption, StoreOption
+from firedamp.cli.recording_options import (
+    FromOption,
+    ToOption,
+    span_between,
+    with_recording_options,
+)
+
+if TYPE_CHECKING:
+    from firedamp.formats.file_options import RecordingOptions
+
+
+def register(app: typer.Typer) -> None:
+    app.command("import", rich_help_panel="Operate")(import_history)
+
+
+@with_recording_options
+def import_history(
+    source: Annotated[
+        str, typer.Argument(help="A CSV or Parquet file, or InfluxDB as http://HOST:PORT/DATABASE.")
+    ],
+    recording: "RecordingOptions",
+    measurement: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The InfluxDB measurement to read.")
+    ] = None,
+    start_time: FromOption = None,
+    end_time: ToOption = None,
+    seed: Annotated[bool, typer.Option(help="Learn baselines from the history.")] = True,
+    store: StoreOption = None,
+    data_dir: DataDirOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Load history into the store and learn baselines from it. Nobody is notified."""
+    from firedamp.cli.importing import load, read_history
+    from firedamp.settings import load_settings
+
+    settings = load_settings(config, store=store, data_dir=data_dir)
+    batches = read_history(source, measurement, recording, span_between(start_time, end_time))
+    for line in load(batches, settings, seed_baselines=seed):
+        typer.echo(line)

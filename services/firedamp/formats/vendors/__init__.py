@@ -1,0 +1,1 @@
+"""Other vendors' payloads, read as the `[[sources]]` settings say."""
