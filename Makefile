@@ -17,6 +17,7 @@ check: .venv/.dev ## Lint, check types and hold the import rules
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
+	$(BIN)/mypy --config-file edge-agent/pyproject.toml
 	$(BIN)/lint-imports
 
 bench: .venv/.dev ## Run every benchmark
@@ -32,5 +33,5 @@ $(BIN)/python:
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing Firedamp and its development tools into .venv"
-	$(INSTALL) --editable '.[dev]' --editable edge-agent
+	$(INSTALL) --editable '.[dev]' --editable 'edge-agent[all]'
 	@touch $@ .venv/.runtime

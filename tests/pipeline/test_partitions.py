@@ -1,18 +1,14 @@
 """Two ingest and two stream processes share a fleet, and a site moves from one to the other."""
 
-from uuid import uuid4
 
-from firedamp.detection.replay import replay
-
-from firedamp.bus.requests import send_command
 from firedamp.bus.sender import Sender
 from firedamp.detection.config import DetectionConfig
+from firedamp.detection.replay import replay
 from firedamp.inventory import Inventory
 from firedamp.simulator.events import HOUR, Leak
 from firedamp.simulator.site import Site
-from firedamp_schemas.commands import Action, Command
 from support.listener import Listener
-from support.plant import ALARMS, events
+from support.plant import ALARMS, events, order
 from support.waiting import wait_until
 
 LEAKS = [Leak("yard-1", 3 * HOUR, 2 * HOUR, ppm=400, every_s=6 * HOUR)]
@@ -56,14 +52,9 @@ def test_partitions_give_the_same_readings_and_alarms_as_one_detector(
                     )
                 sender.finish()
             for site in SITES:
-                await_judged(mosquitto, site)
+                # It is answered only after all that was sent before it.
+                order(mosquitto, "reset", site.devices[0], kind="fault")
             assert [service.stop() for service in services] == [0] * 4
         wait_until(lambda: len(events(bus, "leak")) >= len(expected), "the alarms")
         assert by_site(events(bus, "leak")) == by_site(expected)
     assert influxdb.count("ch4_ppm") == sum(map(len, whole))
-
-
-def await_judged(mosquitto, site):
-    """A command is answered only after all that was sent before it, even if it is refused."""
-    expired = Command(id=str(uuid4()), author="test", expires=0, action=Action.ACKNOWLEDGE)
-    send_command(mosquitto.address, site.devices[0], expired, timeout_s=120)

@@ -1,20 +1,16 @@
 """The real stream process, through crashes of its own and of the broker."""
 
 import json
-import time
 
 import pytest
 
-from firedamp.bus.requests import read_retained, send_command
+from firedamp.bus.requests import read_retained
 from firedamp.store.sqlite import SqliteStore
 from firedamp_schemas.alarms import AlarmEvent
-from firedamp_schemas.commands import Action, Command
-from firedamp_schemas.names import DeviceKey
 from support.listener import Listener
-from support.plant import ALARMS, Sensor, events, fault_causes
+from support.plant import ALARMS, Sensor, events, fault_causes, order
 from support.waiting import wait_until
 
-BOILER = DeviceKey("plant", "boiler")
 LEAK = "firedamp/plant/boiler/alarms/leak"
 
 
@@ -38,14 +34,6 @@ def leaking(stream, bus):
     return sensor
 
 
-def acknowledge(mosquitto):
-    expires = int(time.time() + 600) * 1000
-    command = Command(
-        id=str(time.time()), author="shift", expires=expires, action=Action.ACKNOWLEDGE
-    )
-    return send_command(mosquitto.address, BOILER, command, timeout_s=120)
-
-
 def changes(bus):
     return [event["event"] for event in events(bus, "leak") if event["event"] != "updated"]
 
@@ -54,7 +42,7 @@ def changes(bus):
 def test_a_restart_during_a_leak_keeps_the_alarm_and_the_baseline(
     stream, bus, leaking, mosquitto, ending
 ):
-    assert acknowledge(mosquitto).ok
+    assert order(mosquitto, "acknowledge").ok
     wait_until(lambda: "acknowledged" in changes(bus))
     getattr(stream, ending)()
     leaking.send(1800, ppm=40)  # A detector that began afresh would learn this as clean air.
@@ -76,7 +64,7 @@ def test_a_broker_that_lost_everything_gets_the_alarm_back(stream, bus, leaking,
 
 
 def test_events_and_commands_reach_the_store(stream, leaking, mosquitto, tmp_path):
-    result = acknowledge(mosquitto)
+    result = order(mosquitto, "acknowledge")
     assert stream.stop() == 0
     store = SqliteStore(tmp_path / "firedamp-data/store/firedamp.db")
     stored = store.read_points("alarm_event", tags={"device": "boiler", "kind": "leak"})

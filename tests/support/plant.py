@@ -2,8 +2,14 @@
 
 import random
 import time
+from uuid import uuid4
+
+from firedamp.bus.requests import send_command
+from firedamp_schemas.commands import Command
+from firedamp_schemas.names import DeviceKey
 
 ALARMS = "firedamp/+/+/alarms/+"
+BOILER = DeviceKey("plant", "boiler")
 
 
 class Sensor:
@@ -19,6 +25,12 @@ class Sensor:
         rows = [[self.time_ms + n * 1000, self._random.gauss(ppm, 0.05)] for n in range(seconds)]
         self.time_ms += seconds * 1000
         self._listener.publish(self.topic, {"channels": ["ch4_ppm"], "rows": rows})
+
+
+def order(mosquitto, action, device=BOILER, **details):
+    expires = int(time.time() + 600) * 1000
+    command = Command(id=uuid4().hex, author="shift", expires=expires, action=action, **details)
+    return send_command(mosquitto.address, device, command, timeout_s=120)
 
 
 def events(listener, kind, device="+", change=None):

@@ -1,6 +1,6 @@
 """Keeps the broker's retained alarms true to the detector, through crashes of either."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import count
 
@@ -11,25 +11,15 @@ from firedamp_schemas import topics
 from firedamp_schemas.alarms import AlarmEvent, Kind
 from firedamp_schemas.names import DeviceKey
 
-Translation = Callable[[AlarmEvent], Iterable[tuple[str, str | bytes]]]
-"""Gives further retained messages for an event, in another system's format."""
-
 
 class Announcer:
-    def __init__(
-        self,
-        database: Database,
-        session: Session,
-        monitor: Monitor,
-        translation: Translation | None = None,
-    ) -> None:
+    def __init__(self, database: Database, session: Session, monitor: Monitor) -> None:
         self.latest: dict[DeviceKey, dict[Kind, AlarmEvent]] = {}
         self.changed = False
         """Set when there is something to save; whoever commits it resets this."""
         self._database = database
         self._session = session
         self._monitor = monitor
-        self._translation = translation
         database.define(
             "CREATE TABLE IF NOT EXISTS unsent (number INTEGER PRIMARY KEY, event TEXT NOT NULL)"
         )
@@ -90,8 +80,6 @@ class Announcer:
                 retained = at_broker.pop(topics.alarm(key, kind), None)
                 if retained != event.model_dump_json().encode():
                     self._publish(event)
-                else:
-                    self._translate(event)
         # What is left is from state that has been lost. No event would ever clear it.
         for topic in filter(at_broker.get, at_broker):
             self._session.publish(topic, b"", retain=True)
@@ -105,13 +93,8 @@ class Announcer:
     def _publish(self, event: AlarmEvent, confirm: Confirmation | None = None) -> None:
         topic, payload = topics.alarm(event.key, event.kind), event.model_dump_json()
         self._session.publish(topic, payload, retain=True, confirm=confirm)
-        self._translate(event)
         if self._at_broker is not None:
             self._at_broker[topic] = payload.encode()
-
-    def _translate(self, event: AlarmEvent) -> None:
-        for topic, payload in self._translation(event) if self._translation else ():
-            self._session.publish(topic, payload, retain=True)
 
     def _on_confirmed(self, number: int, refusal: str | None) -> None:
         if refusal:

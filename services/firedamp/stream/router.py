@@ -108,6 +108,8 @@ def _device_inputs(decoded: Decoded, wall_ms: int) -> Iterator[Input]:
     yield from decoded.batches
     for key, summary in decoded.clocks.items():
         yield Fault(device=key, cause="clock", summary=summary, wall_ms=wall_ms)
+    for key, summary in decoded.faults.items():
+        yield Fault(device=key, cause="device", summary=summary, wall_ms=wall_ms)
     for key, online in decoded.presence:
         yield Presence(device=key, online=online, wall_ms=wall_ms)
 

@@ -8,6 +8,7 @@ from itertools import islice
 
 from firedamp.bus.session import Session
 from firedamp.detection.detector import Detector
+from firedamp.formats import home_assistant
 from firedamp.runtime.health import now_ms
 from firedamp.store.base import Point
 from firedamp.stream import points
@@ -24,7 +25,15 @@ MOST_PER_STEP = 50
 
 
 class StateMirror:
-    def __init__(self, detector: Detector, announcer: Announcer, session: Session) -> None:
+    def __init__(
+        self,
+        detector: Detector,
+        announcer: Announcer,
+        session: Session,
+        home_assistant_instance: str | None,
+    ) -> None:
+        """With `home_assistant_instance`, that service's alarms are also shown there."""
+        self._home_assistant_instance = home_assistant_instance
         self._detector = detector
         self._announcer = announcer
         self._session = session
@@ -47,6 +56,8 @@ class StateMirror:
         self._shown.pop(key, None)
         self._changed.pop(key, None)
         self._session.publish(topics.state(key), b"", retain=True)
+        if self._home_assistant_instance:
+            self._retain(home_assistant.withdraw(key))
 
     def take_roll(self) -> None:
         """Notice new devices, which are shown at once."""
@@ -65,12 +76,22 @@ class StateMirror:
             del self._changed[key]
             self._shown.pop(key, None)
             written += self._visit(key, now)
+            self._tell_home_assistant(key)
         while self._visits_due >= 1 and self._known:
             self._visits_due -= 1
             self._round = self._round or deque(self._known)
             if (key := self._round.popleft()) in self._known:
                 written += self._visit(key, now)
         return written
+
+    def _tell_home_assistant(self, key: DeviceKey) -> None:
+        if instance := self._home_assistant_instance:
+            name, alarms = self._detector.state(key).name, self._announcer.latest.get(key, {})
+            self._retain(home_assistant.announce(key, name, alarms, instance))
+
+    def _retain(self, messages: Iterable[tuple[str, bytes]]) -> None:
+        for topic, payload in messages:
+            self._session.publish(topic, payload, retain=True)
 
     def _visit(self, key: DeviceKey, now: float) -> list[Point]:
         state = None if key.site == SERVICES_SITE else self._detector.state(key)

@@ -57,7 +57,12 @@ class Worker:
         self._link = ServiceLink(context, settings, self._router.filters, self._router.qos0_filters)
         self._session = self._link.session
         self._announcer = Announcer(engine.database, self._session, self._monitor)
-        self._states = StateMirror(engine.detector, self._announcer, self._session)
+        self._states = StateMirror(
+            engine.detector,
+            self._announcer,
+            self._session,
+            self._monitor.instance if settings.home_assistant else None,
+        )
         self._services = ServiceWatch(settings.sites)
         self._floods = FloodWatch()
         self._expects_session = broker_keeps_sessions and engine.has_run_before
