@@ -3,10 +3,13 @@
 It runs before every start, keeps what exists, and restores what is missing.
 """
 
+import hashlib
 import json
 import os
 import ssl
+from collections.abc import Callable
 from enum import IntEnum
+from functools import partial
 from pathlib import Path
 
 from firedamp.errors import FiredampError
@@ -112,8 +115,10 @@ def _set_tls(secrets: Path, folder: Path, host: str | None, own_tls: Path) -> No
         server = _read_own_certificate(own_tls)
         (folder / "ca.crt").unlink(missing_ok=True)
     else:
-        authority = _authority(secrets)
-        server = certificates.new_server(authority, host)
+        authority = _kept(secrets, "authority", certificates.new_authority)
+        # Some devices pin the broker's key, so a host keeps its certificate too.
+        name = "server-" + hashlib.sha256(authority.certificate + host.encode()).hexdigest()[:12]
+        server = _kept(secrets, name, partial(certificates.new_server, authority, host))
         _write(folder / "ca.crt", authority.certificate, Reader.MOSQUITTO, mode=0o644)
     _write(folder / "server.crt", server.certificate, Reader.MOSQUITTO)
     _write(folder / "server.key", server.key, Reader.MOSQUITTO)
@@ -133,11 +138,12 @@ def _read_own_certificate(folder: Path) -> certificates.Identity:
     return identity
 
 
-def _authority(secrets: Path) -> certificates.Identity:
-    """Made once, so that devices go on trusting the broker when its name changes."""
-    certificate, key = secrets / "authority.crt", secrets / "authority.key"
+def _kept(
+    secrets: Path, name: str, make: Callable[[], certificates.Identity]
+) -> certificates.Identity:
+    certificate, key = secrets / f"{name}.crt", secrets / f"{name}.key"
     if not (certificate.exists() and key.exists()):
-        made = certificates.new_authority()
+        made = make()
         _write(key, made.key, Reader.ROOT)
         _write(certificate, made.certificate, Reader.ROOT)
     return certificates.Identity(certificate.read_bytes(), key.read_bytes())

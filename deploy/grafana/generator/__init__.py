@@ -1,0 +1,1 @@
+"""Generates Grafana's dashboards and alert rules: `python -m deploy.grafana.generator`."""

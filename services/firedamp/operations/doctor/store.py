@@ -1,0 +1,60 @@
+"""The store: its login, and a point written and read back."""
+
+import ssl
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+
+import httpx
+
+from firedamp.errors import FiredampError
+from firedamp.operations.doctor.findings import ClockOffsets, Finding, fail, note_clock, ok, warn
+from firedamp.runtime.health import now_ms
+from firedamp.settings import Settings
+from firedamp.store import open_store
+from firedamp.store.base import Point, Span, StoreLoginError
+
+
+def check_store(settings: Settings, clocks: ClockOffsets) -> Iterator[Finding]:
+    if settings.store is None and not settings.data_dir.is_dir():
+        yield warn(
+            "store",
+            f"there is no data folder at {settings.data_dir.absolute()}",
+            "give --store or --data-dir as the services have it",
+        )
+        return
+    yield _round_trip(settings)
+    if settings.store:
+        _read_clock(settings.store, settings.store_ca_file, clocks)
+
+
+def _round_trip(settings: Settings) -> Finding:
+    probe = Point("doctor", {}, now_ms(), {"ok": 1.0})
+    place = settings.store or f"SQLite in {settings.data_dir}"
+    try:
+        with closing(open_store(settings)) as store:
+            store.write_points([probe])
+            found = store.read_points(probe.measurement, Span(probe.time_ms, probe.time_ms + 1))
+            devices = len(store.devices())
+    except StoreLoginError as error:
+        return fail("store", str(error), "correct store_username and store_password")
+    except FiredampError as error:
+        return fail(
+            "store",
+            str(error),
+            "start it, create the database, and let this login read and write there",
+        )
+    if found != [probe]:
+        return fail(
+            "store",
+            f"{place} took a point and did not give it back",
+            "see that its default retention policy is the one that is written to",
+        )
+    return ok("store", f"{place} kept a point; devices with readings: {devices:,}")
+
+
+def _read_clock(url: str, ca_file: Path | None, clocks: ClockOffsets) -> None:
+    server = url.rstrip("/").rpartition("/")[0]
+    with suppress(httpx.HTTPError, OSError):  # The round trip has reported it.
+        tls = ssl.create_default_context(cafile=ca_file)
+        note_clock(clocks, "the store", httpx.get(f"{server}/ping", verify=tls, trust_env=False))
