@@ -103,6 +103,16 @@ def test_an_outage_a_power_cut_and_a_clock_that_is_set_late(mosquitto, switch_on
         esp32.wait_for(lambda: before + 50 in sink.values("number"), "what the flash held")
 
 
+def test_a_full_spool_fits_in_memory_and_keeps_the_newest_readings(mosquitto, switch_on):
+    esp32 = switch_on({"url": mosquitto.url}, speed=10, interval_s=0.001, batch_s=0.05)
+    esp32.wait_for_output("readings were lost")
+    with Sink(mosquitto.port) as sink:
+        esp32.wait_for(lambda: sink.rows, "live readings")
+        live = next(iter(sink.rows.copy().values()))["number"]
+        esp32.wait_for(lambda: live - 100 in sink.values("number"), "the end of the backlog")
+    assert 1 not in sink.values("number")
+
+
 def test_tls_a_password_and_the_last_will(secure_mosquitto, switch_on):
     broker = {"url": secure_mosquitto.tls_url, "ca_file": "ca.crt"}
     login = {"username": "boiler", "password": "s3crét"}

@@ -1,4 +1,5 @@
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -177,3 +178,8 @@ def test_the_demo_is_clean_until_its_first_leak_and_leaks_again():
 def test_a_script_for_an_unknown_device_is_refused():
     with pytest.raises(FiredampError, match="no device called 'yard-9'"):
         Site(1, 2, [Leak("yard-9", 0)])
+
+
+def test_the_manuals_example_runs():
+    manual = (Path(__file__).parents[2] / "docs/simulator.md").read_text()
+    exec(manual.split("```python")[1].split("```")[0], {})

@@ -1,5 +1,6 @@
 """The agent as a board's only program."""
 
+import gc
 import json
 import sys
 import time
@@ -22,6 +23,7 @@ from firedamp_edge.esp32.wifi import Wifi
 
 _WINDOW = 4
 _WATCHDOG_MS = 60_000
+_COLLECT_AFTER_BYTES = 24_000
 _GRACE_MS = 3000
 """A watchdog cannot be stopped, so mpremote gets this long after a reset to break in."""
 
@@ -62,6 +64,9 @@ def _build(options: Options) -> tuple[Agent, Wifi]:
 
 
 def _run(agent: Agent, wifi: Wifi) -> None:
+    # Left until the heap is full, collection leaves it in pieces too small for a segment.
+    gc.collect()
+    gc.threshold(_COLLECT_AFTER_BYTES)
     watchdog = machine.WDT(timeout=_WATCHDOG_MS)
     try:
         while True:

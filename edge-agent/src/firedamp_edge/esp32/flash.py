@@ -5,6 +5,8 @@ import os
 from firedamp_edge.core.clock import TimeSource
 from firedamp_edge.core.spool import BLOCK_BYTES, Storage
 
+_MAX_HELD_BYTES = 4 * BLOCK_BYTES
+
 
 class FlashStorage(Storage):
     """Appends wait `hold_ms` in memory. What is receipted by then never touches the flash."""
@@ -53,6 +55,8 @@ class FlashStorage(Storage):
         if name not in self._held:
             self._held[name] = (self._time.uptime_ms() + self._hold_ms, bytearray())
         self._held[name][1].extend(data)
+        if sum(len(held) for _, held in self._held.values()) > _MAX_HELD_BYTES:
+            self.sync(force=True)
 
     def remove(self, name: str) -> None:
         self._held.pop(name, None)
