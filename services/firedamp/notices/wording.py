@@ -49,6 +49,9 @@ class Letter(NamedTuple):
     """One of Apprise's notification types."""
 
 
+TEST_LETTER = Letter("Firedamp: a test", "This is only a test. Alarms will arrive here.", "info")
+
+
 def write_notice(news: News, target: str, now_ms: int) -> Notice:
     event = news.event
     device = f"{event.name} ({event.device})" if event.name else event.device

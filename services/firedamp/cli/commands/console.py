@@ -1,0 +1,60 @@
+"""`firedamp console`, and `firedamp notify` to try the notification targets."""
+
+from typing import Annotated
+
+import typer
+
+from firedamp.cli.options import BrokerOption, ConfigOption, DataDirOption, SitesOption, StoreOption
+
+
+def register(app: typer.Typer) -> None:
+    app.command(rich_help_panel="One service")(console)
+    app.command(rich_help_panel="Operate")(notify)
+
+
+def console(
+    host: Annotated[
+        str | None,
+        typer.Option(help="Where to listen. Beyond loopback, set FIREDAMP_CONSOLE__PASSWORD."),
+    ] = None,
+    port: Annotated[int | None, typer.Option(help="Default: 8470; 0 takes any free one.")] = None,
+    broker: BrokerOption = None,
+    store: StoreOption = None,
+    data_dir: DataDirOption = None,
+    config: ConfigOption = None,
+    sites: SitesOption = None,
+) -> None:
+    """Serve the operator's web page."""
+    from firedamp.console.service import run
+    from firedamp.runtime.service import run_services
+    from firedamp.settings import load_settings
+
+    settings = load_settings(
+        config,
+        broker=broker,
+        store=store,
+        data_dir=data_dir,
+        sites=sites,
+        console={"host": host, "port": port},
+    )
+    run_services(settings, [run])
+
+
+def notify(config: ConfigOption = None) -> None:
+    """Send a test notice to each notification target."""
+    from firedamp.errors import FiredampError
+    from firedamp.notices.targets import Destination
+    from firedamp.notices.wording import TEST_LETTER
+    from firedamp.settings import load_settings
+
+    routes = load_settings(config).notifications.routes()
+    if not routes:
+        raise FiredampError("no notification target is set; see FIREDAMP_NOTIFICATIONS__URL")
+    failed = []
+    for destination in [Destination(name, route) for name, route in routes.items()]:
+        if destination.send(TEST_LETTER):
+            typer.echo(f"Sent to {destination.name}.")
+        else:
+            failed.append(destination.name)
+    if failed:
+        raise FiredampError(f"could not send to {', '.join(failed)}; `apprise -vv` shows why")

@@ -1,0 +1,52 @@
+"""What the pages and the API draw on, as FastAPI dependencies."""
+
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Annotated
+
+from fastapi import Depends, HTTPException, Request
+
+from firedamp.console.access import Gate
+from firedamp.console.history import History
+from firedamp.console.mirror import Mirror, Snapshot
+from firedamp.settings import Settings
+from firedamp_schemas.names import DeviceKey
+from firedamp_schemas.state import DeviceState
+
+
+@dataclass(frozen=True)
+class Backend:
+    settings: Settings
+    gate: Gate
+    mirror: Mirror
+    history: History
+
+
+# These are coroutines so that FastAPI runs them at once, and not behind waiting commands.
+async def _backend(request: Request) -> Backend:
+    backend: Backend = request.app.state.backend
+    return backend
+
+
+TheBackend = Annotated[Backend, Depends(_backend)]
+
+
+async def operator(request: Request, backend: TheBackend) -> str:
+    return backend.gate.operator(request)
+
+
+async def _snapshot(backend: TheBackend) -> Snapshot:
+    return backend.mirror.snapshot()
+
+
+Operator = Annotated[str, Depends(operator)]
+Now = Annotated[Snapshot, Depends(_snapshot)]
+
+
+async def _device(site: str, device: str, now: Now) -> DeviceState:
+    if state := now.devices.get(DeviceKey(site, device)):
+        return state
+    raise HTTPException(HTTPStatus.NOT_FOUND, f"No device {site}/{device} is known.")
+
+
+TheDevice = Annotated[DeviceState, Depends(_device)]

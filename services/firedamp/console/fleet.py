@@ -1,0 +1,92 @@
+"""The devices: whether each is really watching for gas, and finding one among thousands."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from enum import StrEnum
+from functools import lru_cache
+
+from firedamp.channels import Role
+from firedamp_schemas.alarms import Kind
+from firedamp_schemas.state import ChannelState, DeviceState, Phase
+
+_WATCHED_ROLES = frozenset(role.value for role in Role if role.watched)
+
+
+class Condition(StrEnum):
+    """A device's phase, except that alarms take the place of `watching`. Worst first."""
+
+    GAS = "gas"
+    SILENT = "silent"
+    FAULTY = "faulty"
+    WAITING = "waiting"
+    UNWATCHED = "unwatched"
+    OUT_OF_SERVICE = "out_of_service"
+    TESTING = "testing"
+    WARMING_UP = "warming_up"
+    WATCHING = "watching"
+
+    @property
+    def label(self) -> str:
+        return _LABELS.get(self) or self.replace("_", " ").capitalize()
+
+
+_LABELS = {
+    Condition.GAS: "In gas alarm",
+    Condition.WAITING: "Never heard from",
+    Condition.UNWATCHED: "No gas channel",
+    Condition.TESTING: "Under test",
+}
+_RANKS = {condition: rank for rank, condition in enumerate(Condition)}
+
+
+def in_gas(device: DeviceState) -> bool:
+    return Kind.LEAK in device.alarms or Kind.LIMIT in device.alarms
+
+
+def condition_of(device: DeviceState) -> Condition:
+    if device.phase in {Phase.WATCHING, Phase.WARMING_UP}:
+        if Kind.FAULT in device.alarms:
+            return Condition.FAULTY
+        if in_gas(device):
+            return Condition.GAS
+    return Condition(device.phase.value)
+
+
+def census(devices: Iterable[DeviceState]) -> dict[Condition, int]:
+    counts = Counter(map(condition_of, devices))
+    return {condition: counts[condition] for condition in Condition if counts[condition]}
+
+
+def watched_channels(device: DeviceState) -> dict[str, ChannelState]:
+    return {name: one for name, one in device.channels.items() if one.role in _WATCHED_ROLES}
+
+
+def unwatched_channels(device: DeviceState) -> list[str]:
+    return [name for name, one in device.channels.items() if one.role == Role.UNWATCHED]
+
+
+def search(devices: Iterable[DeviceState], text: str) -> list[DeviceState]:
+    """The devices that match every word, those in trouble first."""
+    words = text.casefold().split()
+    found = [device for device in devices if all(word in _description(device) for word in words)]
+    return sorted(
+        found,
+        key=lambda one: (
+            not in_gas(one),
+            _RANKS[condition_of(one)],
+            one.site,
+            _natural_order(one.device),
+        ),
+    )
+
+
+def _description(device: DeviceState) -> str:
+    parts = device.site, device.device, device.name, device.zone, device.model, *device.channels
+    return " ".join(filter(None, parts)).casefold()
+
+
+@lru_cache(maxsize=65_536)
+def _natural_order(name: str) -> str:
+    """Puts boiler-2 before boiler-10."""
+    return re.sub(r"\d+", lambda number: number.group().zfill(12), name.casefold())

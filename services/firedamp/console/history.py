@@ -1,0 +1,190 @@
+"""What the console reads from the store. A store that hangs holds up nothing but this."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
+
+from pydantic import BaseModel
+
+from firedamp.readings import Readings
+from firedamp.runtime.health import now_ms
+from firedamp.store.base import Point, Span, Store, StoreUnavailableError
+from firedamp_schemas.alarms import AlarmEvent, Kind, Severity
+from firedamp_schemas.commands import Action, Command
+from firedamp_schemas.names import DeviceKey
+from firedamp_schemas.times import Timestamp
+
+PATIENCE_S = 4.0
+MAX_QUERIES = 16
+STEPS = 300
+JOURNAL_LENGTH = 100
+_FRESH_S = 1.5
+_KEPT_ANSWERS = 64
+_DAY_MS = 86_400_000
+_LOOKBACKS_MS = (60_000, 3_600_000, _DAY_MS, 30 * _DAY_MS)
+
+Answer = TypeVar("Answer")
+
+
+class Trace(NamedTuple):
+    """A device's least and greatest readings in each step, so that no spike is averaged away."""
+
+    span: Span
+    step_ms: int
+    lows: Readings
+    highs: Readings
+    baselines: list[Point]
+
+
+class Entry(BaseModel):
+    """A line of the journal: a step in an alarm's life, or an operator's command."""
+
+    time: Timestamp
+    site: str
+    device: str
+    what: str
+    summary: str
+    kind: Kind | None = None
+    severity: Severity | None = None
+    author: str | None = None
+    reason: str | None = None
+    refused: bool = False
+
+
+@dataclass
+class _Query:
+    answer: Future[Any] = field(default_factory=Future)
+    fresh_until: float = float("inf")
+
+
+class History:
+    """Used from the web server's event loop. Pages that ask the same thing share one query."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._queries: dict[Hashable, _Query] = {}
+
+    async def trace(self, device: DeviceKey, window_ms: int, end_ms: int | None) -> Trace:
+        """The window that ends at `end_ms`, or now."""
+        return await self._ask(self._read_trace, device, window_ms, end_ms)
+
+    async def journal(
+        self, site: str | None, device: str | None, before_ms: int | None
+    ) -> list[Entry]:
+        """The latest entries of a device, a site or everything, newest first."""
+        tags = tuple((tag, name) for tag, name in (("site", site), ("device", device)) if name)
+        return await self._ask(self._read_journal, tags, before_ms)
+
+    async def gas_names(self) -> dict[tuple[str, str], str]:
+        """The name last given to each site's signature."""
+        return await self._ask(self._read_gas_names)
+
+    async def _ask(self, read: Callable[..., Answer], *arguments: Hashable) -> Answer:
+        key = read, arguments
+        query = self._queries.get(key)
+        if query is None or query.fresh_until < time.monotonic():
+            self._make_room()
+            query = self._queries[key] = _Query()
+            # A daemon, unlike a pool's thread, lets the process end while the store hangs.
+            threading.Thread(target=_run, args=(query, read, arguments), daemon=True).start()
+        waited = asyncio.wrap_future(query.answer)
+        if not (await asyncio.wait([waited], timeout=PATIENCE_S))[0]:
+            waited.cancel()
+            raise StoreUnavailableError("the store is slow to answer")
+        answer: Answer = waited.result()
+        return answer
+
+    def _make_room(self) -> None:
+        done = [key for key, query in self._queries.items() if query.answer.done()]
+        if len(self._queries) - len(done) >= MAX_QUERIES:
+            raise StoreUnavailableError("the store is slow to answer")
+        for key in done[:-_KEPT_ANSWERS]:
+            del self._queries[key]
+
+    def _read_trace(self, device: DeviceKey, window_ms: int, end_ms: int | None) -> Trace:
+        end_ms = end_ms or now_ms()
+        span, step_ms = Span(end_ms - window_ms, end_ms), window_ms // STEPS
+        return Trace(
+            span,
+            step_ms,
+            self._store.summarise(device, span, step_ms, "min"),
+            self._store.summarise(device, span, step_ms, "max"),
+            self._store.read_points("baseline", span, device._asdict()),
+        )
+
+    def _read_journal(
+        self, tags: tuple[tuple[str, str], ...], before_ms: int | None
+    ) -> list[Entry]:
+        """Reads further and further back, so that a long history costs only its latest part."""
+        latest = before_ms or now_ms()
+        end_ms = before_ms or Span().end_ms
+        points: list[Point] = []
+        for start_ms in (*(latest - back for back in _LOOKBACKS_MS), Span().start_ms):
+            span, end_ms = Span(start_ms, end_ms), start_ms
+            points += self._store.read_points("command", span, dict(tags))
+            events = self._store.read_points("alarm_event", span, dict(tags))
+            points += [point for point in events if not _by_operator(point)]
+            if len(points) >= JOURNAL_LENGTH:
+                break
+        points.sort(key=lambda point: -point.time_ms)
+        # The next page starts before this one's last time, so it must hold all of that time.
+        oldest = points[:JOURNAL_LENGTH][-1].time_ms if points else 0
+        return [_entry(point) for point in points if point.time_ms >= oldest]
+
+    def _read_gas_names(self) -> dict[tuple[str, str], str]:
+        names = {}
+        for point in self._store.read_points("command", tags={"action": Action.NAME.value}):
+            command = Command.model_validate_json(str(point.fields["json"]))
+            if point.fields["ok"] and command.signature and command.name:
+                names[point.tags["site"], command.signature] = command.name
+        return names
+
+
+def _run(query: _Query, read: Callable[..., object], arguments: tuple[Hashable, ...]) -> None:
+    query.answer.set_running_or_notify_cancel()
+    began = time.monotonic()
+    try:
+        answer = read(*arguments)
+    except Exception as error:  # noqa: BLE001 - raised again in the request
+        query.fresh_until = time.monotonic() + _FRESH_S
+        query.answer.set_exception(error)
+    else:
+        # A costly answer is kept longer, so that an open page cannot keep the store busy.
+        query.fresh_until = time.monotonic() + max(_FRESH_S, 10 * (time.monotonic() - began))
+        query.answer.set_result(answer)
+
+
+def _by_operator(event: Point) -> bool:
+    """Such an event is in the journal already, as the command that caused it."""
+    return AlarmEvent.model_validate_json(str(event.fields["json"])).author is not None
+
+
+def _entry(point: Point) -> Entry:
+    text, site, device = str(point.fields["json"]), point.tags["site"], point.tags["device"]
+    if point.measurement == "command":
+        command = Command.model_validate_json(text)
+        return Entry(
+            time=point.time_ms,
+            site=site,
+            device=device,
+            what=command.action,
+            summary=str(point.fields.get("message", "")),
+            kind=command.kind,
+            author=command.author,
+            reason=command.reason,
+            refused=not point.fields["ok"],
+        )
+    event = AlarmEvent.model_validate_json(text)
+    return Entry(
+        time=point.time_ms,
+        site=site,
+        device=device,
+        what=event.event,
+        summary=event.summary,
+        kind=event.kind,
+        severity=event.severity,
+    )

@@ -1,0 +1,161 @@
+"""A copy in memory of what the services have retained at the broker, and how far to trust it."""
+
+import threading
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+from pydantic import BaseModel
+
+from firedamp.messages import Message
+from firedamp_schemas import topics
+from firedamp_schemas.alarms import AlarmEvent
+from firedamp_schemas.health import Health
+from firedamp_schemas.names import SERVICES_SITE, DeviceKey
+from firedamp_schemas.signatures import Signatures
+from firedamp_schemas.state import DeviceState
+
+QUIET_AFTER_S = 20
+"""Four missed heartbeats."""
+REPUBLISHED_WITHIN_S = 180
+"""A running stream service has published all that it still knows of by then."""
+
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Service(BaseModel):
+    health: Health
+    running: bool
+
+
+class _Heartbeat(NamedTuple):
+    health: Health
+    quiet_at: float
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    alarms: list[AlarmEvent]
+    """The latest event of each device and kind."""
+    devices: dict[DeviceKey, DeviceState]
+    signatures: dict[str, Signatures]
+    services: list[Service]
+    doubts: list[str]
+    """Why this may not be how things stand now. Empty when it is live."""
+
+    def alarms_of(self, key: DeviceKey) -> list[AlarmEvent]:
+        return [alarm for alarm in self.alarms if alarm.key == key]
+
+
+def filters(sites: Sequence[str]) -> list[str]:
+    """Health and alarms come first, so that they are the last thing a crowded broker drops."""
+    devices = topics.devices_of(sites)
+    alarmed = [*devices, DeviceKey(SERVICES_SITE, topics.ANY)] if sites else devices
+    return [
+        topics.health(topics.ANY),
+        *(topics.alarm(key, topics.ANY) for key in alarmed),
+        *(topics.signatures(key.site) for key in devices),
+        *(topics.state(key) for key in devices),
+    ]
+
+
+class Mirror:
+    """Fed by the broker's thread and read by the web server's."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._alarms: dict[str, AlarmEvent] = {}
+        self._states: dict[str, DeviceState] = {}
+        self._signatures: dict[str, Signatures] = {}
+        self._heartbeats: dict[str, _Heartbeat] = {}
+        self._unreadable: set[str] = set()
+        self._unconfirmed: set[str] = set()
+        self._doubted_at = 0.0
+        self._connected = False
+
+    def set_connected(self, connected: bool) -> None:
+        with self._lock:
+            if self._connected and not connected:
+                self._unconfirmed = {*self._alarms, *self._states, *self._unreadable}
+            self._connected = connected
+
+    def take(self, messages: Iterable[Message]) -> None:
+        for message in messages:
+            with self._lock:
+                self._unconfirmed.discard(message.topic)
+                self._unreadable.discard(message.topic)
+                try:
+                    self._file(message)
+                except ValueError:
+                    self._unreadable.add(message.topic)
+
+    def sweep(self) -> None:
+        """Drop what was deleted while the broker was out of reach, once that is certain."""
+        with self._lock:
+            if not self._unconfirmed or self._outage(self._services()):
+                self._doubted_at = time.monotonic()
+            elif time.monotonic() - self._doubted_at > REPUBLISHED_WITHIN_S:
+                for topic in self._unconfirmed:
+                    self._alarms.pop(topic, None)
+                    self._states.pop(topic, None)
+                self._unreadable -= self._unconfirmed
+                self._unconfirmed.clear()
+
+    def snapshot(self) -> Snapshot:
+        with self._lock:
+            services = self._services()
+            doubts = [outage] if (outage := self._outage(services)) else []
+            if self._unreadable:
+                doubts.append(f"The message on {min(self._unreadable)} cannot be read.")
+            return Snapshot(
+                list(self._alarms.values()),
+                {state.key: state for state in self._states.values()},
+                {topic.split("/")[1]: known for topic, known in self._signatures.items()},
+                services,
+                doubts,
+            )
+
+    def _file(self, message: Message) -> None:
+        match message.topic.split("/")[2:]:
+            case ["signatures"]:
+                _keep(self._signatures, Signatures, message)
+            case [_, "state"]:
+                _keep(self._states, DeviceState, message)
+            case [_, "alarms", _]:
+                _keep(self._alarms, AlarmEvent, message)
+            case [instance, "health"] if message.payload:
+                health = Health.model_validate_json(message.payload)
+                # A retained heartbeat may be a dead service's last. A live one needs no clock.
+                age_s = max(0, message.arrival_ms - health.time) / 1000 if message.retained else 0
+                quiet_at = time.monotonic() + QUIET_AFTER_S - age_s
+                self._heartbeats[instance] = _Heartbeat(health, quiet_at)
+            case [instance, "health"] if instance in self._heartbeats:
+                self._heartbeats[instance] = self._heartbeats[instance]._replace(quiet_at=0)
+
+    def _services(self) -> list[Service]:
+        now = time.monotonic()
+        return [
+            Service(health=beat.health, running=self._connected and now < beat.quiet_at)
+            for _, beat in sorted(self._heartbeats.items())
+        ]
+
+    def _outage(self, services: Sequence[Service]) -> str | None:
+        if not self._connected:
+            return "The console cannot reach the broker."
+        streams = [one.health for one in services if one.running and one.health.service == "stream"]
+        if not streams:
+            return "The stream service is not running, so no reading is being judged."
+        if all(stream.sites for stream in streams):
+            served = {SERVICES_SITE, *(site for stream in streams for site in stream.sites)}
+            if unserved := sorted({state.site for state in self._states.values()} - served):
+                return f"No stream service is running for {', '.join(unserved)}."
+        return None
+
+
+def _keep(shelf: dict[str, Model], model: type[Model], message: Message) -> None:
+    if message.payload:
+        shelf[message.topic] = model.model_validate_json(message.payload)
+    else:
+        shelf.pop(message.topic, None)

@@ -1,0 +1,196 @@
+"""The pages. What comes from the store is in fragments, which a page loads by itself."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Depends, HTTPException, Request
+from fastapi.responses import FileResponse, HTMLResponse
+
+from firedamp.console import board, charts, fleet, maintenance
+from firedamp.console.access import COOKIE
+from firedamp.console.api import Before
+from firedamp.console.backend import Backend, Now, Operator, TheBackend, TheDevice, operator
+from firedamp.console.history import JOURNAL_LENGTH
+from firedamp.console.mirror import Snapshot
+from firedamp.console.rendering import clock_for, paginate, render
+from firedamp.console.reports import find_reports
+from firedamp.errors import FiredampError
+from firedamp.runtime.health import now_ms
+from firedamp_schemas.alarms import AlarmEvent, Kind
+from firedamp_schemas.state import DeviceState
+
+CARDS, ROWS = 10, 50
+MAX_CHARTS = 16
+# A report runs its own scripts, so it gets an origin of its own, which cannot use the console.
+_REPORT_POLICY = (
+    "sandbox allow-scripts allow-downloads; default-src 'none'; img-src data: blob:; "
+    "script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; frame-ancestors 'none'"
+)
+
+public = APIRouter(include_in_schema=False)
+router = APIRouter(include_in_schema=False, dependencies=[Depends(operator)])
+
+Window = Literal["15m", "1h", "6h", "24h", "7d"]
+
+
+@dataclass(frozen=True)
+class Frame:
+    """What surrounds every page: the alarm count, the operator, and any doubt about the data."""
+
+    request: Request
+    operator: str
+    backend: Backend
+    now: Snapshot
+    board: board.Board
+    jobs: list[maintenance.Job]
+
+    def render(self, page: str, **context: Any) -> HTMLResponse:
+        return render(template=f"{page}.html", page=page, **vars(self), **context)
+
+
+async def _frame(request: Request, name: Operator, backend: TheBackend, now: Now) -> Frame:
+    jobs = maintenance.jobs(now, now_ms())
+    return Frame(request, name, backend, now, board.arrange(now.alarms), jobs)
+
+
+InFrame = Annotated[Frame, Depends(_frame)]
+
+
+@public.get("/login")
+async def login_page(request: Request, backend: TheBackend) -> HTMLResponse:
+    signed_in = COOKIE in request.cookies
+    return render(request, "login.html", gate=backend.gate, signed_in=signed_in)
+
+
+@router.get("/")
+async def alarms_page(frame: InFrame) -> HTMLResponse:
+    return frame.render(
+        "alarms",
+        census=fleet.census(frame.now.devices.values()),
+        gas=paginate(frame.board.gas, CARDS, frame.request, "gas"),
+        faults=paginate(frame.board.faults, ROWS, frame.request, "faults"),
+        set_aside=paginate(frame.board.set_aside, ROWS, frame.request, "aside"),
+    )
+
+
+@router.get("/fleet")
+async def fleet_page(
+    frame: InFrame, search: str = "", show: fleet.Condition | None = None
+) -> HTMLResponse:
+    found = fleet.search(frame.now.devices.values(), search)
+    shown = [device for device in found if show in {None, fleet.condition_of(device)}]
+    return frame.render(
+        "fleet",
+        search=search,
+        show=show,
+        census=fleet.census(found),
+        devices=paginate(shown, ROWS, frame.request),
+    )
+
+
+@router.get("/device")
+async def device_page(
+    frame: InFrame, state: TheDevice, window: Window | None = None
+) -> HTMLResponse:
+    alarms = [alarm for alarm in frame.now.alarms_of(state.key) if alarm.needs_attention]
+    return frame.render(
+        "device",
+        device=state,
+        alarms=sorted(alarms, key=board.urgency),
+        windows=charts.WINDOWS,
+        window=window or charts.fitting_window(state, _about_gas(alarms), now_ms()),
+    )
+
+
+@router.get("/maintenance")
+async def maintenance_page(frame: InFrame) -> HTMLResponse:
+    marks = [(device, mark) for device in frame.now.devices.values() for mark in device.marks]
+    marks.sort(key=lambda pair: -pair[1].time)
+    return frame.render(
+        "maintenance",
+        shown=paginate(frame.jobs, ROWS, frame.request),
+        marks=paginate(marks, ROWS, frame.request, "marks"),
+    )
+
+
+@router.get("/nightly")
+def nightly_page(frame: InFrame, backend: TheBackend) -> HTMLResponse:
+    found = find_reports(backend.settings.data_dir, backend.settings.sites)
+    return frame.render("nightly", reports=paginate([one for one, _ in found], 14, frame.request))
+
+
+@router.get("/journal")
+async def journal_page(frame: InFrame) -> HTMLResponse:
+    return frame.render("journal")
+
+
+@router.get("/services")
+async def services_page(frame: InFrame) -> HTMLResponse:
+    return frame.render("services")
+
+
+@router.get("/report")
+def report(site: str, name: str, backend: TheBackend) -> FileResponse:
+    for found, path in find_reports(backend.settings.data_dir, backend.settings.sites):
+        if (found.site, found.name) == (site, name):
+            return FileResponse(path, headers={"Content-Security-Policy": _REPORT_POLICY})
+    raise HTTPException(HTTPStatus.NOT_FOUND, "There is no such report.")
+
+
+@router.get("/fragments/charts")
+async def charts_fragment(
+    request: Request,
+    state: TheDevice,
+    now: Now,
+    backend: TheBackend,
+    window: Window | None = None,
+    kind: Kind | None = None,
+) -> HTMLResponse:
+    """All of a device's channels, or the one that its alarm of a `kind` is most about."""
+    alarms = _about_gas(now.alarms_of(state.key))
+    if kind:
+        alarms = [alarm for alarm in alarms if alarm.kind is kind]
+    clock = clock_for(request)
+    window_ms = charts.WINDOWS[window or charts.fitting_window(state, alarms, clock.now_ms)]
+    trace = await backend.history.trace(state.key, window_ms, charts.end_of(state, clock.now_ms))
+    channels = _by_interest(state, alarms)[: 1 if kind else MAX_CHARTS]
+    drawn = [charts.draw(trace, name, state.channels[name], alarms, clock) for name in channels]
+    return render(request, "fragments/charts.html", charts=list(filter(None, drawn)))
+
+
+@router.get("/fragments/journal")
+async def journal_fragment(
+    request: Request,
+    backend: TheBackend,
+    site: str | None = None,
+    device: str | None = None,
+    before: Before = None,
+    brief: bool = False,
+) -> HTMLResponse:
+    entries = await backend.history.journal(site, device, before)
+    more = len(entries) >= JOURNAL_LENGTH
+    return render(request, "fragments/journal.html", entries=entries, more=more, brief=brief)
+
+
+@router.get("/fragments/gases")
+async def gases_fragment(request: Request, now: Now, backend: TheBackend) -> HTMLResponse:
+    names = None
+    with suppress(FiredampError):  # A gas can be named while the store is down.
+        names = await backend.history.gas_names()
+    # A `name` command may go to any of the site's devices.
+    messengers = {key.site: key.device for key in now.devices}
+    return render(request, "fragments/gases.html", now=now, names=names, messengers=messengers)
+
+
+def _about_gas(alarms: Sequence[AlarmEvent]) -> list[AlarmEvent]:
+    return [alarm for alarm in alarms if alarm.kind in {Kind.LEAK, Kind.LIMIT}]
+
+
+def _by_interest(state: DeviceState, alarms: Sequence[AlarmEvent]) -> list[str]:
+    """The channels in alarm, then the other watched ones, then the rest."""
+    blamed = [cause.channel for alarm in alarms for cause in alarm.causes]
+    ordered = dict.fromkeys([*blamed, *fleet.watched_channels(state), *state.channels])
+    return [name for name in ordered if name and name in state.channels]
