@@ -28,8 +28,10 @@ class Numbered(Sensor):
         self._leak = range(*options.span("leak"))
         self._taken = os.open("taken", os.O_RDWR | os.O_CREAT)
         self._number = int(os.read(self._taken, 20) or 0)
-        start_ms = options.number("start_ms")
+        start_ms, uptime_ms = options.number("start"), SystemTime.uptime_ms
         SystemTime.date_ms = lambda _: start_ms + 1000 * self._number
+        # At an interval of 1 ms, the next reading is then due at once.
+        SystemTime.uptime_ms = lambda time: uptime_ms(time) + self._number
 
     def read(self):
         if self._number >= int(Path("limit").read_text()):
