@@ -12,13 +12,13 @@ class DetectionConfig(BaseModel):
         default=1.0, ge=0.1, le=10, description="2 halves every leak threshold; 0.5 doubles it."
     )
     warm_up_s: float = Field(
-        default=120, ge=0, description="The least time for which a new sensor is only observed."
+        default=60, ge=0, description="The least time for which a new sensor is only observed."
     )
     clear_after_s: float = Field(
         default=600, ge=0, description="How long the gas must be gone before a leak alarm clears."
     )
     drift_percent: float = Field(
-        default=15, gt=0, description="The change since calibration that is reported as drift."
+        default=10, gt=0, description="The change since calibration that is reported as drift."
     )
     silent_after_s: float = Field(
         default=120,
@@ -53,5 +53,8 @@ class DetectionConfig(BaseModel):
         default=50_000, gt=0, description="Further devices are not watched, and raise one fault."
     )
     max_channels: int = Field(
-        default=64, gt=0, description="A device's further channels are not watched: a fault."
+        default=128, gt=0, description="A device's further channels are not watched: a fault."
+    )
+    max_total_channels: int = Field(
+        default=400_000, gt=0, description="The same over all devices. A gas channel takes 3 kB."
     )

@@ -1,0 +1,1 @@
+"""How well and how fast the detector works. Run `python -m benchmarks.detection`."""

@@ -1,0 +1,145 @@
+"""Reviews of a baseline's slow change: ageing, a change that neighbours share, or a slow leak."""
+
+import math
+import statistics
+from itertools import pairwise
+
+from pydantic import JsonValue
+
+from firedamp.channels import Role
+from firedamp.detection.device import Device
+from firedamp.detection.fleet import Channel, Finding
+from firedamp.detection.kernels.layout import DAY, REVIEW_EVERY
+from firedamp.detection.memory import DriftHistory, Reason
+from firedamp.detection.wording import duration, figure
+from firedamp_schemas.alarms import Kind, Severity
+
+_MONTH = 30 * DAY
+_BURN_IN = 8 * DAY
+_KEPT_DAYS = 10
+_MOST_NEIGHBOURS = 32
+_COMMON_CHANGE_LASTS = 3 * DAY
+"""Longer than a spell of weather."""
+_AIR_QUALITY_LATITUDE = 5.0
+_MANY_THRESHOLDS = 5.0
+# In spans a month: faster than this is doubtful for ageing, and so is a doubled reading.
+_SUSPICIOUS_PACE = 0.5
+
+
+def review(device: Device, channel: Channel, finding: Finding) -> None:
+    """Set or drop the channel's reasons for a drift alarm and for a slow leak."""
+    history = device.memory.drift.setdefault(channel.name, DriftHistory())
+    pace = _record(history, finding)
+    if finding.drift_span == 0:
+        return
+    change = finding.drift - (history.burn_in or 0.0)
+    share, pace = change / finding.drift_span, pace / finding.drift_span
+    history.percent = _percent(channel, finding, share)
+    history.percent_per_month = _percent(channel, finding, pace)
+    common = _neighbours_change(device, channel, finding, share)
+    evidence: dict[str, JsonValue] = {
+        "channel": channel.name,
+        "baseline": figure(channel.to_value(finding.expected)),
+        "reference": figure(channel.to_value(finding.reference + (history.burn_in or 0.0))),
+        "percent": history.percent,
+        "percent_per_month": history.percent_per_month,
+        "days": round(finding.age / DAY, 1),
+        "neighbours_percent": None if common is None else _percent(channel, finding, common),
+    }
+    shared = common is not None and common * share > share * share / 2
+    summary = (
+        f"{channel.name}'s baseline has moved {history.percent:+.0f}% in {duration(finding.age)}"
+        f" (now {history.percent_per_month:+.0f}% a month)"
+    )
+    if common is not None:
+        summary += f", {'and its neighbours' if shared else 'while its neighbours have moved'}"
+        summary += f" {_percent(channel, finding, common):+.0f}%"
+    suspicious = share > 0 and pace > _SUSPICIOUS_PACE
+    summary += "; it may be a slow leak" if suspicious else ""
+
+    reasons, name = device.alarm(Kind.DRIFT).reasons, f"drift:{channel.name}"
+    if not _is_beyond(device, channel, finding, history, standing=name in reasons):
+        history.beyond_since = None
+        reasons.pop(name, None)
+    else:
+        history.beyond_since = history.beyond_since or finding.time
+        lasting = finding.time - history.beyond_since >= _COMMON_CHANGE_LASTS
+        if name in reasons or suspicious or lasting or not shared:
+            # A verdict and a doubt, once given, stand until the drift ends.
+            before = reasons.get(name)
+            code = before.code if before else "common" if shared else "ageing"
+            severity = (
+                Severity.MEDIUM if suspicious else before.severity if before else Severity.LOW
+            )
+            reasons[name] = Reason(code, channel.name, severity, summary, evidence, abs(share))
+
+    leaks, name = device.alarm(Kind.LEAK).reasons, f"slow:{channel.name}"
+    present = min(change, finding.drift_now - (history.burn_in or 0.0)) / finding.drift_span
+    doubled = math.log(2) if channel.description.role is Role.RESISTANCE else 1.0
+    if present < doubled / 2:
+        leaks.pop(name, None)
+    elif present > doubled and suspicious and channel.description.role is not Role.AIR_QUALITY:
+        leaks[name] = Reason("slow", channel.name, Severity.MEDIUM, summary, evidence)
+
+
+def _record(history: DriftHistory, finding: Finding) -> float:
+    """Keep about one point a day, and return the change per month over the days kept."""
+    daily = history.daily
+    if daily and finding.age < daily[-1][0]:  # The baseline was seeded afresh.
+        daily.clear()
+        history.burn_in = None
+    if not daily or finding.age - daily[-1][0] >= DAY:
+        daily[:] = [*daily[1 - _KEPT_DAYS :], (finding.age, finding.drift)]
+    if history.burn_in is None and finding.age >= _BURN_IN:
+        history.burn_in = finding.drift + _still_to_settle(daily) if _was_settling(daily) else 0.0
+    age, change = daily[0]
+    return float((finding.drift - change) / max(finding.age - age, DAY) * _MONTH)
+
+
+def _was_settling(daily: list[tuple[float, float]]) -> bool:
+    """A new sensor moves away from gas at a falling pace. Ageing keeps its pace."""
+    changes = [later[1] - earlier[1] for earlier, later in pairwise(daily)]
+    return len(changes) >= 4 and changes[-1] > 0.75 * min(changes[:-1]) and daily[-1][1] < 0
+
+
+def _still_to_settle(daily: list[tuple[float, float]]) -> float:
+    return 2 * min(daily[-1][1] - daily[-2][1], 0.0)
+
+
+def _is_beyond(
+    device: Device, channel: Channel, finding: Finding, history: DriftHistory, *, standing: bool
+) -> bool:
+    change = finding.drift - (history.burn_in or 0.0)
+    if change < 0 and history.burn_in is None:
+        return False
+    limit = device.config.drift_percent / 100 * finding.drift_span
+    if channel.description.role is Role.AIR_QUALITY:
+        limit *= _AIR_QUALITY_LATITUDE
+    elif change > 0:  # On a large offset, a rise of many thresholds is still only a few per cent.
+        limit = min(limit, _MANY_THRESHOLDS * finding.threshold)
+    return bool(abs(change) > (limit / 2 if standing else limit + finding.drift_margin / 2))
+
+
+def _neighbours_change(
+    device: Device, channel: Channel, finding: Finding, share: float
+) -> float | None:
+    """Add this review to the zone's, and return the others' median at the review before."""
+    period = math.floor(finding.time / REVIEW_EVERY)
+    periods = device.zone.changes.setdefault(channel.name, {})
+    reviews = periods.setdefault(period, {})
+    if len(reviews) <= _MOST_NEIGHBOURS:
+        reviews[device.key.device] = share
+    for old in sorted(periods)[:-4]:
+        del periods[old]
+    before = periods.get(period - 1, {})
+    others = [change for name, change in before.items() if name != device.key.device]
+    return statistics.median(others) if others else None
+
+
+def _percent(channel: Channel, finding: Finding, share: float) -> float:
+    """A share of the span as a change in the channel's own value."""
+    if channel.description.role is Role.RESISTANCE:
+        share = math.expm1(min(-share, 20.0))
+    elif channel.description.role is Role.OXYGEN:
+        share *= -finding.drift_span / max(abs(finding.reference), finding.drift_span)
+    return round(100 * share, 1)

@@ -1,0 +1,118 @@
+"""How large a change must be to count, for a channel of unknown unit, noise and resolution."""
+
+import math
+
+from firedamp.compiled import compiled
+from firedamp.detection.kernels.layout import (
+    AIR_QUALITY,
+    DAY,
+    HOUR,
+    LEVEL,
+    MINUTE,
+    OXYGEN,
+    RESISTANCE,
+    Record,
+)
+
+SPREADS = 10.0
+"""The threshold in mean absolute departures: eight standard deviations of Gaussian noise."""
+_STEPS = 4.5
+# A change under this share of the span needs up to `_MOST_CAUTION` times the evidence.
+_MATERIAL, _MOST_CAUTION = 0.15, 2.0
+_ENOUGH_STEPS, _STEP_MEMORY = 10, 200.0
+_YOUTH = 5 * MINUTE
+_LEAST_SPAN_IN_SPREADS = 30.0
+# Oxygen moves by a small part of its reading, even in an emergency.
+_OXYGEN_SPAN = 0.15
+_SPREAD_MEMORY = 2 * DAY
+
+
+@compiled(allocates=False, inline=True)
+def orient(role: int, value: float) -> float:
+    """Turn a value into a level, which gas raises. A resistance responds by ratios."""
+    if role == RESISTANCE:
+        return -math.log(value)
+    return -value if role == OXYGEN else value
+
+
+@compiled(allocates=False, inline=True)
+def _size(track: Record, level: float) -> float:
+    if track.role == RESISTANCE:
+        return 1.0
+    return abs(level) * (_OXYGEN_SPAN if track.role == OXYGEN else 1.0)
+
+
+@compiled(allocates=False, inline=True)
+def span_at(track: Record, level: float) -> float:
+    """The size of the signal. Near zero, where that means nothing, the noise stands in for it."""
+    return float(max(_size(track, level), _LEAST_SPAN_IN_SPREADS * max(track.spread, track.step)))
+
+
+@compiled(allocates=False)
+def _resolution(value: float) -> float:
+    """The place of the last decimal digit."""
+    place = 1.0
+    while place > 1e-6 and abs(value / place - math.floor(value / place + 0.5)) > 1e-3:
+        place /= 10
+    return place
+
+
+@compiled(allocates=False)
+def _unproven(track: Record, size: float) -> float:
+    """The least threshold for a channel that has hardly moved, which says nothing of its noise."""
+    unproven = 0.5 * size / (1 + track.steps) if track.steps < _ENOUGH_STEPS else 0.0
+    if track.steps > 0 or track.role == RESISTANCE:
+        return float(unproven)
+    digit = min(_resolution(track.lowest), _resolution(track.level)) if track.lowest else 1.0
+    grain = track.grain if track.grain > 0 else math.inf
+    return float(max(min(_STEPS * grain, 8 * digit), unproven))
+
+
+@compiled(allocates=False)
+def set_threshold(track: Record, rules: Record, time: float) -> None:
+    """Work out the span and the threshold from what has been learned."""
+    level = track.centre[LEVEL]
+    size, track.span = _size(track, level), span_at(track, level)
+    # Few samples may understate the noise, and a short time has not shown the slower wander.
+    inexperience = 1 + 8 / track.samples + _YOUTH / (time - track.born)
+    threshold = inexperience * max(SPREADS * track.spread, _STEPS * track.step)
+    threshold = max(threshold, min(_MATERIAL * size, _MOST_CAUTION * threshold))
+    threshold = max(threshold, _unproven(track, size))
+    if track.role == AIR_QUALITY:
+        # Until a week has shown what people do here, only a twentyfold rise is surely not them.
+        unfamiliar = max(1 - (time - track.born) / (7 * DAY), 0.0)
+        threshold = max(threshold, 2 * 10**unfamiliar * track.span, 3 * track.habit_ceiling)
+    track.threshold = threshold / rules.sensitivity
+
+
+@compiled(allocates=False)
+def note_change(track: Record, level: float) -> None:
+    """Learn the size of steps from those that go down: a leak's onset is not among them."""
+    change = abs(level - track.level)
+    # Differences of decimal fractions carry rounding errors, which are no evidence of resolution.
+    if change > 1e-9 * abs(level) and (track.grain == 0 or change < track.grain):
+        track.grain = change
+    if level < track.level and not track.live.leaking:
+        if track.ready:
+            change = min(change, track.threshold / 2)
+        track.steps += 1
+        share = 1 / min(track.steps, _STEP_MEMORY)
+        track.mean_step += share * (change - track.mean_step)
+        # Many tiny corrections must not hide a converter's coarse steps.
+        track.step += share * change / track.mean_step * (change - track.step)
+
+
+@compiled(allocates=False, inline=True)
+def learn_spread(track: Record, departure: float, elapsed: float, age: float) -> None:
+    """Average the departures, clipped so that a rise cannot outrun its own threshold."""
+    usual = max(track.spread, track.threshold / (3 * SPREADS))
+    size = min(abs(departure), (2.0 if departure > 0 else 4.0) * usual)
+    share = max(1.5 * elapsed / age, elapsed / _SPREAD_MEMORY)
+    track.spread += min(share, 0.2) * (size - track.spread)
+
+
+@compiled(allocates=False, inline=True)
+def wander(track: Record, unseen: float) -> float:
+    """How far clean air may have moved while the baseline could not follow it."""
+    daily = max(3 * track.swing, min(_MATERIAL * track.span, 2 * track.threshold))
+    return float(daily * min(unseen / (6 * HOUR), 1.0) + 0.003 * track.span * unseen / DAY)

@@ -1,0 +1,111 @@
+"""What the detector remembers besides its tables. All of it is saved as JSON."""
+
+from dataclasses import dataclass, field
+
+from pydantic import JsonValue
+
+from firedamp_schemas.alarms import AlarmEvent, Kind, Severity
+from firedamp_schemas.signatures import Signatures
+from firedamp_schemas.state import HarmlessMark, Maintenance
+
+
+@dataclass(slots=True)
+class Reason:
+    """A cause of an alarm, with the numbers behind it."""
+
+    code: str
+    channel: str | None
+    severity: Severity
+    summary: str
+    evidence: dict[str, JsonValue] = field(default_factory=dict)
+    strength: float = 0.0
+    """Orders reasons of equal severity."""
+    late: bool = False
+    since: int = 0
+
+
+@dataclass(slots=True)
+class Alarm:
+    """A device's one alarm of a kind. Its latest event says where it stands."""
+
+    reasons: dict[str, Reason] = field(default_factory=dict)
+    latest: AlarmEvent | None = None
+    least_severity: Severity = Severity.LOW
+    escalate_at: int | None = None
+    """Wall time; 0 until a tick tells the time."""
+    shelved_until: int | None = None
+    shelving_reason: str | None = None
+    reported: list[tuple[int, int]] = field(default_factory=list)
+    """The spans of reading time that earlier alarms covered."""
+
+
+@dataclass(slots=True)
+class Exposure:
+    """The gas behind a device's latest leak alarm."""
+
+    began: float
+    peaks: dict[str, float] = field(default_factory=dict)
+    """Each channel's greatest excess, as a level."""
+    strength: float = 0.0
+    lasted: float = 0.0
+    saturated: bool = False
+    signature: str | None = None
+    incident: str | None = None
+
+
+@dataclass(slots=True)
+class Mark:
+    listed: HarmlessMark
+    exposure: Exposure
+
+
+@dataclass(slots=True)
+class DriftHistory:
+    """A channel's change since its reference, as a level."""
+
+    daily: list[tuple[float, float]] = field(default_factory=list)
+    """Age and change, about once a day."""
+    burn_in: float | None = None
+    """The part that a new sensor's settling explains; None until that is known."""
+    beyond_since: float | None = None
+    percent: float | None = None
+    percent_per_month: float | None = None
+
+
+@dataclass(slots=True)
+class DeviceMemory:
+    alarms: dict[Kind, Alarm] = field(default_factory=dict)
+    exposure: Exposure | None = None
+    drift: dict[str, DriftHistory] = field(default_factory=dict)
+    ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
+    marks: list[Mark] = field(default_factory=list)
+    marks_made: int = 0
+    maintenance: list[Maintenance] = field(default_factory=list)
+    calibration_due: int | None = None
+    out_of_service: str | None = None
+    """The reason."""
+    testing_until: int | None = None
+    test_recorded: bool = False
+
+
+@dataclass(slots=True)
+class IncidentMemory:
+    id: str
+    began: int
+    latest: int
+    strengths: dict[str, float] = field(default_factory=dict)
+    """By device, in the order in which they saw it."""
+
+
+@dataclass(slots=True)
+class ZoneMemory:
+    incidents: list[IncidentMemory] = field(default_factory=list)
+    changes: dict[str, dict[int, dict[str, float]]] = field(default_factory=dict)
+    """Drift as a share of the span: by channel, review period and device."""
+
+
+@dataclass(slots=True)
+class SiteMemory:
+    zones: dict[str, ZoneMemory] = field(default_factory=dict)
+    signatures: Signatures | None = None
+    gas_names: dict[str, str] = field(default_factory=dict)

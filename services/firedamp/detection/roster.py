@@ -1,0 +1,151 @@
+"""The devices and channels that are known: how they are admitted, saved and forgotten."""
+
+from collections import Counter, defaultdict
+
+import numpy as np
+
+from firedamp.channels import Role
+from firedamp.detection import records, setpoints
+from firedamp.detection.config import DetectionConfig
+from firedamp.detection.device import Device
+from firedamp.detection.fleet import Channel, Fleet
+from firedamp.detection.kernels import layout
+from firedamp.detection.kernels.layout import CUT_OFF, NONE
+from firedamp.detection.memory import SiteMemory
+from firedamp.detection.operators import forget_learning
+from firedamp.inventory import Inventory
+from firedamp_schemas.names import SERVICES_SITE, DeviceKey
+
+NETWORK = "_network"
+"""Stands in as the gateway of a site's devices that have none listed."""
+# How many devices must fall silent together before their gateway is blamed.
+_GATEWAY_QUORUM, _NETWORK_QUORUM = 2, 10
+
+
+def is_real(key: DeviceKey) -> bool:
+    """Tell a sensor from the stand-ins that only carry faults."""
+    return key.site != SERVICES_SITE and key.device != NETWORK
+
+
+class Roster:
+    def __init__(self, config: DetectionConfig, inventory: Inventory, fleet: Fleet) -> None:
+        self.devices: dict[DeviceKey, Device] = {}
+        self.by_row: dict[int, Device] = {}
+        self.sites: defaultdict[str, SiteMemory] = defaultdict(SiteMemory)
+        self.behind: Counter[DeviceKey] = Counter()
+        """How many devices report through each gateway."""
+        self._config, self._inventory, self._fleet = config, inventory, fleet
+        self._gateway_rows: dict[DeviceKey, int] = {}
+        self._listed_gateways = {
+            DeviceKey(profile.site, profile.gateway)
+            for profile in inventory.devices.values()
+            if profile.gateway
+        }
+        for key in inventory.devices:
+            self.require(key)
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.devices) >= self._config.max_devices
+
+    def admit(self, key: DeviceKey) -> Device | None:
+        """The device, which is added if it is new and there is room."""
+        return self.devices.get(key) or (None if self.is_full else self.require(key))
+
+    def require(self, key: DeviceKey) -> Device:
+        if key not in self.devices:
+            profile, site = self._inventory.devices.get(key), self.sites[key.site]
+            device = Device(key, self._fleet.devices.take(), profile, site, self._config)
+            self.devices[key] = self.by_row[device.row] = device
+            self.behind[self.gateway_of(device)] += is_real(key)
+            self._fleet.devices[device.row]["first_gauge"] = NONE
+            self._configure(device)
+        return self.devices[key]
+
+    def gateway_of(self, device: Device) -> DeviceKey:
+        if device.key in self._listed_gateways:
+            return device.key
+        return DeviceKey(device.key.site, (device.profile and device.profile.gateway) or NETWORK)
+
+    def _configure(self, device: Device) -> None:
+        gateway, fleet = self.gateway_of(device), self._fleet
+        if gateway not in self._gateway_rows:
+            self._gateway_rows[gateway] = fleet.gateways.take()
+            quorum = _NETWORK_QUORUM if gateway.device == NETWORK else _GATEWAY_QUORUM
+            fleet.gateways[self._gateway_rows[gateway]]["quorum"] = quorum
+        row = fleet.devices[device.row]
+        row["gateway"] = self._gateway_rows[gateway]
+        row["listed_interval"] = (device.profile and device.profile.interval_s) or 0.0
+        row["fingerprinted"] = device.site.signatures is not None
+
+    def add_channel(self, device: Device, name: str) -> Channel | None:
+        """Start to follow a channel, unless a limit on their number forbids it."""
+        config = self._config
+        if len(device.channels) >= config.max_channels:
+            return None
+        if len(self._fleet.channels) >= config.max_total_channels:
+            return None
+        profile = self._inventory.channel(device.key, name)
+        description = setpoints.describe(name, profile, config.methane_lel_percent)
+        channel = self._fleet.add_channel(device.row, name, description)
+        device.channels[name], device.slots[name] = channel, channel.gauge
+        self.configure_channel(device, channel)
+        return channel
+
+    def configure_channel(self, device: Device, channel: Channel) -> None:
+        """Of several thermometers or hygrometers, the first to report compensates the others."""
+        role = channel.description.role
+        compensates = role in {Role.TEMPERATURE, Role.HUMIDITY} and channel is next(
+            each for each in device.channels.values() if each.description.role is role
+        )
+        self._fleet.configure(channel, device.memory.ranges.get(channel.name), compensates)
+
+    def remove(self, device: Device) -> None:
+        for channel in device.channels.values():
+            self._fleet.remove_channel(channel)
+        self._fleet.devices.give_back(device.row)
+        self.behind[self.gateway_of(device)] -= is_real(device.key)
+        del self.devices[device.key], self.by_row[device.row]
+
+    def save(self, device: Device) -> bytes:
+        fleet, channels = self._fleet, device.channels.values()
+        rows = [fleet.devices.bytes[device.row]]
+        for channel in channels:
+            rows += [pool.bytes[row] for pool, row in fleet.rows_of(channel)]
+        listed = [(each.name, each.description.role, each.dose != NONE) for each in channels]
+        saved = records.SavedDevice(float(fleet.rules["clock"]), listed, device.memory)
+        return records.pack(records.DEVICE, saved, rows)
+
+    def load(self, key: DeviceKey, record: bytes) -> Device:
+        """Bring a device back. The settings win over what was saved under older ones."""
+        saved, rows = records.unpack(records.DEVICE, str(key), record)
+        if key in self.devices:
+            self.remove(self.devices[key])
+        fleet, device = self._fleet, self.require(key)
+        device.memory = saved.memory
+        fleet.rules["clock"] = max(fleet.rules["clock"], saved.clock)
+        unread = np.frombuffer(rows, np.uint8)
+        fleet.devices.bytes[device.row], unread = np.split(unread, [layout.DEVICE.itemsize])
+        row = fleet.devices[device.row]
+        row["first_gauge"] = NONE
+        self._configure(device)
+        fleet.gateways[row["gateway"]]["down"] |= row["conditions"] == CUT_OFF
+
+        for name, role, had_dose in saved.channels:
+            gauge_end = layout.GAUGE.itemsize
+            track_end = gauge_end + role.watched * layout.TRACK.itemsize
+            dose_end = track_end + had_dose * layout.DOSE.itemsize
+            channel = self.add_channel(device, name)
+            if channel is None or channel.description.role is not role:
+                forget_learning(device, name, every_kind=True)
+            else:
+                link = fleet.gauges[channel.gauge]["next_gauge"]
+                fleet.gauges.bytes[channel.gauge] = unread[:gauge_end]
+                fleet.gauges[channel.gauge]["next_gauge"] = link
+                if role.watched:
+                    fleet.tracks.bytes[channel.track] = unread[gauge_end:track_end]
+                if had_dose and channel.dose != NONE:
+                    fleet.doses.bytes[channel.dose] = unread[track_end:dose_end]
+                self.configure_channel(device, channel)
+            unread = unread[dose_end:]
+        return device

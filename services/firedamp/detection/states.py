@@ -1,0 +1,68 @@
+"""A device's state as operators see it."""
+
+from firedamp.detection.device import Device
+from firedamp.detection.fleet import Channel, Fleet
+from firedamp.detection.kernels.layout import CUT_OFF, NONE, SILENT, Record
+from firedamp.detection.wording import figure
+from firedamp_schemas.state import ChannelState, DeviceState, Phase
+
+
+def describe(device: Device, fleet: Fleet) -> DeviceState:
+    row, memory, profile = fleet.devices[device.row], device.memory, device.profile
+    alarms = memory.alarms.items()
+    return DeviceState(
+        site=device.key.site,
+        device=device.key.device,
+        phase=_phase(device, fleet, row),
+        name=profile.name if profile else None,
+        zone=device.zone_name,
+        model=profile.model if profile else None,
+        last_reading=round(1000 * row["time"]) if row["time"] else None,
+        interval_s=figure(row["interval"] or row["listed_interval"]) or None,
+        channels={name: _channel(device, fleet, one) for name, one in device.channels.items()},
+        alarms=[kind for kind, alarm in alarms if alarm.latest and alarm.latest.standing],
+        shelved={kind: alarm.shelved_until for kind, alarm in alarms if alarm.shelved_until},
+        calibration_due=memory.calibration_due,
+        maintenance=memory.maintenance,
+        marks=[mark.listed for mark in memory.marks],
+    )
+
+
+def _phase(device: Device, fleet: Fleet, row: Record) -> Phase:
+    if device.set_aside:
+        return Phase.OUT_OF_SERVICE if device.memory.out_of_service else Phase.TESTING
+    if not row["time"]:
+        return Phase.WAITING if device.profile else Phase.UNWATCHED
+    if row["conditions"] & (SILENT | CUT_OFF):
+        return Phase.SILENT
+    tracks = [fleet.tracks[each.track] for each in device.channels.values() if each.track != NONE]
+    if not tracks:
+        return Phase.UNWATCHED
+    warm = all(each["ready"] and each["live"]["rewarming_until"] < row["time"] for each in tracks)
+    return Phase.WATCHING if warm else Phase.WARMING_UP
+
+
+def _channel(device: Device, fleet: Fleet, channel: Channel) -> ChannelState:
+    description, gauge = channel.description, fleet.gauges[channel.gauge]
+    state = ChannelState(
+        role=description.role,
+        gas=description.gas,
+        unit=description.unit,
+        value=float(gauge["value"]) if gauge["time"] else None,
+        limits=description.limits,
+        range=description.range or device.memory.ranges.get(channel.name),
+    )
+    if channel.track != NONE:
+        state.direction = "falls" if description.falls else "rises"
+        track = fleet.tracks[channel.track]
+        if track["ready"]:
+            chart = track["live"]
+            threshold = max(chart["threshold"], track["threshold"])
+            state.baseline = figure(channel.to_value(chart["expected"]))
+            state.threshold = figure(channel.to_value(chart["expected"] + threshold))
+    if history := device.memory.drift.get(channel.name):
+        state.drift, state.drift_per_month = history.percent, history.percent_per_month
+    if channel.dose != NONE:
+        dose = fleet.doses[channel.dose]
+        state.twa, state.stel = figure(dose["twa"]["mean"]), figure(dose["stel"]["mean"])
+    return state
