@@ -6,6 +6,7 @@ that one division takes the dose out of them.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from firedamp.fingerprint.pattern import Floats
 
@@ -19,7 +20,7 @@ _PLATEAU = 0.8
 """Readings above this share of the peak make up the steady state."""
 
 
-def plateau(responses: Floats, noise: Floats) -> np.ndarray[tuple[int], np.dtype[np.intp]]:
+def plateau(responses: Floats, noise: Floats) -> NDArray[np.intp]:
     """The rows, of a table of readings by channels, at which the exposure is near its height."""
     total = (responses / noise).sum(axis=1)
     # The 95th percentile stands in for the peak, which may be a spike.
@@ -39,4 +40,5 @@ def features(seconds: Floats, responses: Floats, noise: Floats) -> Floats:
 def _slopes(seconds: Floats, responses: Floats, span_s: float) -> Floats:
     """The change per second over the span before each reading, whatever the sampling rate."""
     earlier = np.column_stack([np.interp(seconds - span_s, seconds, each) for each in responses.T])
-    return (responses - earlier) / span_s
+    slopes: Floats = (responses - earlier) / span_s
+    return slopes

@@ -1,0 +1,1 @@
+"""Batch clustering and its metrics: tables in, tables out."""

@@ -1,0 +1,157 @@
+"""Clusters a table of samples: the one entry point for the command line and the nightly job."""
+
+from dataclasses import dataclass
+from importlib.metadata import version
+
+import numpy as np
+
+from firedamp.analysis.arrays import Floats, Integers, Mask, count_clusters, numbered_by_size
+from firedamp.analysis.choice import Trial, try_candidates
+from firedamp.analysis.constraints import Constraints
+from firedamp.analysis.metrics import internal_scores
+from firedamp.analysis.parallel import on_one_thread
+from firedamp.analysis.pipelines import FINGERPRINT, Outcome, Pipeline, Table
+from firedamp.analysis.survey.clusterers import MOST_CLUSTERS
+from firedamp.analysis.survey.stages import METHODS
+from firedamp.errors import FiredampError
+
+AUTO = "auto"
+AUTO_PIPELINES = (
+    "fingerprint",
+    "kmeans++",
+    "pca,gmm",
+    "pca,ward",
+    "pca,spectral",
+    "pca,hdbscan",
+    "pca,mpck-means",
+)
+LEAST_ROWS = 4
+MOST_CLUSTERS_ASKED = 100
+_ROWS_PER_CLUSTER = 3
+
+
+@dataclass(frozen=True)
+class Analysis:
+    labels: Integers
+    """For every row as given. Clusters are numbered from 0 by size, and noise is -1."""
+    outliers: Mask
+    pipeline: str
+    points: Floats
+    """Every row in the common space."""
+    internal: dict[str, float]
+    trials: list[Trial]
+    """What was tried, if anything had to be chosen."""
+    notes: list[str]
+
+    @property
+    def clusters(self) -> int:
+        return count_clusters(self.labels)
+
+
+def analyse(
+    values: Floats,
+    periods: Integers,
+    *,
+    pipeline: str = FINGERPRINT,
+    clusters: int | None = None,
+    seed: int = 0,
+    constraints: Constraints | None = None,
+    min_size: int | None = None,
+) -> Analysis:
+    """Cluster rows of features, with NaN for a missing value. Their order makes no difference.
+
+    The count is chosen if `clusters` is None, and the pipeline if it is `auto`.
+    """
+    table, order = table_of(values, periods, seed, constraints, clusters)
+    found = on_one_thread(_analyse, table, pipeline, clusters, min_size)
+    back = np.argsort(order)
+    return Analysis(
+        found.labels[back],
+        found.outliers[back],
+        found.pipeline,
+        found.points[back],
+        found.internal,
+        found.trials,
+        found.notes,
+    )
+
+
+def table_of(
+    values: Floats,
+    periods: Integers,
+    seed: int,
+    constraints: Constraints | None,
+    clusters: int | None,
+) -> tuple[Table, Integers]:
+    """The table in an order that depends only on its values, and where each row came from."""
+    if len(values) < LEAST_ROWS:
+        raise FiredampError(f"clustering takes at least {LEAST_ROWS} rows, not {len(values)}")
+    if clusters is not None and not 1 <= clusters <= min(len(values), MOST_CLUSTERS_ASKED):
+        most = min(len(values), MOST_CLUSTERS_ASKED)
+        raise FiredampError(f"these rows can make 1 to {most} clusters, not {clusters}")
+    values = np.where(np.isfinite(values), values, np.nan)
+    order = np.lexsort((*values.T, periods))
+    constraints = constraints or Constraints.of(len(values))
+    return Table(values[order], periods[order], seed, constraints.of_rows(order)), order
+
+
+def versions() -> dict[str, str]:
+    """Of every package that a result depends on."""
+    packages = "firedamp", "numpy", "scipy", "scikit-learn", "kmedoids", "opentsne"
+    return {package: version(package) for package in packages}
+
+
+def _analyse(table: Table, name: str, clusters: int | None, min_size: int | None) -> Analysis:
+    pipelines = _pipelines(name, table.constraints)
+    candidates = [(each, count) for each in pipelines for count in _counts(each, clusters, table)]
+    if len(pipelines) > 1 and clusters:
+        candidates = [(each, count) for each, count in candidates if count]
+    trials = try_candidates(table, candidates, min_size) if len(candidates) > 1 else []
+    pipeline, count = candidates[0]
+    notes = []
+    if trials:
+        forced = clusters or table.constraints.apart
+        eligible = [trial for trial in trials if trial.convincing] or (trials if forced else [])
+        best = max(eligible, key=lambda trial: trial.score, default=None)
+        pipeline, count = (best.pipeline, best.asked) if best else (pipeline, 1)
+        if not best:
+            notes.append("no split of these rows is stable and better than chance")
+    if clusters and not count:
+        notes.append(f"{pipeline.method} finds its own number of clusters")
+
+    rows = len(table.values)
+    if count == 1:
+        outcome = Outcome(np.zeros(rows, np.int64), np.zeros(rows, np.bool_))
+    else:
+        outcome = table.run(pipeline, count, min_size)
+    labels = numbered_by_size(outcome.labels)
+    if count_clusters(labels) < count:
+        notes.append(f"only {count_clusters(labels)} of the {count} clusters took any rows")
+    internal = internal_scores(table.common_space, labels)
+    notes += outcome.notes
+    return Analysis(
+        labels, outcome.outliers, str(pipeline), table.common_space, internal, trials, notes
+    )
+
+
+def _pipelines(name: str, constraints: Constraints) -> list[Pipeline]:
+    if name == AUTO:
+        every = map(Pipeline.parse, AUTO_PIPELINES)
+        return [each for each in every if each.takes_constraints or not constraints]
+    pipeline = Pipeline.parse(name)
+    if constraints and not pipeline.takes_constraints:
+        able = [FINGERPRINT, *(name for name, method in METHODS.items() if method.constrained)]
+        raise FiredampError(f"{pipeline.method} takes no constraints; {', '.join(able)} do")
+    return [pipeline]
+
+
+def _counts(pipeline: Pipeline, clusters: int | None, table: Table) -> list[int]:
+    """The counts to try, of which 0 leaves it to the method."""
+    count = "needed" if pipeline.method == FINGERPRINT else METHODS[pipeline.method].clusters
+    if count == "found" or (count == "optional" and not clusters):
+        return [0]
+    if clusters:
+        return [clusters]
+    least = max(2, len(table.constraints.distinct_groups()))
+    most = min(MOST_CLUSTERS, len(table.values) // _ROWS_PER_CLUSTER)
+    return list(range(least, max(most, least + 1) + 1))

@@ -1,0 +1,1 @@
+"""The gas fingerprint pipeline: clusters that are free of concentration and follow drift."""

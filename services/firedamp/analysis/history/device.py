@@ -1,0 +1,261 @@
+"""What one device's history shows: its drift, its exposures, and a sample of its readings."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from firedamp.analysis.arrays import Floats, Integers, Mask
+from firedamp.analysis.history.baseline import (
+    Baseline,
+    Regressors,
+    fit_baseline,
+    frozen_rows,
+    runs_of,
+)
+from firedamp.channels import Role
+from firedamp.fingerprint.features import features
+from firedamp.fingerprint.pattern import response
+from firedamp.readings import Readings
+from firedamp_schemas.names import DeviceKey
+
+DAY_MS = 86_400_000
+LEAST_ROWS = 20
+EXPOSED_ABOVE = 6
+"""Spreads of the baseline, for two readings in a row on one channel."""
+_ENDS_BELOW = 2
+_SLOWEST_RISE_MS = 6 * 3_600_000
+"""What takes longer to reach half its height is drift."""
+_LEAST_RELATIVE_NOISE = 0.003
+_GAP_INTERVALS = 5
+_SERIES_ROWS = 1_000
+
+
+@dataclass(frozen=True)
+class Drift:
+    """In the channel's own unit, with the weather taken out."""
+
+    baseline: float
+    noise: float
+    per_day: float | None
+    percent_per_month: float | None
+    """None also for a baseline that is close to zero."""
+
+
+@dataclass(frozen=True)
+class Exposure:
+    device: DeviceKey
+    start_ms: int
+    end_ms: int
+    height: float
+    """Its peak, in spreads of the baseline."""
+    baseline: Floats
+    """For each channel, in its own unit."""
+    onset_seen: bool
+    """If not, its baseline and its rise are unknown."""
+
+
+@dataclass(frozen=True)
+class Study:
+    device: DeviceKey
+    channels: tuple[str, ...]
+    """Those that are watched, sorted."""
+    roles: tuple[Role, ...]
+    interval_ms: int
+    noise: Floats
+    """For each channel, in the unit of its response."""
+    drift: list[Drift]
+    exposures: list[Exposure]
+    exposed_share: float
+    sample_times: Integers
+    sample_heights: Floats
+    """Rows by channels, in spreads above the baseline: as many exposed rows as clean, at most."""
+    series_times: Integers
+    series: Floats
+    """One signal for the whole device, weather included, to compare with its neighbours'."""
+
+
+def study_device(history: Readings, roles: Mapping[str, Role], sample_rows: int) -> Study | None:
+    """Study one device's readings, in time order. None if no watched channel has enough."""
+    times = history.times
+    columns = dict(zip(history.channels, history.values.T, strict=True))
+    signals = {
+        name: _bridged(times, signal)
+        for name, values in sorted(columns.items())
+        if roles[name].watched
+        and np.isfinite(signal := _towards_gas(roles[name], values)).sum() >= LEAST_ROWS
+    }
+    if not signals:
+        return None
+    own_roles = tuple(roles[name] for name in signals)
+    regressors = Regressors(times / DAY_MS, _weather(times, columns, roles))
+    baselines = [
+        fit_baseline(regressors, signal, _least_noise(role, signal))
+        for role, signal in zip(own_roles, signals.values(), strict=True)
+    ]
+    table = np.column_stack(list(signals.values()))
+    clean = np.column_stack([each.clean for each in baselines])
+    spreads = np.array([each.spread for each in baselines])
+    heights = np.nan_to_num((table - clean) / spreads)
+    # A device that is stuck, at the end of its range or anywhere else, shows no gas.
+    heights[np.all([frozen_rows(signal) for signal in table.T], axis=0)] = 0
+
+    interval_ms = int(np.median(np.diff(times)))
+    after_gap = np.diff(times, prepend=-np.inf) > _GAP_INTERVALS * interval_ms
+    exposures, exposed = [], np.zeros(len(times), np.bool_)
+    for start, end in _cut(times, heights, after_gap):
+        exposed[start:end] = True
+        peak = start + int(heights[start:end].max(axis=1).argmax())
+        # The air just before is a better baseline than the regression, which spans days.
+        before = heights[max(start - 6, 0) : max(start - 1, 0)]
+        offset = np.median(before, axis=0).clip(-3, 3) if len(before) else 0
+        levels = zip(own_roles, clean[peak] + offset * spreads, strict=True)
+        exposures.append(
+            Exposure(
+                history.devices[0],
+                int(times[start]),
+                int(times[end - 1]) + interval_ms,
+                float(heights[peak].max()),
+                np.array([_in_own_unit(role, level) for role, level in levels]),
+                onset_seen=not after_gap[start : peak + 1].any(),
+            )
+        )
+    sample = np.union1d(_thinned(exposed, sample_rows), _thinned(~exposed, sample_rows))
+    return Study(
+        history.devices[0],
+        tuple(signals),
+        own_roles,
+        interval_ms,
+        np.array([each.noise for each in baselines]),
+        [_drift(role, each) for role, each in zip(own_roles, baselines, strict=True)],
+        exposures,
+        float(exposed.mean()),
+        times[sample],
+        heights[sample],
+        *_series(times, table, spreads),
+    )
+
+
+def measure(study: Study, exposure: Exposure, detail: Readings) -> Floats | None:
+    """An exposure's features by channels, from the readings around it. None if they are unsound."""
+    if not set(study.channels) <= set(detail.channels):
+        return None
+    responses = np.column_stack(
+        [
+            _bridged(detail.times, response(role, detail.values[:, column], baseline))
+            for column, role, baseline in zip(
+                map(detail.channels.index, study.channels),
+                study.roles,
+                exposure.baseline,
+                strict=True,
+            )
+        ]
+    )
+    complete = np.isfinite(responses).all(axis=1)
+    times, responses = detail.times[complete], responses[complete]
+    if len(times) < 3:
+        return None
+    return features((times - times[0]) / 1000, responses, study.noise)
+
+
+def _cut(times: Integers, heights: Floats, after_gap: Mask) -> list[tuple[int, int]]:
+    """The rows of each exposure, from where it leaves the baseline to where it returns."""
+    high = heights > EXPOSED_ABOVE
+    confirmed = np.r_[False, (high[1:] & high[:-1]).any(axis=1) & ~after_gap[1:]]
+    top = heights.max(axis=1)
+    raised = top > _ENDS_BELOW + np.log10(heights.shape[1])  # More channels, more chance highs.
+    raised[1:-1] |= raised[:-2] & raised[2:]
+    found = []
+    for first, last in runs_of(raised):
+        if not confirmed[first:last].any():
+            continue
+        for start, end in _apart(top, first, last):
+            rising = start + int((top[start:end] > EXPOSED_ABOVE).argmax())
+            halfway = start + int((top[start:end] >= top[start:end].max() / 2).argmax())
+            is_drift = times[halfway] - times[rising] > _SLOWEST_RISE_MS
+            is_warm_up = after_gap[start + top[start:end].argmax()]
+            if confirmed[start:end].any() and not (is_drift or is_warm_up):
+                found.append((start, end))
+    return found
+
+
+def _apart(top: Floats, first: int, last: int) -> list[tuple[int, int]]:
+    """Split a stretch wherever the signal all but returns, since another gas may come next."""
+    cuts, peak, lowest = [first], 0.0, first
+    for row, height in enumerate(top[first:last].tolist(), first):
+        trough = max(top[lowest], _ENDS_BELOW)
+        if min(peak, height) > 20 * trough:
+            cuts.append(lowest + 1)
+            peak = 0.0
+        if height > peak:
+            peak, lowest = height, row
+        elif height <= top[lowest]:
+            lowest = row
+    return list(zip(cuts, [*cuts[1:], last], strict=True))
+
+
+def _towards_gas(role: Role, values: Floats) -> Floats:
+    """A signal that rises with gas. Weather and ageing scale a resistance, hence the logarithm."""
+    if role is Role.RESISTANCE:
+        return -np.log(np.where(values > 0, values, np.nan))
+    return -values if role is Role.OXYGEN else values
+
+
+def _in_own_unit(role: Role, signal: float) -> float:
+    if role is Role.RESISTANCE:
+        return float(np.exp(-signal))
+    return -signal if role is Role.OXYGEN else signal
+
+
+def _least_noise(role: Role, signal: Floats) -> float:
+    """No sensor is steadier than this, however much its readings have been averaged."""
+    if role is Role.RESISTANCE:
+        return _LEAST_RELATIVE_NOISE
+    level = abs(np.nanquantile(signal, 0.05))
+    return float(max(_LEAST_RELATIVE_NOISE * min(level, abs(np.nanmedian(signal))), 1e-9))
+
+
+def _drift(role: Role, baseline: Baseline) -> Drift:
+    level = _in_own_unit(role, baseline.level)
+    # What one unit of the signal is worth in the channel's own.
+    unit = {Role.RESISTANCE: -level, Role.OXYGEN: -1.0}.get(role, 1.0)
+    noise = abs(unit) * baseline.noise
+    if baseline.slope_per_day is None:
+        return Drift(level, noise, None, None)
+    per_day = unit * baseline.slope_per_day
+    return Drift(level, noise, per_day, 3000 * per_day / level if level > 10 * noise else None)
+
+
+def _weather(times: Integers, columns: Mapping[str, Floats], roles: Mapping[str, Role]) -> Floats:
+    """Temperature and humidity, with gaps filled and wild values clipped."""
+    filled = [np.zeros(len(times))]
+    for name, values in sorted(columns.items()):
+        known = np.isfinite(values)
+        if roles[name] in {Role.TEMPERATURE, Role.HUMIDITY} and known.mean() > 0.01:
+            low, high = np.quantile(values[known], [0.1, 0.9])
+            known &= (values >= low - 2 * (high - low)) & (values <= high + 2 * (high - low))
+            filled.append(np.interp(times, times[known], values[known]))
+    return np.column_stack(filled)
+
+
+def _bridged(times: Integers, values: Floats) -> Floats:
+    """Fill the gaps that a channel has only because it reports at other moments than the rest."""
+    known = np.isfinite(values)
+    if known.all() or known.sum() < 2:
+        return values
+    gaps = np.diff(times[known], prepend=-np.inf, append=np.inf)
+    short = gaps <= _GAP_INTERVALS * np.median(gaps[1:-1])
+    between = np.interp(times, times[known], values[known])
+    return np.where(known | short[np.searchsorted(times[known], times)], between, np.nan)
+
+
+def _thinned(mask: Mask, most: int) -> Integers:
+    rows = np.flatnonzero(mask)
+    return rows[:: max(1, -(-len(rows) // most))]
+
+
+def _series(times: Integers, table: Floats, spreads: Floats) -> tuple[Integers, Floats]:
+    centred = np.nan_to_num((table - np.nanmedian(table, axis=0)) / spreads)
+    signal = np.arcsinh(centred / EXPOSED_ABOVE).mean(axis=1)
+    starts = np.arange(0, len(times), -(-len(times) // _SERIES_ROWS))
+    return times[starts], np.add.reduceat(signal, starts) / np.diff(starts, append=len(times))
