@@ -65,8 +65,8 @@ def start_firedamp(tmp_path):
     numbers = count()
     with ExitStack() as stack:
 
-        def start(*arguments, env=None):
+        def start(*arguments, env=None, program=FIREDAMP):
             log = tmp_path / f"{arguments[0]}-{next(numbers)}.log"
-            return stack.enter_context(Process([*FIREDAMP, *arguments], log, env, tmp_path))
+            return stack.enter_context(Process([*program, *arguments], log, env, tmp_path))
 
         yield start

@@ -5,33 +5,25 @@ Each must show as a fault, and during each a leak at another device must still r
 
 import resource
 import signal
+import sys
 import time
 from itertools import count
-from pathlib import Path
 
-import pytest
-
+from support import shifted_clock
 from support.listener import Listener
 from support.plant import ALARMS, Sensor, events, fault_causes
 from support.waiting import wait_until
 
+SHIFTED = (sys.executable, shifted_clock.__file__)
+
 
 class System:
-    def __init__(self, start_firedamp, mosquitto, influxdb, bus, folder):
-        libraries = sorted(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))
-        if not libraries:
-            pytest.skip("libfaketime is not installed")
-        self.clock_file = folder / "clock"
-        self.clock_file.write_text("+0")
-        env = {
-            "LD_PRELOAD": str(libraries[0]),
-            "FAKETIME_TIMESTAMP_FILE": str(self.clock_file),
-            "FAKETIME_CACHE_DURATION": "1",
-            "FAKETIME_DONT_FAKE_MONOTONIC": "1",
-        }
+    def __init__(self, start_firedamp, mosquitto, influxdb, bus):
         servers = ("--broker", mosquitto.url, "--store", influxdb.url)
         self.ingest = start_firedamp("ingest", *servers).wait_for_output("listening")
-        self.stream = start_firedamp("stream", *servers, env=env).wait_for_output("watching")
+        self.stream = start_firedamp("stream", *servers, program=SHIFTED).wait_for_output(
+            "watching"
+        )
         self.mosquitto, self.influxdb, self.bus = mosquitto, influxdb, bus
         self.readings_sent = 0
         self._numbers = count()
@@ -74,7 +66,7 @@ def fill_the_disk(system):
 
 
 def step_the_clock_back(system):
-    system.clock_file.write_text("-1h")
+    system.stream.signal(signal.SIGUSR1)
     system.shows("stream", "clock")
     assert system.leak_is_noticed()
     assert not any("clock" in fault_causes(system.bus, f"witness-{n}") for n in range(9))
@@ -100,11 +92,9 @@ def crash_the_broker(system):
     assert system.leak_is_noticed()
 
 
-def test_each_trouble_is_a_visible_fault_and_hides_no_leak(
-    start_firedamp, mosquitto, influxdb, tmp_path
-):
+def test_each_trouble_is_a_visible_fault_and_hides_no_leak(start_firedamp, mosquitto, influxdb):
     with Listener(mosquitto.port, ALARMS) as bus:
-        system = System(start_firedamp, mosquitto, influxdb, bus, tmp_path)
+        system = System(start_firedamp, mosquitto, influxdb, bus)
         for trouble in (
             hang_the_database,
             fill_the_disk,

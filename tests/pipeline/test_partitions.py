@@ -1,6 +1,5 @@
 """Two ingest and two stream processes share a fleet, and a site moves from one to the other."""
 
-
 from firedamp.bus.sender import Sender
 from firedamp.detection.config import DetectionConfig
 from firedamp.detection.replay import replay

@@ -65,6 +65,8 @@ class Journal:
         latest = "SELECT site, max(saved) FROM snapshot WHERE site NOT GLOB '_*' GROUP BY site"
         ours = dict(self.database.query(latest))
         with closing(Database(other_file)) as other, self.database.transaction() as connection:
+            if not other.query("PRAGMA table_info(snapshot)"):  # That worker is only just starting.
+                return []
             moved = [
                 site
                 for site, saved in other.query(latest)
