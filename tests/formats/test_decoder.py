@@ -55,7 +55,7 @@ def test_a_reading_with_no_value_is_receipted_and_not_kept():
 @pytest.mark.parametrize(
     ("payload", "reason"),
     [
-        (b"", "not JSON"),
+        (b" ", "not JSON"),
         (b"\xff\xfe", "not JSON"),
         ("[1]", "must be a JSON object"),
         ({"ch4": 2}, "needs `values`"),
@@ -129,6 +129,11 @@ def test_a_device_whose_sensors_have_all_failed_can_still_say_so():
         [message({"channels": [], "rows": [], "faults": {"a": "no answer"}})]
     )
     assert decoded.faults == {BOILER: "no answer"}
+
+
+def test_an_empty_payload_only_clears_a_retained_topic():
+    decoded = decoder().decode([message(b"", "firedamp/_services/doctor/readings")])
+    assert (decoded.rejected, decoded.skipped) == ([], 1)
 
 
 def test_presence():

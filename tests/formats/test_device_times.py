@@ -120,6 +120,11 @@ def test_a_burst_of_backlog_from_an_unset_clock_loses_no_row():
     assert max(times) < NOW + 10_000
 
 
+def test_rows_that_reach_back_miss_the_single_readings_before_them():
+    times = times_of(decoder().decode([reading(None)] * 200 + [rows([0.05, 0.1, 0.15])]))
+    assert len(set(times)) == 203
+
+
 unusable = st.none() | st.integers(0, 40) | st.integers(NOW + HOUR, NOW + HOUR + 40)
 
 

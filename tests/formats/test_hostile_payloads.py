@@ -164,6 +164,7 @@ def test_monsters_give_no_reading_and_take_little_memory(monster):
         ("nested lists", TOPIC, "depth"),
         ("nested objects", "works/a/data", "limit of 8 levels"),
         ("many fields", "works/a/data", "limit of 1,000 fields"),
+        ("nans", "works/" + "a" * 1000 + "/data", "limit of 1,000 characters"),
         ("many records", "senml/a", "limit is 10,000"),
     ],
 )

@@ -15,6 +15,7 @@ from firedamp.formats.clock import MAX_AHEAD_MS
 from firedamp.formats.file_options import RecordingOptions
 from firedamp.formats.influx_history import read_series
 from firedamp.formats.recording import read_recording
+from firedamp.formats.text import counted
 from firedamp.readings import Readings
 from firedamp.runtime.health import now_ms
 from firedamp.settings import Settings
@@ -78,7 +79,8 @@ def load(batches: Iterator[Readings], settings: Settings, *, seed_baselines: boo
             pass
 
     span = f"from {to_iso(first.times[0])} to {to_iso(loader.last_ms)}"
-    report = [f"Stored {loader.count:,} readings of {len(loader.devices):,} devices, {span}."]
+    amount = f"{counted(loader.count, 'reading')} of {counted(len(loader.devices), 'device')}"
+    report = [f"Stored {amount}, {span}."]
     inventory = settings.load_inventory()
     if not any(
         inventory.role(key, name).watched for key in loader.devices for name in first.channels
@@ -119,6 +121,6 @@ def _seed(settings: Settings, stored: Iterator[Readings], loader: _Loader) -> st
             raise
         return f"Baselines were not seeded: {error}. Import again once that is put right."
     others = len(loader.devices) - seeded
-    return f"Seeded the baselines of {seeded:,} devices." + (
-        f" {others:,} have one already, or only readings in the future." if others else ""
+    return f"Seeded the baselines of {counted(seeded, 'device')}." + (
+        f" The other {others:,} had one, or only readings in the future." if others else ""
     )

@@ -12,6 +12,7 @@ from firedamp.database import Database
 from firedamp.errors import FiredampError
 from firedamp.formats.decoder import Decoder
 from firedamp.formats.patterns import TopicPattern
+from firedamp.formats.text import counted
 from firedamp.ingest.service import DATABASE_FILE
 from firedamp.readings import Readings
 from firedamp.settings import Settings
@@ -44,7 +45,7 @@ def summarise(kept: Iterable[Reject]) -> Iterator[str]:
         yield printable(f"{'':>7}  last at {to_iso(arrival_ms)}: {_text(payload)}")
     if len(counts) > _GROUPS_SHOWN:
         yield f"{len(counts) - _GROUPS_SHOWN:,} rarer kinds are not shown; use --topic or --json."
-    yield f"{counts.total():,} rejected messages."
+    yield f"{counted(counts.total(), 'rejected message')}."
 
 
 def as_json_lines(kept: Iterable[Reject]) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """Devices' times: reading them, and substituting for those that cannot be right."""
 
 import math
-from collections import deque
+from array import array
 from collections.abc import Sequence
 from datetime import UTC, datetime, tzinfo
 from typing import Protocol
@@ -24,7 +24,8 @@ NO_ZONE = -math.inf
 _UNSET_2000_S = 946_684_800
 _LONGEST_GAP_MS = 86_400_000
 _SHIFTS_TRIED = 100
-_REMEMBERED_ROWS = 20_000
+_REMEMBERED_SINGLES = 256
+_REMEMBERED_ROWS = 100_000
 
 
 class TimeMemory(Protocol):
@@ -128,12 +129,12 @@ class Timeline:
     A reading's identity is its device and time: two with the same time would be stored as one.
     """
 
-    __slots__ = ("_batches", "_latest", "_singles")
+    __slots__ = ("_given", "_latest", "_room")
 
     def __init__(self) -> None:
+        self._given = array("d")
         self._latest = 0
-        self._singles: deque[float] = deque(maxlen=32)
-        self._batches: NDArray[np.float64] = np.empty(0)
+        self._room = _REMEMBERED_SINGLES
 
     def reserve(self, claimed: Sequence[float], arrival_ms: int, own_ms: float) -> int:
         """Choose a message's anchor: the first from its arrival on that puts no row on another.
@@ -143,16 +144,18 @@ class Timeline:
         anchor = max(arrival_ms, self._latest + 1)
         if len(claimed) == 1:
             anchor += anchor == own_ms
-            self._singles.append(anchor)
+            self._given.append(anchor)
         else:
             anchor = self._reserve_rows(np.array(claimed), anchor, own_ms)
         self._latest = anchor
+        if len(self._given) > 2 * self._room:
+            del self._given[: -self._room]
         return anchor
 
     def _reserve_rows(self, claimed: NDArray[np.float64], anchor: int, own_ms: float) -> int:
         moved = _unusable(claimed, anchor)
         offsets = substitute(claimed, anchor)[moved] - anchor
-        taken = np.concatenate((self._batches, self._singles, np.rint(claimed[~moved]), [own_ms]))
+        taken = np.concatenate((self._given, np.rint(claimed[~moved]), [own_ms]))
         taken.sort(kind="stable")
         for candidate in range(anchor, anchor + _SHIFTS_TRIED):
             times = offsets + candidate
@@ -160,5 +163,8 @@ class Timeline:
                 break
         else:
             candidate = int(max(taken[-1], anchor) + 1 - offsets[0])
-        self._batches = np.concatenate((self._batches, offsets + candidate))[-_REMEMBERED_ROWS:]
+        self._given.extend((offsets + candidate).tolist())
+        # Rows reach back in time, so all that was given within their reach must stay known.
+        within_reach = int((taken >= candidate + offsets[0]).sum()) + len(offsets)
+        self._room = min(max(self._room, 2 * within_reach), _REMEMBERED_ROWS)
         return candidate

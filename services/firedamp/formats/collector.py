@@ -1,6 +1,5 @@
 """Takes rows from payloads of any format, and applies the rules for names and times to them."""
 
-import contextlib
 import struct
 from dataclasses import dataclass, field
 from itertools import starmap
@@ -143,9 +142,11 @@ class Collector:
 
 
 def _pack(columns: Columns, rows: list[list[Any]]) -> bytes:
-    with contextlib.suppress(struct.error):
+    try:
         return b"".join(starmap(columns.pack, rows))
-    return b"".join(columns.pack(row[0], *native.numbers(columns.names, row[1:])) for row in rows)
+    except struct.error:
+        names = columns.names
+        return b"".join(columns.pack(row[0], *native.numbers(names, row[1:])) for row in rows)
 
 
 def _retime(packed: bytes, claimed: list[float], anchor_ms: int) -> bytes:

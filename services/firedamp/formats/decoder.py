@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
 
 from firedamp.formats import native
 from firedamp.formats.clock import TimeMemory
@@ -21,6 +20,7 @@ from firedamp_schemas.readings import DeviceReport
 __all__ = ["Decoded", "Decoder", "TimeMemory"]
 
 BACKLOG_AGE_MS = 60_000
+MAX_TOPIC_LENGTH = 1_000
 _CACHED_ROUTES = 50_000
 
 log = logging.getLogger(__name__)
@@ -52,7 +52,9 @@ class Decoder:
         out = Collector(self._registry, self._memory)
         for message in messages:
             try:
-                if device := self._native_topics.get(message.topic):
+                if not message.payload:  # It only clears a retained topic.
+                    out.decoded.skipped += 1
+                elif device := self._native_topics.get(message.topic):
                     self._read_native(device, message, out)
                 else:
                     self._read_by_topic(message, out)
@@ -64,17 +66,19 @@ class Decoder:
         return out.finish()
 
     def _read_by_topic(self, message: Message, out: Collector) -> None:
+        if len(message.topic) > MAX_TOPIC_LENGTH:
+            raise PayloadError(f"the topic is past the limit of {MAX_TOPIC_LENGTH:,} characters")
         match topics.parse(message.topic):
             case key, "readings" if self._serves(key.site):
                 device = self._registry.device(key)
                 self._read_native(device, message, out)
                 if key in self._registry:
                     self._native_topics[message.topic] = device
-            case key, "status" if self._serves(key.site) and message.payload:
+            case key, "status" if self._serves(key.site):
                 online = read_presence(message.payload)
                 self._registry.admit(self._registry.device(key))
                 out.decoded.presence.append((key, online))
-            case None if message.payload and (route := self._cached_route(message.topic)):
+            case None if route := self._cached_route(message.topic):
                 self._read_foreign(route, message, out)
             case _:
                 out.decoded.skipped += 1
@@ -97,10 +101,9 @@ class Decoder:
         if message_id is not None:
             message_id = native.message_id(message_id)
         ranges, faults = document.get("ranges"), document.get("faults")
-        has_news = (ranges is not None and ranges != device.ranges_as_sent) or (
-            faults is not None and faults != device.faults_as_sent
-        )
-        report = native.report(document) if has_news else None
+        same_ranges = ranges is None or ranges == device.ranges_as_sent
+        still_sound = faults is None or (faults == {} and device.fault is None)
+        report = None if same_ranges and still_sound else native.report(document)
 
         newest: float | None = None
         if "rows" not in document:
@@ -112,7 +115,7 @@ class Decoder:
 
         if report:
             self._registry.admit(device)
-            _note_report(device, report, document, out.decoded)
+            _note_report(device, report, out.decoded)
         if message_id is not None:
             is_backlog = newest < message.arrival_ms - BACKLOG_AGE_MS
             out.decoded.receipts.append((device.key, message_id, is_backlog))
@@ -139,14 +142,11 @@ class Decoder:
             out.decoded.skipped += 1
 
 
-def _note_report(
-    device: Device, report: DeviceReport, document: dict[str, Any], decoded: Decoded
-) -> None:
+def _note_report(device: Device, report: DeviceReport, decoded: Decoded) -> None:
     if report.ranges is not None:
-        device.ranges_as_sent = document["ranges"]
+        device.ranges_as_sent = {name: list(ends) for name, ends in report.ranges.items()}
         merged = device.ranges | report.ranges
         if merged != device.ranges and len(merged) <= MAX_CHANNELS_PER_DEVICE:
             device.ranges = decoded.ranges[device.key] = merged
-    if report.faults is not None and report.faults != device.faults_as_sent:
-        device.faults_as_sent = report.faults
-        decoded.faults[device.key] = native.fault_summary(report.faults)
+    if report.faults is not None and (fault := native.fault_summary(report.faults)) != device.fault:
+        device.fault = decoded.faults[device.key] = fault

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from firedamp.errors import FiredampError, first_problem
 from firedamp.formats.sources import DEFAULT_SITE
-from firedamp.formats.text import clean_text, simplified
+from firedamp.formats.text import simplified
 from firedamp.inventory import DeviceProfile
 from firedamp_schemas.names import DeviceKey
 
@@ -72,6 +72,8 @@ def _from_table(path: Path) -> Iterator[tuple[str, Entry]]:
             if column in row and entry.setdefault(column, row[column]) != row[column]:
                 raise table.error(f"{key[1]!r} is listed before with another {column}", line)
         profile = {column: row[column] for column in _CHANNEL_COLUMNS if column in row}
+        if "role" in profile:
+            profile["role"] = profile["role"].lower().replace(" ", "_")
         if "range_min" in profile or "range_max" in profile:
             profile["range"] = profile.pop("range_min", None), profile.pop("range_max", None)
         if "channel" in row:
@@ -89,7 +91,7 @@ def _rows(table: "Table") -> Iterator[tuple[int, Entry]]:
         for name, column in columns.items():
             if name not in _NUMBER_COLUMNS:
                 for row, cell in zip(rows, chunk[column], strict=True):
-                    row.update({name: clean_text(cell)} if cell else {})
+                    row.update({name: table.text(cell)} if cell else {})
                 continue
             values, unreadable = table.try_numbers(chunk[column])
             if unreadable.any():

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from firedamp.errors import first_problem
-from firedamp.formats.clock import claimed_time, claimed_times
+from firedamp.formats.clock import EARLIEST_MS, claimed_time, claimed_times
 from firedamp.formats.values import PayloadError, load_json, quoted, to_number
 from firedamp_schemas.readings import MAX_ID_LENGTH, MAX_ROWS, DeviceReport
 
@@ -61,8 +61,10 @@ def table(document: dict[str, Any]) -> tuple[tuple[str, ...], list[list[Any]]]:
         raise PayloadError(f"it has {len(rows):,} rows, and the limit is {MAX_ROWS:,}")
     if not set(map(len, rows)) <= {len(channels) + 1}:
         raise PayloadError(f"each row must hold a time and {len(channels)} values")
-    for row, time in zip(rows, claimed_times([row[0] for row in rows]), strict=True):
-        row[0] = time
+    times = [row[0] for row in rows]
+    if set(map(type, times)) != {int} or min(times) < EARLIEST_MS:
+        for row, time in zip(rows, claimed_times(times), strict=True):
+            row[0] = time
     return tuple(channels), rows
 
 

@@ -13,7 +13,7 @@ from firedamp.formats.sources import DEFAULT_SITE
 from firedamp.formats.tables.numbers import NO_VALUE
 from firedamp.formats.tables.rows import Chunk
 from firedamp.formats.tables.table import Table
-from firedamp.formats.text import clean_text, fit_channel, fit_name, simplified
+from firedamp.formats.text import fit_channel, fit_name, simplified
 from firedamp.formats.values import quoted
 from firedamp.inventory import Inventory
 from firedamp_schemas.names import DeviceKey, check_channel, check_name
@@ -64,25 +64,27 @@ class DeviceColumns:
             options.site or DEFAULT_SITE, options.device or fit_name(table.path.stem) or "sensor"
         )
         sites = named_like(table.names, SITE_COLUMNS)
-        devices = named_like(table.names, DEVICE_COLUMNS) or [
-            name
-            for name in named_like(table.names, MAYBE_DEVICE_COLUMNS)
-            if self._holds_names(name)
-        ]
+        devices = named_like(table.names, DEVICE_COLUMNS)
         if options.site_column:
             sites = [table.column(options.site_column, "--site-column")]
         if options.device_column:
             devices = [table.column(options.device_column, "--device-column")]
+        if options.site:
+            self._refuse_merging("--site", sites)
+        if options.device:
+            self._refuse_merging("--device", devices)
+        devices = devices or list(
+            filter(self._holds_names, named_like(table.names, MAYBE_DEVICE_COLUMNS))
+        )
         self.columns = sites[:1] + devices[:1]
         self._site_column = None if options.site else self._first_with_values(sites)
         self._device_column = None if options.device else self._first_with_values(devices)
-        if options.device and simplified(devices[0] if devices else "") == "device":
-            self._refuse_merging(devices[0])
         self.is_guess = not (
             options.device
             or options.device_column
             or simplified(self._device_column or "") == "device"
         )
+        """No user or plain column name has said what the devices are."""
         self.keys: dict[DeviceKey, int] = {}
         self._spellings: dict[str, str] = {}
         self._fitted: dict[str, str] = {}
@@ -111,9 +113,14 @@ class DeviceColumns:
     def _first_with_values(self, columns: list[str]) -> str | None:
         return next((name for name in columns if self._table.sample[name].count()), None)
 
-    def _refuse_merging(self, column: str) -> None:
-        if self._table.sample[column].n_unique() > 1:
-            raise self._table.error(f"--device would merge the devices in {quoted(column)}")
+    def _refuse_merging(self, option: str, columns: list[str]) -> None:
+        """The whole column is read, since a file may hold one device after another."""
+        for column in columns[:1]:
+            names = {name for chunk in self._table.chunks() for name in chunk[column].unique()[:3]}
+            if len(names - {None}) > 1:
+                raise self._table.error(
+                    f"{option} gives every row one name, but {quoted(column)} holds several"
+                )
 
     def _names(
         self, chunk: Chunk, column: str | None, default: str
@@ -130,7 +137,7 @@ class DeviceColumns:
         return names, places
 
     def _name(self, cell: str) -> str:
-        text = clean_text(cell)
+        text = self._table.text(cell)
         name = check_name(fit_name(text))
         if self._fitted.setdefault(name, text) != text:
             raise ValueError(f"{quoted(text)} and {quoted(self._fitted[name])} give the same name")
@@ -215,7 +222,7 @@ class ChannelColumns:
             if name is None:
                 self._table.refuse_rows(chunk, rows, f"column {quoted(field)} is empty")
                 continue
-            channel = self._channel(clean_text(name))
+            channel = self._channel(self._table.text(name))
             values = found.setdefault(channel, np.full(len(chunk), np.nan))
             values[rows] = self._values(cells.keep(rows), value, channel)
         return found

@@ -13,6 +13,7 @@ MAX_CHANNELS_PER_DEVICE = 128
 MAX_CHANNEL_NAMES = 10_000
 
 _MAX_CACHED_COLUMNS = 10_000
+_NOT_KNOWN = "not known yet"
 _NO_COLUMNS = Columns(())
 
 
@@ -23,9 +24,9 @@ class Device:
     """Those of its last message, which are nearly always those of the next."""
     channels: frozenset[str] = frozenset()
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
-    ranges_as_sent: object = None
-    faults_as_sent: object = None
-    clock_problem: str | None = "not known yet"
+    ranges_as_sent: dict[str, list[float]] | None = None
+    fault: str | None = _NOT_KNOWN
+    clock_problem: str | None = _NOT_KNOWN
     own_time_ms: float = 0
     """The last usable time that it gave."""
     timeline: Timeline | None = None

@@ -1,4 +1,4 @@
-"""Names in cells: keeping them text in a spreadsheet, and fitting them to Firedamp's rules."""
+"""Users' text: keeping it text in a spreadsheet, and fitting it to the rules for names."""
 
 import re
 import unicodedata
@@ -33,3 +33,7 @@ def fit_channel(text: str) -> str:
     return (
         " ".join(re.split(r"[\x00-\x1f\x7f-\x9f]+", text)).replace("\\", "-").lstrip("_ ").strip()
     )
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -44,7 +44,9 @@ def discover(
                 survey.add(message)
 
     if native := len(survey.native_devices):
-        typer.echo(f"{native:,} devices send Firedamp's own format and need no settings.", err=True)
+        typer.echo(
+            f"Devices in Firedamp's own format, which need no settings: {native:,}.", err=True
+        )
     if settings := survey.settings():
         typer.echo(settings, nl=False)
     elif not native:

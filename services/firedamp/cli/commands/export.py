@@ -35,6 +35,7 @@ def export(
     from firedamp.cli.progress import progress
     from firedamp.errors import FiredampError
     from firedamp.formats.exporting import write_recording
+    from firedamp.formats.text import counted
     from firedamp.readings import Readings
     from firedamp.settings import load_settings
     from firedamp.store import open_store
@@ -61,4 +62,4 @@ def export(
         count = write_recording(file, batches())
     if not count:
         raise FiredampError("the store has no readings in that span, so nothing was written")
-    typer.echo(f"Wrote {count:,} readings to {file}.")
+    typer.echo(f"Wrote {counted(count, 'reading')} to {file}.")

@@ -45,13 +45,14 @@ def retry(
     """Decode rejected messages with today's settings, and store those that now read."""
     from firedamp.cli import rejects
     from firedamp.errors import FiredampError
+    from firedamp.formats.text import counted
     from firedamp.settings import load_settings
 
     stored, failures = rejects.retry(load_settings(config, store=store, data_dir=data_dir), topic)
-    typer.echo(f"Stored the readings of {stored:,} messages.")
+    typer.echo(f"Stored the readings of {counted(stored, 'message')}.")
     if failures:
         reason = rejects.printable(failures.most_common(1)[0][0])
-        raise FiredampError(f"{failures.total():,} are still rejected, most often as: {reason}")
+        raise FiredampError(f"{failures.total():,} still rejected, most often because {reason}")
 
 
 def discard(
@@ -63,7 +64,8 @@ def discard(
 ) -> None:
     """Delete rejected messages for good."""
     from firedamp.cli import rejects
+    from firedamp.formats.text import counted
     from firedamp.settings import load_settings
 
     count = rejects.discard(load_settings(config, data_dir=data_dir), topic)
-    typer.echo(f"Deleted {count:,} messages.")
+    typer.echo(f"Deleted {counted(count, 'message')}.")

@@ -15,9 +15,10 @@ _SURE_DECIMAL = r"^[-+]?(?:\d*M(?:\d\d?|\d{4,})|(?:0|\d{4,}|\d+(?:G\d{3})+)M\d+|
 _GROUPED = r"^[-+]?[1-9]\d{0,2}(?:G\d{3})+(?:M\d*)?$"
 
 
-def _for_mark(pattern: str, mark: str) -> str:
-    grouping = "[, ']" if mark == "." else "[. ']"
-    return pattern.replace("M", re.escape(mark)).replace("G", grouping)
+def _for_mark(pattern: str, mark: str | None) -> str:
+    """Fill in M, the decimal mark, and G, what may then set off thousands."""
+    grouping = {".": "[, ']", ",": "[. ']", None: "[ ']"}[mark]
+    return pattern.replace("M", re.escape(mark or ".")).replace("G", grouping)
 
 
 def decimal_mark(columns: Iterable[pl.Series]) -> str | None:
@@ -33,10 +34,8 @@ def parse_numbers(cells: pl.Series, mark: str | None) -> pl.Series:
     While the mark is not known, a point is taken as one and a comma is not read.
     """
     cell = pl.first().str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-", literal=True)
-    if mark:
-        grouped = cell.str.contains(_for_mark(_GROUPED, mark))
-        ungrouped = cell.str.replace_all(_for_mark("G", mark), "")
-        cell = pl.when(grouped).then(ungrouped).otherwise(cell)
+    grouped = cell.str.contains(_for_mark(_GROUPED, mark))
+    cell = pl.when(grouped).then(cell.str.replace_all(_for_mark("G", mark), "")).otherwise(cell)
     if mark == ",":
         cell = pl.when(~cell.str.contains(".", literal=True)).then(cell.str.replace(",", "."))
     word = pl.first().str.to_lowercase()

@@ -20,7 +20,7 @@ from firedamp.formats.file_options import TableOptions
 from firedamp.formats.tables.header import Head, column_names, find_head
 from firedamp.formats.tables.numbers import NO_VALUE, decimal_mark, parse_numbers
 from firedamp.formats.tables.rows import Chunk, read_lines, split_parquet, split_text
-from firedamp.formats.text import simplified
+from firedamp.formats.text import clean_text, simplified
 from firedamp.formats.values import quoted
 
 MAX_COLUMNS = 2_000
@@ -104,6 +104,10 @@ class Table:
         """The columns' names, for a message."""
         return ", ".join(map(quoted, self.names[:20])) + (", ..." if self.names[20:] else "")
 
+    def text(self, cell: str) -> str:
+        """The name or label in a cell. Parquet holds it exactly, where CSV may have escaped it."""
+        return clean_text(cell) if self._head else cell
+
     def holds_numbers(self, cells: pl.Series) -> bool:
         """Whether most of the values begin like a number."""
         values = cells.filter(~cells.str.contains(NO_VALUE) & ~cells.is_in(self.options.missing))
@@ -127,11 +131,9 @@ class Table:
         """The values, with NaN where there is none, and which cells could not be read."""
         parsed = cells.cast(pl.Float64, strict=False)
         unreadable = np.zeros(len(cells), np.bool_)
-        if parsed.null_count() > cells.null_count() or self._usual_mark == ",":
-            mark = self.options.decimal or decimal_mark([cells]) or self._usual_mark
-            if mark is None and self._head and self._head.separator == ";":
-                mark = "," if cells.str.contains(",", literal=True).any() else "."
-            parsed = parse_numbers(cells, mark)
+        is_plain = self._usual_mark == "." or (self._usual_mark is None and self._separator == ",")
+        if parsed.null_count() > cells.null_count() or not is_plain:
+            parsed = self._parse_with_marks(cells)
             unreadable = parsed.is_null().to_numpy()
         values = parsed.to_numpy(writable=True)
         missing = np.isinf(values)
@@ -171,6 +173,21 @@ class Table:
         if self._head is None:
             return "."
         return self.options.decimal or decimal_mark(self.sample.columns.values())
+
+    @property
+    def _separator(self) -> str | None:
+        return self._head.separator if self._head else None
+
+    def _parse_with_marks(self, cells: pl.Series) -> pl.Series:
+        if mark := self.options.decimal or decimal_mark([cells]) or self._usual_mark:
+            return parse_numbers(cells, mark)
+        # Every mark has three digits after it. Beside a bare 950, a 1.050 is likely thousands.
+        if self._separator != "," and cells.str.contains(r"^-?[1-9]\d\d$").any():
+            return parse_numbers(cells, None).set(
+                cells.str.contains(r"\d\.\d").fill_null(False), None
+            )
+        has_comma = cells.str.contains(",", literal=True).any()
+        return parse_numbers(cells, "," if has_comma and self._separator == ";" else None)
 
     def _open(self) -> TextIO:
         return self.path.open(encoding=self.options.encoding or "utf-8-sig")

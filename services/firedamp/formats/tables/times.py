@@ -24,6 +24,7 @@ _UNIT_MS = {"s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6, "excel": 86_400_000.0}
 _EXCEL_EPOCH_MS = -2_209_161_600_000
 _DAY_MS = 86_400_000
 _DOTTED_CLOCK = r"^(?:[01]?\d|2[0-3])\.[0-5]\d\.[0-5]\d$"
+_ROUNDED = r"^\d[.,]\d{1,5}E\+(?:09|1\d)$"
 _TIME_NAME = re.compile(
     r"(?<!up)(?<!run)time|date|epoch|^(?:ts|t|utc|millis|seconds|createdat|receivedat|lastchanged)$"
 )
@@ -152,6 +153,11 @@ class TimeReader:
 
     def _counted(self, cells: pl.Series) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
         """Times from numbers, and which of them are on a local clock."""
+        if cells.count() and cells.str.contains(_ROUNDED).all():
+            raise self._table.error(
+                f"a spreadsheet has rounded its times to {quoted(cells.drop_nulls().first())} and "
+                "the like; use the original file"
+            )
         counts, _ = self._table.try_numbers(cells)
         unit, start = self._options.time_format, self._options.start
         if unit == "excel":
