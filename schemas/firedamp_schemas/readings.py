@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BaseModel, Field, FiniteFloat, model_validator
+from pydantic import AfterValidator, BaseModel, Field, FiniteFloat, StrictBool, model_validator
 
 from firedamp_schemas.names import ChannelName
 
@@ -45,6 +45,10 @@ class _FromDevice(DeviceReport):
         default=None,
         coerce_numbers_to_str=True,
         description="Asks for a receipt. Unique for the device, across reboots.",
+    )
+    provisional: StrictBool = Field(
+        default=False,
+        description="Judge these readings but do not store them: they will come again, dated.",
     )
 
 

@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import TypeAdapter, ValidationError
 
+from firedamp.formats.decoder import Decoder
 from firedamp_schemas.readings import Reading, ReadingRows
-from support.decoding import BOILER, NOW, decoder, message, reasons_of, rows_of
+from support.decoding import BOILER, NOW, Memory, decoder, message, reasons_of, rows_of
 
 
 def test_one_reading_and_rows_come_out_in_arrival_order():
@@ -134,6 +135,13 @@ def test_a_device_whose_sensors_have_all_failed_can_still_say_so():
 def test_an_empty_payload_only_clears_a_retained_topic():
     decoded = decoder().decode([message(b"", "firedamp/_services/doctor/readings")])
     assert (decoded.rejected, decoded.skipped) == ([], 1)
+
+
+@pytest.mark.parametrize(("stores", "count"), [(False, 1), (True, 0)])
+def test_a_provisional_reading_is_judged_and_receipted_but_not_stored(stores, count):
+    sent = message({"id": "a", "provisional": True, "channels": ["ch4"], "rows": [[None, 2]]})
+    decoded = Decoder([], [], Memory(), stores=stores).decode([sent])
+    assert (len(rows_of(decoded.batches)), decoded.receipts) == (count, [(BOILER, "a", False)])
 
 
 def test_presence():

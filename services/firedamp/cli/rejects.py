@@ -67,7 +67,7 @@ def printable(text: str) -> str:
 def retry(settings: Settings, topic_filter: str) -> tuple[int, Counter[str]]:
     """Return how many messages were stored, and the reasons for the rest, which stay."""
     _databases(settings)  # Fail before a store is created in a mistyped folder.
-    decoder = Decoder(settings.sources, [], _Resends())
+    decoder = Decoder(settings.sources, [], _Resends(), stores=True)
     stored, failures = 0, Counter[str]()
     with closing(open_store(settings)) as store:
         for rejects, matching in _by_instance(settings, topic_filter):

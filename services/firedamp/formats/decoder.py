@@ -29,7 +29,16 @@ log = logging.getLogger(__name__)
 class Decoder:
     """Reads the given sites' messages, or every site's if none is given."""
 
-    def __init__(self, sources: Sequence[Source], sites: Sequence[str], memory: TimeMemory) -> None:
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        sites: Sequence[str],
+        memory: TimeMemory,
+        *,
+        stores: bool = False,
+    ) -> None:
+        """A decoder that `stores` leaves out provisional readings, which will come again dated."""
+        self._stores = stores
         self._sites = frozenset(sites)
         self._memory = memory
         self._registry = Registry()
@@ -106,7 +115,9 @@ class Decoder:
         report = None if same_ranges and still_sound else native.report(document)
 
         newest: float | None = None
-        if "rows" not in document:
+        if self._stores and document.get("provisional") is True:
+            newest = message.arrival_ms
+        elif "rows" not in document:
             time, values = document.get("time"), document.get("values")
             newest = out.add_usual(device, time, values, message, message_id)
         if newest is None:
