@@ -12,7 +12,9 @@ RUN apt-get update && apt-get install --yes --no-install-recommends g++
 WORKDIR /source
 COPY . .
 RUN python -m venv --without-pip /opt/firedamp \
-    && pip --python /opt/firedamp/bin/python install --no-cache-dir --constraint constraints.txt .
+    && pip --python /opt/firedamp/bin/python install --no-cache-dir --constraint constraints.txt . \
+    && cd /opt/firedamp/lib/python3.11/site-packages \
+    && find numba scipy sklearn -type d -name tests -prune -exec rm -r {} +
 # Compile the detector now, so that a restart does not leave the site unwatched while it does.
 RUN python -c "from firedamp.detection.detector import warm_up; warm_up()"
 

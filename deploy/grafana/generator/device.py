@@ -15,7 +15,6 @@ from .influxql import (
     matching,
 )
 from .panels import (
-    AGO,
     FULL,
     PHASES,
     SEVERITIES,
@@ -96,10 +95,10 @@ PAGE = Page(
     panels=[
         figure("State", _state("phase"), width=6).mappings([mapping(PHASES)]),
         figure("Zone", _state("zone"), width=6),
-        figure("Last reading", _state("last_reading"), width=6, unit=AGO),
-        figure("Calibration due", _state("calibration_due"), width=6, unit=AGO).no_value(
-            "None recorded"
-        ),
+        figure("Since its last reading", _state("silent_s"), width=6, unit="s"),
+        figure("Days to calibration", _state("calibration_days"), width=6)
+        .decimals(0)
+        .no_value("None recorded"),
         timeline(
             "Alarms",
             Query(

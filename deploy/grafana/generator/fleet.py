@@ -21,7 +21,7 @@ _ALARMS = latest(
 )
 # A device that is forgotten leaves no last word, so these look back only a little.
 _DEVICES = latest(
-    "device_state", "phase zone alarms last_reading", "site device", SITE, "time > now() - 5m"
+    "device_state", "phase name zone alarms silent_s", "site device", SITE, "time > now() - 5m"
 )
 _HEARTBEAT = latest("health", "ok", "instance", "\"service\" = 'stream'", "time > now() - 1m")
 
@@ -97,10 +97,11 @@ PAGE = Page(
             [
                 SITE_COLUMN,
                 DEVICE_COLUMN,
+                Column("name", "Name"),
                 Column("zone", "Zone"),
                 Column("phase", "State", "state"),
                 Column("alarms", "Alarms"),
-                Column("last_reading", "Last reading", "time"),
+                Column("silent_s", "Since its reading (s)"),
             ],
             time="As of",
             sort="Alarms",

@@ -70,10 +70,10 @@ PAGE = Page(
         ).description("Weather moves every sensor alike. What is left over is the sensor's own."),
         listing(
             "Calibration due",
-            latest("device_state", "calibration_due", "site device", SITE, "time > now() - 1h"),
-            [SITE_COLUMN, DEVICE_COLUMN, Column("calibration_due", "Due", "time")],
+            latest("device_state", "calibration_days", "site device", SITE, "time > now() - 1h"),
+            [SITE_COLUMN, DEVICE_COLUMN, Column("calibration_days", "Days left")],
             time="As of",
-            sort="Due",
+            sort="Days left",
             descending=False,
             width=12,
         ).description("Only devices with a recorded calibration are listed."),

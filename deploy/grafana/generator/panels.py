@@ -14,7 +14,6 @@ from grafana_foundation_sdk.models import dashboard as model
 from .influxql import Query
 
 FULL = 24
-AGO = "dateTimeFromNow"
 
 Words = Mapping[str, tuple[str, str]]
 """The text and the colour for each stored value. Colour never stands alone."""
@@ -49,7 +48,7 @@ _DEVICE_LINK = (
 class Column(NamedTuple):
     name: str
     heading: str
-    holds: Literal["value", "time", "boolean", "sentence", "state"] = "value"
+    holds: Literal["value", "boolean", "sentence", "state"] = "value"
 
 
 SITE_COLUMN, DEVICE_COLUMN = Column("site", "Site"), Column("device", "Device")
@@ -173,11 +172,11 @@ def listing(
 
 
 def _presentation(columns: Sequence[Column], time: str) -> list[model.DataTransformerConfig]:
-    """The store holds times and flags as plain numbers."""
+    """The store holds flags as plain numbers."""
     conversions = [
         {"targetField": column.name, "destinationType": column.holds}
         for column in columns
-        if column.holds in ("time", "boolean")
+        if column.holds == "boolean"
     ]
     headings = {"Time": time} | {column.name: column.heading for column in columns}
     return [
