@@ -1,6 +1,7 @@
 """Clusters a table of samples: the one entry point for the command line and the nightly job."""
 
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import version
 
 import numpy as np
@@ -95,6 +96,17 @@ def table_of(
     return Table(values[order], periods[order], seed, constraints.of_rows(order)), order
 
 
+def takes_constraints(pipeline: str) -> bool:
+    return pipeline == AUTO or Pipeline.parse(pipeline).takes_constraints
+
+
+def check_pipeline(pipeline: str) -> None:
+    """Raise now for a name that would fail later, after slow work."""
+    if pipeline != AUTO:
+        Pipeline.parse(pipeline)
+
+
+@cache
 def versions() -> dict[str, str]:
     """Of every package that a result depends on."""
     packages = "firedamp", "numpy", "scipy", "scikit-learn", "kmedoids", "opentsne"

@@ -11,6 +11,7 @@ import numpy as np
 from firedamp.analysis.arrays import Floats, Mask
 
 _LOWEST_SHARE = 0.03
+_LEAST_CLEAN_SHARE = 0.25
 _CLEAN_WITHIN = 3
 _LEAST_DAYS_FOR_WEATHER = 0.25
 """In less time, a leak could pass for a change of weather."""
@@ -66,14 +67,25 @@ class Regressors:
 def fit_baseline(regressors: Regressors, signal: Floats, least_noise: float) -> Baseline:
     """`signal` has NaN for what is missing, and at least two values that are not."""
     usable = np.isfinite(signal) & ~frozen_rows(signal)
-    steps = np.abs(np.diff(signal[usable]))
-    quantum = _quantum(steps, float(np.ptp(signal[usable])))
-    least_noise = max(least_noise, quantum / 2)
+    least_noise = max(least_noise, _quantum(signal[usable]) / 2)
     signal = np.where(usable, signal, 0)
-    coefficients = _along_the_bottom(regressors, signal, usable, least_noise)
-    residuals = signal - regressors.table @ coefficients
-    clean = usable & (np.abs(residuals) <= np.quantile(np.abs(residuals[usable]), _LOWEST_SHARE))
-    spread = noise = least_noise
+    bottom = regressors.table @ _along_the_bottom(regressors, signal, usable, least_noise)
+    baseline, clean = _grow(regressors, signal, usable, bottom, least_noise)
+    beginning = np.flatnonzero(usable)[: max(1, int(_LOWEST_SHARE * usable.sum()))]
+    if clean[usable].mean() < _LEAST_CLEAN_SHARE and clean[beginning].mean() < 0.5:
+        # A passing dip is likelier than gas that was there from the start and almost never left.
+        first = np.full(len(signal), np.median(signal[beginning]))
+        baseline, _ = _grow(regressors, signal, usable, first, least_noise)
+    return baseline
+
+
+def _grow(
+    regressors: Regressors, signal: Floats, usable: Mask, start: Floats, least_noise: float
+) -> tuple[Baseline, Mask]:
+    """Refit from the readings nearest to a first guess, until no more of them look clean."""
+    steps = np.abs(np.diff(signal[usable]))
+    misses = np.abs(signal - start)
+    clean = usable & (misses <= np.quantile(misses[usable], _LOWEST_SHARE))
     for _ in range(50):
         coefficients = regressors.solve(signal, clean.astype(np.float64))
         residuals = signal - regressors.table @ coefficients
@@ -84,7 +96,7 @@ def fit_baseline(regressors: Regressors, signal: Floats, least_noise: float) -> 
             break
     trend = regressors.trend(coefficients)
     slope = float(np.polyfit(regressors.days, trend, 1)[0]) if regressors.has_trend else None
-    return Baseline(regressors.table @ coefficients, noise, spread, float(trend[-1]), slope)
+    return Baseline(regressors.table @ coefficients, noise, spread, float(trend[-1]), slope), clean
 
 
 def runs_of(mask: Mask) -> list[tuple[int, int]]:
@@ -108,8 +120,9 @@ def _noise(steps: Floats) -> float:
     return float(np.quantile(steps, 0.95) / (1.96 * np.sqrt(2))) if len(steps) else 0.0
 
 
-def _quantum(steps: Floats, extent: float) -> float:
+def _quantum(values: Floats) -> float:
     """The converter's step, or a tenth of the extent if only gas ever moves the signal."""
+    steps, extent = np.abs(np.diff(values)), np.ptp(values)
     return float(min(steps[steps > 0].min(initial=extent), extent / 10))
 
 

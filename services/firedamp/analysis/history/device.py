@@ -62,6 +62,7 @@ class Study:
     """Those that are watched, sorted."""
     roles: tuple[Role, ...]
     interval_ms: int
+    last_ms: int
     noise: Floats
     """For each channel, in the unit of its response."""
     drift: list[Drift]
@@ -126,6 +127,7 @@ def study_device(history: Readings, roles: Mapping[str, Role], sample_rows: int)
         tuple(signals),
         own_roles,
         interval_ms,
+        int(times[-1]),
         np.array([each.noise for each in baselines]),
         [_drift(role, each) for role, each in zip(own_roles, baselines, strict=True)],
         exposures,

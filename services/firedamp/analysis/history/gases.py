@@ -15,12 +15,12 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet, fcluster, linkage
 from scipy.spatial.distance import cdist
 
-from firedamp.analysis.analyse import analyse
+from firedamp.analysis.analyse import analyse, takes_constraints
 from firedamp.analysis.arrays import NOISE, Floats, Integers, Mask, numbered_by_size
 from firedamp.analysis.constraints import Constraints
 from firedamp.analysis.history.device import DAY_MS
 from firedamp.analysis.history.reading import Measured
-from firedamp.analysis.pipelines import FINGERPRINT, Pipeline
+from firedamp.analysis.pipelines import FINGERPRINT
 from firedamp.fingerprint.pattern import pattern, strength
 
 LEAST_FOR_PIPELINE = 30
@@ -70,7 +70,7 @@ def find_gases(
         proposal, how = np.zeros(len(exposures), np.int64), "pattern distance"
     else:
         named = {row: name for row, name in enumerate(names) if name}
-        usable = method.pipeline == "auto" or Pipeline.parse(method.pipeline).takes_constraints
+        usable = takes_constraints(method.pipeline)
         analysis = analyse(
             exposures.features,
             exposures.times // PERIOD_MS,

@@ -1,0 +1,1 @@
+"""The nightly service: reads history, re-clusters it, and publishes what it finds."""

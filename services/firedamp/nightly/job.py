@@ -1,0 +1,200 @@
+"""One pass over the sites: analyse each window whose inputs have changed since it was last done."""
+
+import hashlib
+import logging
+import threading
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cache, partial
+from itertools import groupby
+from pathlib import Path
+
+from firedamp.analysis.analyse import check_pipeline, versions
+from firedamp.analysis.history.findings import conclude
+from firedamp.analysis.history.gases import Method
+from firedamp.analysis.history.reading import DeviceHistory, read_histories
+from firedamp.errors import FiredampError
+from firedamp.nightly import records, report, windows
+from firedamp.nightly.grafana import mark_runs
+from firedamp.nightly.records import Run
+from firedamp.nightly.result import Result
+from firedamp.nightly.workers import computing_on
+from firedamp.readings import Readings
+from firedamp.runtime.service import Every
+from firedamp.settings import Settings
+from firedamp.store.base import ALL_TIME, Span, Store
+from firedamp_schemas.names import DeviceKey
+from firedamp_schemas.signatures import Signatures
+
+log = logging.getLogger(__name__)
+
+_PROGRESS_EVERY_S = 10
+
+
+class StoppedError(FiredampError):
+    """The service was told to stop. What was under way is done again next time."""
+
+
+@dataclass
+class Outcome:
+    runs: list[Run] = field(default_factory=list)
+    """Of every window that was checked, whether it had changed or not."""
+    analysed: int = 0
+    signatures: list[Signatures] = field(default_factory=list)
+    failures: dict[str, str] = field(default_factory=dict)
+    """By site."""
+
+
+class Job:
+    def __init__(
+        self,
+        settings: Settings,
+        store: Store,
+        directory: Path,
+        now_ms: int,
+        stop: threading.Event | None = None,
+    ) -> None:
+        check_pipeline(settings.nightly.pipeline)
+        self._settings, self._nightly = settings, settings.nightly
+        self._store, self._directory, self._now_ms = store, directory, now_ms
+        self._stop = stop or threading.Event()
+        self._inventory = settings.load_inventory()
+        self._count_values = cache(store.count_values)  # Neighbouring windows share their days.
+        self._outcome = Outcome()
+
+    def scheduled(self) -> Outcome:
+        """Last night's window, and the earlier ones that were missed or have gained readings."""
+        last_ms = windows.last_due(self._now_ms, self._nightly.at)
+        return self._run(lambda _, done: windows.nights(last_ms, done, self._nightly))
+
+    def up_to_now(self) -> Outcome:
+        """Like `scheduled`, with today's readings. A silent site gets its last days instead."""
+        return self._run(self._latest)
+
+    def over(self, span: Span) -> Outcome:
+        """One window, of which either end may be open."""
+
+        def asked(devices: Sequence[DeviceKey], _: Sequence[Span]) -> list[Span]:
+            window = windows.asked_for(self._store, devices, span, self._nightly)
+            return [window] if window else []
+
+        return self._run(asked)
+
+    def _latest(self, devices: Sequence[DeviceKey], done: Sequence[Span]) -> list[Span]:
+        tonight_ms = windows.midnight_before(self._now_ms) + windows.DAY_MS
+        nights = windows.nights(tonight_ms, done, self._nightly)
+        if self._counts(devices[0].site, nights[-1]):
+            return nights
+        recorded = windows.days_with_readings(self._store, devices, ALL_TIME)
+        return [windows.ending_at(recorded.end_ms, self._nightly)] if recorded else []
+
+    def _run(self, choose: Callable[[Sequence[DeviceKey], Sequence[Span]], list[Span]]) -> Outcome:
+        sites = self._settings.sites
+        ours = [each for each in self._store.devices() if not sites or each.site in sites]
+        with computing_on(self._nightly.scheduler):
+            for site, devices in groupby(ours, lambda each: each.site):
+                try:
+                    self._run_site(site, list(devices), choose)
+                except StoppedError:
+                    raise
+                except (FiredampError, OSError) as error:
+                    self._outcome.failures[site] = str(error)
+                except Exception as error:  # Not even a bug may cost the other sites their night.
+                    log.exception("nightly: %s failed", site)
+                    self._outcome.failures[site] = f"{type(error).__name__}: {error}"
+        mark_runs(self._nightly, [run for run in self._outcome.runs if run.report])
+        return self._outcome
+
+    def _run_site(
+        self,
+        site: str,
+        devices: Sequence[DeviceKey],
+        choose: Callable[[Sequence[DeviceKey], Sequence[Span]], list[Span]],
+    ) -> None:
+        done = records.read_runs(self._store, site)
+        names = records.read_names(self._store, site)
+        folder = report.folder_of(self._directory, site)
+        for window in choose(devices, list(done)):
+            inputs = self._digest(devices, window)
+            run = done.get(window)
+            if not run or run.inputs != inputs or _report_is_lost(folder, run):
+                result = self._analyse(site, devices, window, names)
+                name = windows.file_name(window) if result.findings else ""
+                run = Run(site, window, self._time_of(result), inputs, result.summary, name)
+                if name:
+                    newest = all(each.end_ms <= window.end_ms for each in done if done[each].report)
+                    report.write_report(result, folder / name, is_latest=newest)
+                records.write_result(self._store, result, run)
+                log.info("nightly: %s, %s: %s", site, windows.describe(window), run.summary)
+                self._outcome.analysed += 1
+            self._outcome.runs.append(run)
+        if signatures := records.read_signatures(self._store, site, names):
+            self._outcome.signatures.append(signatures)
+
+    def _analyse(
+        self, site: str, devices: Sequence[DeviceKey], window: Span, names: dict[str, str]
+    ) -> Result:
+        nightly = self._nightly
+        values = self._counts(site, window).total()
+        earlier = records.read_signatures(self._store, site, names)
+        findings = conclude(
+            self._read(devices, window) if values else [],
+            earlier.signatures if earlier else [],
+            names,
+            Method(nightly.pipeline, tolerance=nightly.tolerance, seed=nightly.seed),
+        )
+        live = records.read_live_alarms(self._store, site, window)
+        return Result(site, window, values, findings, live, names, nightly.seed)
+
+    def _read(self, devices: Sequence[DeviceKey], window: Span) -> list[DeviceHistory]:
+        progress_due = Every(_PROGRESS_EVERY_S)
+        progress_due()
+        histories = []
+        read = partial(read_histories, self._averages, devices, self._inventory)
+        for count, history in enumerate(read(*window), 1):
+            if history:
+                histories.append(history)
+            if progress_due():
+                log.info("nightly: %s: read %d of %d devices", devices[0].site, count, len(devices))
+        return histories
+
+    def _averages(self, device: DeviceKey, start_ms: int, end_ms: int, step_ms: int) -> Readings:
+        self._check_stop()
+        return self._store.summarise(device, Span(start_ms, end_ms), step_ms)
+
+    def _counts(self, site: str, window: Span) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for day in windows.days_of(window):
+            self._check_stop()
+            counts.update(self._count_values(site, day))
+        return counts
+
+    def _check_stop(self) -> None:
+        if self._stop.is_set():
+            raise StoppedError("nightly was stopped before it had finished")
+
+    def _digest(self, devices: Sequence[DeviceKey], window: Span) -> str:
+        """Of all that a result depends on. Late readings show in the counts."""
+        inventory = self._inventory
+        inputs = (
+            window,
+            window.end_ms <= self._now_ms,
+            sorted(self._counts(devices[0].site, window).items()),
+            [inventory.devices[each] for each in devices if each in inventory.devices],
+            inventory.channels,
+            (self._nightly.pipeline, self._nightly.tolerance, self._nightly.seed),
+            versions()["firedamp"],
+        )
+        return hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]
+
+    def _time_of(self, result: Result) -> int:
+        """The window's last moment. Dashboards hide the future, so an open one uses its data's."""
+        if result.window.end_ms <= self._now_ms:
+            return result.window.end_ms - 1
+        times = (each.study.last_ms for found in result.findings for each in found.histories)
+        return max(times, default=result.window.start_ms)
+
+
+def _report_is_lost(folder: Path, run: Run) -> bool:
+    return bool(run.report) and not (folder / run.report).exists()

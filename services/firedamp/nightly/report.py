@@ -1,0 +1,51 @@
+"""One self-contained HTML page for each run."""
+
+import hashlib
+from pathlib import Path
+from urllib.parse import quote
+
+from firedamp.analysis.analyse import versions
+from firedamp.errors import FiredampError
+from firedamp.nightly import charts, windows
+from firedamp.nightly.result import Result, drifts
+from firedamp.pages import chart_script, templates
+from firedamp_schemas.times import to_iso
+
+LATEST = "latest.html"
+_LONGEST_NAME = 200
+
+
+def folder_of(directory: Path, site: str) -> Path:
+    """The site's name, percent-encoded so that it is one harmless part of a path."""
+    name = quote(site, safe="")
+    if name.startswith("."):
+        name = name.replace(".", "%2E")
+    if len(name) > _LONGEST_NAME:
+        name = hashlib.sha256(site.encode()).hexdigest()[:16]
+    return directory / "reports" / name
+
+
+def render_report(result: Result) -> str:
+    page = templates("firedamp.nightly").get_template("report.html")
+    return page.render(
+        result=result,
+        window=windows.describe(result.window),
+        charts=charts,
+        drifts=drifts,
+        minute=lambda time_ms: to_iso(time_ms)[:16].replace("T", " "),
+        versions=versions(),
+        chart_script=chart_script(),
+    )
+
+
+def write_report(result: Result, path: Path, *, is_latest: bool) -> None:
+    """A reader sees either the old page or the new one, never half of one."""
+    page = render_report(result)
+    unfinished = path.with_name("unfinished.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        for target in [path, path.with_name(LATEST)] if is_latest else [path]:
+            unfinished.write_text(page, encoding="utf-8")
+            unfinished.replace(target)
+    except OSError as error:
+        raise FiredampError(f"cannot write {path}: {error.strerror}") from error
