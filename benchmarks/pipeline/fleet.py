@@ -4,11 +4,12 @@ import argparse
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 
 from benchmarks.pipeline.load import Fleet, now_ms
-from benchmarks.pipeline.rig import Service, rig
+from benchmarks.pipeline.rig import Service, rig, settle
 from firedamp.bus.address import Broker
 from firedamp.bus.session import Session
 from firedamp.runtime.service import background
@@ -66,10 +67,12 @@ def measure(devices: int, seconds: int, *, embedded: bool) -> None:
         names = ["up"] if embedded else ["ingest", "stream"]
         services = [bench.start(name) for name in names]
         port = bench.embedded_port if embedded else bench.broker.port
+        count_stored = partial(bench.stored, embedded=embedded)
+        count_judged = partial(services[-1].counter, "readings", "stream")
         with Fleet(port, devices, ids=True) as fleet:
             sent = send_history(fleet)
-            for service in services:
-                service.wait_until_idle()
+            settle(count_stored, sent)
+            settle(count_judged, sent)
             cpu_before = [service.cpu_s for service in services]
             with (
                 alarm_delays(f"mqtt://127.0.0.1:{port}") as delays_ms,
@@ -78,13 +81,11 @@ def measure(devices: int, seconds: int, *, embedded: bool) -> None:
                 # One more than a divisor of the fleet, so that each leak is at a new device.
                 sent += fleet.run(seconds, leak_every=devices // LEAKS_PER_S + 1)
                 cpu_after = [service.cpu_s for service in services]
-                for service in services:
-                    service.wait_until_idle()
-        stored, judged = bench.stored(embedded=embedded), services[-1].counter("readings", "stream")
+                stored, judged = settle(count_stored, sent), settle(count_judged, sent)
 
     servers = "amqtt and SQLite" if embedded else "Mosquitto and InfluxDB"
     print(f"{devices:,} devices at 1 Hz for {seconds} s, on {servers}")
-    print(f"  readings: {sent:,} sent, {stored:,} stored, {judged:,.0f} judged")
+    print(f"  readings: {sent:,} sent, {stored:,} stored, {judged:,} judged")
     p50, p99, worst = np.percentile(delays_ms, [50, 99, 100]).round()
     print(f"  {len(delays_ms)} leak alarms, in ms: median {p50:g}, p99 {p99:g}, worst {worst:g}")
     for column, name in enumerate(names):

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -35,14 +35,6 @@ class Service(Process):
         url = f"http://127.0.0.1:{self.health_port}/health"
         reports = httpx.get(url, trust_env=False, verify=False).json()  # No TLS to set up.
         return sum(one["counters"].get(name, 0) for one in reports if one["service"] == service)
-
-    def wait_until_idle(self) -> None:
-        """Costs the service nothing, unlike asking it or the database over and over."""
-        while True:
-            before = self.cpu_s
-            time.sleep(1)
-            if self.cpu_s - before < 0.15:
-                return
 
 
 class Rig:
@@ -80,6 +72,16 @@ class Rig:
         store = SqliteStore(self._folder / "firedamp-data" / "store" / "firedamp.db")
         sites = {device.site for device in store.devices()}
         return sum(store.count_values(site)[COUNTED_CHANNEL] for site in sites)
+
+
+def settle(count: Callable[[], float], target: int) -> int:
+    """Wait until a count reaches its target or stands still for 30 s, and return it."""
+    last, moved_at = count(), time.monotonic()
+    while last < target and time.monotonic() - moved_at < 30:
+        time.sleep(0.5)
+        if (now := count()) != last:
+            last, moved_at = now, time.monotonic()
+    return int(last)
 
 
 @contextmanager

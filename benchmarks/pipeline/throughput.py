@@ -1,12 +1,13 @@
 """Messages per CPU-second beside the baseline, and batched ingest beside InfluxDB's own pace."""
 
 import time
+from functools import partial
 
 import httpx
 import numpy as np
 
 from benchmarks.pipeline.load import CHANNELS, Fleet, now_ms
-from benchmarks.pipeline.rig import rig
+from benchmarks.pipeline.rig import rig, settle
 from firedamp.readings import Readings
 from firedamp.store.influx import LINES_PER_WRITE
 from firedamp.store.line_protocol import encode_readings
@@ -21,15 +22,14 @@ def messages_per_cpu_second(name: str, *, live: bool, version: str = "auto") -> 
     """Live devices report at 1 Hz and ask for receipts. Otherwise the messages come in a burst."""
     with rig() as bench, Fleet(bench.broker.port, DEVICES, ids=live) as fleet:
         service = bench.start(name, version)
-        start_ms = now_ms() - SECONDS * 1000
-        fleet.send(
-            fleet.rows(device, range(start_ms - 300_000, start_ms, 2000))
-            if name == "stream"
-            else fleet.reading(device, start_ms - 1000)
-            for device in range(DEVICES)
-        )
-        service.wait_until_idle()
-        before, stored_before = service.cpu_s, bench.stored()
+        handled = partial(service.counter, "readings", name) if name == "stream" else bench.stored
+        start_ms = now_ms() - (0 if live else SECONDS * 1000)
+        # Each device is met beforehand, and the detector gets its baseline.
+        history = range(start_ms - (300_000 if name == "stream" else 2_000), start_ms, 2_000)
+        fleet.send(fleet.rows(device, history) for device in range(DEVICES))
+        already = settle(handled, DEVICES * len(history))
+        time.sleep(3)
+        before = service.cpu_s
         if live:
             fleet.run(SECONDS)
         else:
@@ -38,14 +38,9 @@ def messages_per_cpu_second(name: str, *, live: bool, version: str = "auto") -> 
                 for second in range(SECONDS)
                 for device in range(DEVICES)
             )
-        service.wait_until_idle()
-        spent = service.cpu_s - before
-        if name == "stream":
-            handled = service.counter("readings", "stream") - DEVICES * 150
-        else:
-            handled = bench.stored() - stored_before
-        assert handled == DEVICES * SECONDS, f"{name} handled only {handled} readings"
-        return handled / spent
+        count = settle(handled, already + DEVICES * SECONDS) - already
+        assert count == DEVICES * SECONDS, f"{name} handled only {count} readings"
+        return count / (service.cpu_s - before)
 
 
 def _batched_times(message: int) -> range:
