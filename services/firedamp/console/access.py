@@ -62,7 +62,7 @@ class Gate:
 
     def operator(self, request: Request) -> str:
         """The name in a request's session or its HTTP Basic login."""
-        if name := self._read_session(request.cookies.get(COOKIE, "")):
+        if name := self.name_in(request.cookies.get(COOKIE, "")):
             return name
         if login := _basic_login(request):
             self.check_password(request, login[1])
@@ -89,7 +89,7 @@ class Gate:
         claim = f"{name.encode().hex()}.{int(time.time()) + self.session_s}"
         return f"{claim}.{self._sign(claim)}"
 
-    def _read_session(self, session: str) -> str | None:
+    def name_in(self, session: str) -> str | None:
         claim, _, signature = session.rpartition(".")
         if not hmac.compare_digest(signature.encode(), self._sign(claim).encode()):
             return None

@@ -22,6 +22,7 @@ from firedamp_schemas.commands import Command, CommandResult, Word
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.signatures import Signatures
 from firedamp_schemas.state import DeviceState
+from firedamp_schemas.times import Timestamp
 
 COMMAND_TIMEOUT_S = 10
 
@@ -29,8 +30,8 @@ public = APIRouter(prefix="/api")
 router = APIRouter(prefix="/api", dependencies=[Depends(operator)])
 
 Before = Annotated[
-    int | None,
-    Query(gt=ALL_TIME.start_ms, lt=ALL_TIME.end_ms, description="Epoch milliseconds."),
+    Annotated[Timestamp, Field(gt=ALL_TIME.start_ms, lt=ALL_TIME.end_ms)] | None,
+    Query(description="Only what is older than this."),
 ]
 
 

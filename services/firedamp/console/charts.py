@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from firedamp.console.fleet import is_watched
 from firedamp.console.formatting import Clock, number
 from firedamp.console.history import Trace
 from firedamp.readings import Readings
@@ -45,6 +46,7 @@ class Stretch(NamedTuple):
 class Chart:
     channel: str
     unit: str | None
+    watched: bool
     least: float
     greatest: float
     signal: str
@@ -87,6 +89,7 @@ def draw(
     return Chart(
         channel=channel,
         unit=state.unit,
+        watched=is_watched(state),
         least=float(lows.min()),
         greatest=float(highs.max()),
         signal="".join(
@@ -101,7 +104,7 @@ def draw(
             if scale.bottom <= value <= scale.top
         ],
         alarms=[stretch for alarm in alarms if (stretch := _stretch(trace.span, alarm)).width],
-        value_ticks=[Mark(float(scale.y(value)), _short(value)) for value in scale.ticks],
+        value_ticks=[Mark(float(scale.y(value)), scale.label(value)) for value in scale.ticks],
         time_ticks=_time_ticks(trace.span, clock),
     )
 
@@ -122,6 +125,13 @@ class _Scale:
     def y(self, values: Floats | float) -> Floats:
         inside = np.clip(values, self.bottom, self.top)
         return np.asarray((100 * (self.top - inside) / (self.top - self.bottom)).round(2))
+
+    def label(self, tick: float) -> str:
+        largest = max(self.top, -self.bottom)
+        for size, prefix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+            if tick and 10 * size <= largest < 1e13:
+                return number(tick / size, 6) + prefix
+        return number(tick, 6)
 
 
 def _series(trace: Trace, channel: str) -> tuple[Floats, Floats, Floats]:
@@ -187,13 +197,6 @@ def _stretch(span: Span, alarm: AlarmEvent) -> Stretch:
     ended = span.end_ms if alarm.active else began if alarm.author else alarm.time
     start, end = _across(span, np.array([began, ended], np.float64)).tolist()
     return Stretch(start, round(max(end - start, 0), 2))
-
-
-def _short(value: float) -> str:
-    for size, prefix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if 10 * size <= abs(value) < 1e12:
-            return number(value / size, 6) + prefix
-    return number(value, 6 if abs(value) < 1e10 else 4)
 
 
 def _time_ticks(span: Span, clock: Clock) -> list[Mark]:

@@ -7,6 +7,8 @@ from pydantic import JsonValue
 
 from firedamp.console.formatting import duration, number, words
 
+_LABELS = {"seconds": "For", "others": "Other causes"}
+
 
 class Table(NamedTuple):
     title: str
@@ -42,15 +44,17 @@ def _rows(value: JsonValue) -> dict[str, dict[str, JsonValue]]:
 
 
 def _label(key: str) -> str:
-    return words(key.removesuffix("_s"))
+    return _LABELS.get(key) or words(key.removesuffix("_s"))
 
 
 def _text(key: str, value: JsonValue) -> str:
     match value:
         case bool():
             return "yes" if value else "no"
-        case int() | float() if key.endswith("_s"):
+        case int() | float() if key.endswith("_s") or key == "seconds":
             return duration(value)
+        case int() | float() if key == "strength":
+            return f"{number(value, 2)} \N{MULTIPLICATION SIGN} threshold"
         case int() | float() | None:
             return number(value)
         case list():

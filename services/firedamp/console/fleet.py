@@ -58,8 +58,12 @@ def census(devices: Iterable[DeviceState]) -> dict[Condition, int]:
     return {condition: counts[condition] for condition in Condition if counts[condition]}
 
 
+def is_watched(channel: ChannelState) -> bool:
+    return channel.role in _WATCHED_ROLES
+
+
 def watched_channels(device: DeviceState) -> dict[str, ChannelState]:
-    return {name: one for name, one in device.channels.items() if one.role in _WATCHED_ROLES}
+    return {name: one for name, one in device.channels.items() if is_watched(one)}
 
 
 def unwatched_channels(device: DeviceState) -> list[str]:

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from firedamp.readings import Readings
 from firedamp.runtime.health import now_ms
 from firedamp.store.base import Point, Span, Store, StoreUnavailableError
-from firedamp_schemas.alarms import AlarmEvent, Kind, Severity
+from firedamp_schemas.alarms import AlarmEvent, Change, Kind, Severity
 from firedamp_schemas.commands import Action, Command
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.times import Timestamp
@@ -24,6 +24,8 @@ STEPS = 300
 JOURNAL_LENGTH = 100
 _FRESH_S = 1.5
 _KEPT_ANSWERS = 64
+_BASELINE_EVERY_MS = 60_000
+_CONDITION_CHANGES = {Change.RAISED, Change.CLEARED, Change.ESCALATED}
 _DAY_MS = 86_400_000
 _LOOKBACKS_MS = (60_000, 3_600_000, _DAY_MS, 30 * _DAY_MS)
 
@@ -108,12 +110,13 @@ class History:
     def _read_trace(self, device: DeviceKey, window_ms: int, end_ms: int | None) -> Trace:
         end_ms = end_ms or now_ms()
         span, step_ms = Span(end_ms - window_ms, end_ms), window_ms // STEPS
+        from_earlier = span._replace(start_ms=span.start_ms - _BASELINE_EVERY_MS)
         return Trace(
             span,
             step_ms,
             self._store.summarise(device, span, step_ms, "min"),
             self._store.summarise(device, span, step_ms, "max"),
-            self._store.read_points("baseline", span, device._asdict()),
+            self._store.read_points("baseline", from_earlier, device._asdict()),
         )
 
     def _read_journal(
@@ -160,6 +163,8 @@ def _run(query: _Query, read: Callable[..., object], arguments: tuple[Hashable, 
 
 def _by_operator(event: Point) -> bool:
     """Such an event is in the journal already, as the command that caused it."""
+    if event.tags["event"] in _CONDITION_CHANGES:
+        return False
     return AlarmEvent.model_validate_json(str(event.fields["json"])).author is not None
 
 

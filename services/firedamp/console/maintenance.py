@@ -1,13 +1,13 @@
 """The maintenance list: work that can be planned, as opposed to alarms."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from enum import StrEnum
 
 from pydantic import BaseModel
 
 from firedamp.console.mirror import Snapshot
 from firedamp_schemas.alarms import AlarmEvent, Kind
-from firedamp_schemas.commands import Action
+from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.state import DeviceState, Phase
 from firedamp_schemas.times import Timestamp
 
@@ -36,7 +36,7 @@ class Job(BaseModel):
 
 
 def jobs(snapshot: Snapshot, now_ms: int) -> list[Job]:
-    drifting = {one.key: one for one in snapshot.alarms if one.kind is Kind.DRIFT and one.standing}
+    standing = {(alarm.key, alarm.kind): alarm for alarm in snapshot.alarms if alarm.standing}
     found = [
         Job(
             site=device.site,
@@ -47,27 +47,29 @@ def jobs(snapshot: Snapshot, now_ms: int) -> list[Job]:
             summary=summary,
             time=time,
         )
-        for key, device in snapshot.devices.items()
-        for need, summary, time in _needs(device, drifting.get(key), now_ms)
+        for device in snapshot.devices.values()
+        for need, summary, time in _needs(device, standing, now_ms)
     ]
     order = list(Need)
     return sorted(found, key=lambda job: (order.index(job.need), job.time or 0, job.device))
 
 
 def _needs(
-    device: DeviceState, drift: AlarmEvent | None, now_ms: int
+    device: DeviceState, standing: Mapping[tuple[DeviceKey, Kind], AlarmEvent], now_ms: int
 ) -> Iterator[tuple[Need, str, int | None]]:
-    """The detector reports a failed test and an overdue calibration as causes of its drift alarm,
-    so those make one job, with the alarm's summary."""
     due = device.calibration_due
-    last = device.maintenance[-1] if device.maintenance else None
-    if last and last.action == Action.BUMP_TEST and last.passed is False:
-        yield Need.FAILED_TEST, drift.summary if drift else "It needs calibrating.", last.time
-    elif due is not None and due <= now_ms:
-        yield Need.OVERDUE, drift.summary if drift else "Its calibration has run out.", due
-    elif drift:
-        yield Need.DRIFT, drift.summary, drift.raised_at or drift.time
+    if fault := standing.get((device.key, Kind.FAULT)):
+        for cause in fault.causes:
+            if cause.code == "bump_test":
+                yield Need.FAILED_TEST, cause.summary, fault.raised_at
+    drift = standing.get((device.key, Kind.DRIFT))
+    # An overdue calibration is one of this alarm's causes too, but a job of its own.
+    if drift and (causes := [one for one in drift.causes if one.code != "calibration_due"]):
+        more = f" (and {len(causes) - 1} more)" if len(causes) > 1 else ""
+        yield Need.DRIFT, causes[0].summary + more, drift.raised_at
+    if due is not None and due <= now_ms:
+        yield Need.OVERDUE, "Its calibration has run out", due
     elif due is not None and due <= now_ms + NOTICE_DAYS * 86_400_000:
-        yield Need.DUE, "Its calibration runs out soon.", due
+        yield Need.DUE, "Its calibration runs out soon", due
     if device.phase is Phase.OUT_OF_SERVICE:
-        yield Need.OUT_OF_SERVICE, "Its alarms are set aside until it is back in service.", None
+        yield Need.OUT_OF_SERVICE, "Its alarms are set aside until it is back in service", None

@@ -109,6 +109,8 @@ class Mirror:
             doubts = [outage] if (outage := self._outage(services)) else []
             if self._unreadable:
                 doubts.append(f"The message on {min(self._unreadable)} cannot be read.")
+            if missing := self._missing_alarms():
+                doubts.append(f"The broker has not delivered {missing} of the standing alarms.")
             return Snapshot(
                 list(self._alarms.values()),
                 {state.key: state for state in self._states.values()},
@@ -140,6 +142,14 @@ class Mirror:
             Service(health=beat.health, running=self._connected and now < beat.quiet_at)
             for _, beat in sorted(self._heartbeats.items())
         ]
+
+    def _missing_alarms(self) -> int:
+        """A broker with a short queue drops retained messages without a word."""
+        return sum(
+            topics.alarm(state.key, kind) not in self._alarms
+            for state in self._states.values()
+            for kind in state.alarms
+        )
 
     def _outage(self, services: Sequence[Service]) -> str | None:
         if not self._connected:

@@ -15,6 +15,7 @@ from firedamp.pages import templates
 from firedamp.runtime.health import now_ms
 from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.names import SERVICES_SITE
+from firedamp_schemas.times import to_iso
 
 ZONE_COOKIE = "firedamp_zone"
 
@@ -74,6 +75,7 @@ _TEMPLATES = templates(__package__)
 _TEMPLATES.trim_blocks = _TEMPLATES.lstrip_blocks = True
 _TEMPLATES.auto_reload = False
 _TEMPLATES.filters.update(
+    iso=to_iso,
     number=formatting.number,
     duration=formatting.duration,
     counted=formatting.count,

@@ -78,13 +78,24 @@ async def alarms_page(frame: InFrame) -> HTMLResponse:
 
 @router.get("/fleet")
 async def fleet_page(
-    frame: InFrame, search: str = "", show: fleet.Condition | None = None
+    frame: InFrame,
+    search: str = "",
+    site: str = "",
+    zone: str = "",
+    show: fleet.Condition | None = None,
 ) -> HTMLResponse:
-    found = fleet.search(frame.now.devices.values(), search)
+    there = [
+        device
+        for device in frame.now.devices.values()
+        if site in {"", device.site} and zone in {"", device.zone}
+    ]
+    found = fleet.search(there, search)
     shown = [device for device in found if show in {None, fleet.condition_of(device)}]
     return frame.render(
         "fleet",
         search=search,
+        site=site,
+        zone=zone,
         show=show,
         census=fleet.census(found),
         devices=paginate(shown, ROWS, frame.request),

@@ -111,5 +111,6 @@ def _digest(ranked: Sequence[Notice]) -> tuple[str, str]:
 
 
 def _one_line(text: str) -> str:
-    """A line break in a name could forge a line of the notice, or a mail header."""
-    return " ".join(text.split())
+    """A line break in a name could forge a line of the notice, or a mail header. And Apprise lets
+    `@everyone` summon a whole chat room, unless something invisible follows the sign."""
+    return " ".join(text.split()).replace("@", "@\N{WORD JOINER}")

@@ -1,0 +1,164 @@
+"""How long the console's pages take with a large fleet in a bad state.
+
+The real detector judges a simulated site, and its alarms and states are retained at a real broker.
+The peer of each page is a static file from the same server, which is the least a page can cost.
+"""
+
+import argparse
+import statistics
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import httpx
+import psutil
+
+from firedamp.detection.config import DetectionConfig
+from firedamp.detection.detector import Detector
+from firedamp.runtime.health import Monitor, now_ms
+from firedamp.runtime.service import background
+from firedamp.settings import Settings
+from firedamp.simulator.device import Zone
+from firedamp.simulator.events import DAY, HOUR, MINUTE, Event, Fault, Leak
+from firedamp.simulator.sensors import ARRAY, METHANE
+from firedamp.simulator.site import Site
+from firedamp.store import open_store
+from firedamp.store.base import Store
+from firedamp.stream import points
+from firedamp_schemas import topics
+from support.listener import Listener
+from support.processes import FIREDAMP, Process, free_port
+from support.servers import InfluxDB, Mosquitto
+from support.waiting import wait_until
+
+ZONE_SIZE = 20
+REPEATS = 5
+LONGER_THAN_CACHE_S = 1.6
+DEVICE = "site=works&device=hall1-1"
+PAGES = (
+    "/static/base.css",
+    "/",
+    "/fleet",
+    "/fleet?search=hall1",
+    f"/device?{DEVICE}",
+    "/maintenance",
+    "/nightly",
+    "/journal",
+    "/api/alarms",
+    "/api/devices",
+)
+FROM_STORE = (
+    f"/fragments/charts?{DEVICE}&window=15m",
+    f"/fragments/charts?{DEVICE}&window=1h",
+    f"/fragments/charts?{DEVICE}&window=24h",
+    "/fragments/journal",
+    f"/fragments/journal?{DEVICE}",
+)
+
+
+def troubled_site(devices: int) -> Site:
+    """Half of the devices have eight gas channels. Gas is in one zone in four, and one device in
+    ten is silent."""
+    zones = [
+        Zone(f"hall{n + 1}", min(ZONE_SIZE, devices - first), METHANE if n % 2 else ARRAY, 0.3)
+        for n, first in enumerate(range(0, devices, ZONE_SIZE))
+    ]
+    events: list[Event] = [Leak(f"{zone.name}-1", 54 * MINUTE, ppm=600) for zone in zones[::4]]
+    events += [
+        Fault(f"{zone.name}-{number}", 50 * MINUTE, kind="silent")
+        for zone in zones
+        for number in range(10, zone.sensors + 1, 10)
+    ]
+    return Site(1, zones, events, name="works", start_ms=now_ms() - 3_600_000, interval_s=10)
+
+
+def judge(site: Site, store: Store) -> Detector:
+    """Store an hour as the stream service would, and a day at 1 Hz of the charted device."""
+    detector = Detector(DetectionConfig(), site.inventory)
+    hour = site.readings(site.start_ms, site.at(HOUR))
+    store.write_readings(hour)
+    for minute in range(60):
+        start_ms, end_ms = site.at(minute * MINUTE), site.at((minute + 1) * MINUTE)
+        events = detector.observe(hour[(start_ms <= hour.times) & (hour.times < end_ms)])
+        events += detector.tick(end_ms, MINUTE)
+        states = map(detector.state, detector.devices)
+        baselines = [point for state in states for point in points.baselines(state)]
+        store.write_points([*map(points.alarm_event, events), *baselines])
+    before = Site(1, [Zone("hall1", 1, ARRAY)], name="works", start_ms=site.at(-DAY), interval_s=1)
+    store.write_readings(before.readings(before.start_ms, site.start_ms))
+    return detector
+
+
+@contextmanager
+def console_for(detector: Detector, settings: Settings, broker: Mosquitto) -> Iterator[Process]:
+    """A console process that shows the detector's fleet."""
+    with ExitStack() as stack:
+        publisher = stack.enter_context(Listener(broker.port))
+        for alarm in detector.alarms():
+            publisher.publish(topics.alarm(alarm.key, alarm.kind), alarm.model_dump_json(), True)
+        for key in detector.devices:
+            publisher.publish(topics.state(key), detector.state(key).model_dump_json(), True)
+        stack.enter_context(background(partial(_beat, publisher), threading.Event()))
+        command = [*FIREDAMP, "console", "--port", settings.console.port, "--broker", broker.url]
+        command += ["--data-dir", settings.data_dir]
+        command += ["--store", settings.store] if settings.store else []
+        console = stack.enter_context(Process(command, settings.data_dir / "console.log"))
+        yield console.wait_for_output("console at")
+
+
+def _beat(publisher: Listener, stop: threading.Event) -> None:
+    while not stop.wait(1):
+        health = Monitor("stream").report()
+        publisher.publish(topics.health("stream"), health.model_dump_json(), True)
+
+
+def time_pages(
+    client: httpx.Client, console: Process, paths: Sequence[str], pause_s: float
+) -> None:
+    process = psutil.Process(console.child.pid)
+    for path in paths:
+        waits, cpu_s = [], 0.0
+        for _ in range(REPEATS):
+            cpu_before, began = sum(process.cpu_times()[:2]), time.perf_counter()
+            client.get(path).raise_for_status()
+            waits.append(time.perf_counter() - began)
+            cpu_s += sum(process.cpu_times()[:2]) - cpu_before
+            time.sleep(pause_s + 10 * waits[-1] if pause_s else 0)
+        figures = statistics.median(waits), max(waits), cpu_s / REPEATS
+        print(f"{path:60}", *(f"{1000 * figure:8.0f}" for figure in figures), flush=True)
+
+
+def measure(devices: int, folder: Path, store_url: str | None) -> None:
+    settings = Settings(data_dir=folder, store=store_url, console={"port": free_port()})
+    with closing(open_store(settings)) as store:
+        detector = judge(troubled_site(devices), store)
+    address = f"http://127.0.0.1:{settings.console.port}"
+    with (
+        Mosquitto(folder / "broker") as broker,
+        console_for(detector, settings, broker) as console,
+        httpx.Client(base_url=address, timeout=60, trust_env=False) as client,
+    ):
+        wait_until(lambda: sum(client.get("/api/status").json()["devices"].values()) == devices)
+        alarms = len(client.get("/api/alarms").json()["alarms"])
+        title = f"{'InfluxDB' if store_url else 'SQLite'}, {devices} devices, {alarms} alarms (ms)"
+        print(f"\n{title:60}", *(f"{name:>8}" for name in ("median", "slowest", "CPU")))
+        time_pages(client, console, PAGES, 0)
+        time_pages(client, console, FROM_STORE, LONGER_THAN_CACHE_S)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--devices", type=int, default=1000)
+    devices = parser.parse_args().devices
+    with TemporaryDirectory() as name:
+        measure(devices, Path(name) / "embedded", None)
+        with InfluxDB(Path(name) / "influxdb") as influxdb:
+            measure(devices, Path(name), influxdb.url)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,117 @@
+import socket
+import threading
+
+import httpx
+import pytest
+
+from firedamp.console import access, service
+from firedamp.errors import FiredampError
+from firedamp.settings import Settings
+from firedamp.settings.console import ConsoleSettings
+from support.processes import run_firedamp
+from support.samples import state
+
+PASSWORD = "grüne Lampe 1815"
+ORDER = {"site": "plant", "device": "boiler-1", "action": "acknowledge"}
+PAGES = ["/", "/fleet", "/device", "/maintenance", "/journal", "/nightly", "/services", "/report"]
+FRAGMENTS = ["/fragments/charts", "/fragments/journal", "/fragments/gases"]
+
+
+@pytest.fixture
+def locked(make_stage):
+    return make_stage(password=PASSWORD)
+
+
+@pytest.fixture
+def stranger(locked):
+    with httpx.Client(base_url=locked.url, timeout=120, trust_env=False) as client:
+        yield client
+
+
+def test_with_a_password_nothing_is_shown_or_done_without_it(locked, stranger):
+    described = locked.http.get("/api/openapi.json").json()["paths"]
+    calls = [
+        (method, path) for path in described.keys() - {"/api/session"} for method in described[path]
+    ]
+    assert ("post", "/api/commands") in calls
+    for method, path in [*calls, *(("get", path) for path in [*FRAGMENTS, "/api/openapi.json"])]:
+        assert stranger.request(method, path, json=ORDER).status_code == 401, path
+    for path in PAGES:
+        assert stranger.get(path).headers["location"].startswith("/login?next="), path
+
+
+def test_signing_in_and_out(stranger):
+    def sign_in(password):
+        return stranger.post("/api/session", json={"name": "Zoë", "password": password})
+
+    assert sign_in("wrong").status_code == 401
+    assert "HttpOnly" in sign_in(PASSWORD).headers["set-cookie"]
+    assert "Zoë" in stranger.get("/", headers={"Host": "sink.test"}).text
+    stranger.delete("/api/session")
+    assert stranger.get("/api/status").status_code == 401
+
+
+def test_a_bad_login_is_not_echoed(stranger):
+    response = stranger.post("/api/session", json={"password": PASSWORD})
+    assert (response.status_code, response.json()) == (422, {"detail": "body.name: Field required"})
+    assert stranger.get("/api/status", headers={"Authorization": "Basic ?"}).status_code == 401
+
+
+def test_wrong_passwords_are_limited(stranger):
+    tries = 2 * access.WRONG_PASSWORDS_PER_MINUTE + 1  # A new minute may begin among them.
+    statuses = [stranger.get("/api/status", auth=("a", "b")).status_code for _ in range(tries)]
+    assert (statuses[0], statuses[-1]) == (401, 429)
+
+
+def test_a_session_outlives_a_restart_but_not_its_time_or_the_password(tmp_path):
+    def gate(**settings):
+        chosen = ConsoleSettings(**{"password": PASSWORD} | settings)
+        return access.Gate(chosen, access.load_key(tmp_path / "console.db"))
+
+    session = gate().new_session("ann")
+    assert gate().name_in(session) == "ann"
+    assert gate(password="another one").name_in(session) is None
+    assert gate().name_in(session.replace(b"ann".hex(), b"bob".hex())) is None
+    assert gate().name_in(gate(session_days=1e-9).new_session("ann")) is None
+
+
+def test_without_a_password_it_answers_only_to_loopback_names(stage):
+    def status(**headers):
+        return stage.http.get("/api/status", headers=headers).status_code
+
+    assert status(Host="localhost:1") == status(Host="[::1]:1") == 200
+    assert status(Host="sink.test") == status(Host="127.0.0.1.test") == status(Host="[") == 403
+    assert status(Forwarded="for=unknown") == 403
+
+
+def test_requests_from_other_sites_and_oversized_ones_send_no_command(stage):
+    stage.show(state())
+    for headers in (
+        {"Origin": "http://127.0.0.1:1"},
+        {"Origin": "null"},
+        {"Sec-Fetch-Site": "same-site"},
+        {"Sec-Fetch-Site": "cross-site", "Origin": stage.url},
+    ):
+        assert stage.http.post("/api/commands", json=ORDER, headers=headers).status_code == 403
+    assert (
+        stage.http.post("/api/commands", json=ORDER | {"reason": "x" * 20_000}).status_code == 413
+    )
+    assert stage.broker.messages == []
+
+
+@pytest.mark.parametrize("password", [None, "short"])
+def test_it_will_not_listen_beyond_loopback_without_a_good_password(tmp_path, password):
+    settings = Settings(data_dir=tmp_path, console={"host": "0.0.0.0", "password": password})
+    stopped = threading.Event()
+    stopped.set()
+    with pytest.raises(FiredampError, match="FIREDAMP_CONSOLE__PASSWORD"):
+        service.run(settings, stopped)
+
+
+def test_a_taken_port_is_one_line(mosquitto, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        result = run_firedamp("console", "--port", port, "--broker", mosquitto.url, cwd=tmp_path)
+    assert result.returncode == 1
+    (line,) = result.stderr.splitlines()
+    assert f"127.0.0.1:{port}: Address already in use" in line

@@ -1,0 +1,66 @@
+import re
+from datetime import UTC
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from firedamp.console import charts
+from firedamp.console.charts import DAY_MS, HOUR_MS, MINUTE_MS
+from firedamp.console.formatting import Clock
+from firedamp.console.history import Trace
+from firedamp.readings import Readings
+from firedamp.store.base import Span
+from firedamp_schemas.state import ChannelState
+from support.plant import BOILER
+from support.samples import alarm, state
+
+
+def draw(values, minutes=None, alarms=(), zone=UTC, **channel):
+    times = np.array(minutes or range(len(values))) * MINUTE_MS
+    readings = Readings.of_device(BOILER, ["ch4"], times, values)
+    trace = Trace(Span(0, HOUR_MS), 12_000, readings, readings, [])
+    return charts.draw(trace, "ch4", ChannelState(role="gas", **channel), alarms, Clock(0, zone))
+
+
+@given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=20))
+def test_any_finite_readings_are_drawn_inside_the_plot(values):
+    chart = draw(values)
+    positions = [float(text) for text in re.split("[MLZ ]", chart.signal) if text]
+    assert len(positions) == 4 * len(values)
+    assert all(0 <= position <= 100 for position in positions)
+    assert 2 <= len(chart.value_ticks) <= 7
+    assert len({tick.label for tick in chart.value_ticks}) == len(chart.value_ticks)
+
+
+def test_a_silence_breaks_the_line():
+    assert draw([1] * 6, minutes=[0, 1, 2, 30, 31, 32]).signal.count("M") == 2
+
+
+def test_a_channel_without_readings_has_no_chart():
+    assert draw([np.nan]) is None
+
+
+def test_a_far_limit_does_not_flatten_the_signal():
+    chart = draw([2, 40], limits={"low": 35, "high": 8800})
+    assert [level.label for level in chart.levels] == ["low limit 35"]
+    assert [tick.label for tick in chart.value_ticks] == ["0", "10", "20", "30", "40", "50"]
+
+
+def test_an_alarm_is_shaded_for_as_long_as_it_stood():
+    ended = alarm(event="cleared", raised_at=15 * MINUTE_MS, time=30 * MINUTE_MS)
+    assert draw([1], alarms=[ended, alarm(time=45 * MINUTE_MS)]).alarms == [(25, 25), (75, 25)]
+
+
+def test_time_ticks_are_local():
+    labels = [tick.label for tick in draw([1], zone=ZoneInfo("Asia/Kolkata")).time_ticks]
+    assert labels == ["05:30", "05:45", "06:00", "06:15"]
+
+
+def test_the_window_fits_the_device_and_its_alarm():
+    now = 100 * DAY_MS
+    assert charts.fitting_window(state(last_reading=now, interval_s=1), [], now) == "15m"
+    assert charts.fitting_window(state(last_reading=now, interval_s=1800), [], now) == "24h"
+    assert charts.fitting_window(state(last_reading=now), [alarm(time=now - HOUR_MS)], now) == "6h"
+    assert charts.end_of(state(last_reading=DAY_MS), now) == DAY_MS + MINUTE_MS

@@ -1,0 +1,140 @@
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from firedamp.console import api, history
+from firedamp.readings import Readings
+from firedamp.runtime.health import now_ms
+from firedamp.stream import points
+from firedamp_schemas.names import DeviceKey
+from support.samples import alarm, state
+from support.waiting import wait_until
+
+DEVICE = {"site": "plant", "device": "boiler-1"}
+ORDER = DEVICE | {"action": "acknowledge"}
+
+
+def test_the_headline_is_all_clear_only_when_that_is_known(stage):
+    def page():
+        return stage.http.get("/").text
+
+    assert "No device is watching yet" in page()
+    stage.show(state())
+    assert "No alarms" in page()
+    stage.broker.publish("firedamp/_services/stream/health", b"", retain=True)
+    wait_until(lambda: "The present state is unknown" in page())
+    assert stage.http.get("/api/alarms").json()["doubts"]
+
+
+def test_a_leak_on_a_silent_sensor_says_so(stage):
+    stage.show(alarm(), state(phase="silent"))
+    card = stage.http.get("/").text.partition("<article")[2].partition("</article>")[0]
+    assert "Leak in boiler" in card
+    assert "Silent" in card
+
+
+def test_the_fleet_shows_warm_up_silence_and_unwatched_channels(stage):
+    channels = {"flux": {"role": "unwatched"}, "temperature": {"role": "temperature"}}
+    stage.show(
+        state("a", "warming_up"), state("b", "silent"), state("c", "unwatched", channels=channels)
+    )
+    table = stage.http.get("/fleet").text.partition("<tbody>")[2]
+    assert all(text in table for text in ("Warming up", "Silent", "No gas channel", ">flux<"))
+    assert stage.http.get("/fleet?show=silent").text.count("<tr id=") == 1
+
+
+def test_long_lists_come_in_pages(stage):
+    stage.show(*(state(f"d{number}") for number in range(60)))
+    rows = {
+        page: stage.http.get("/fleet", params={"page": page}).text.count("<tr id=")
+        for page in ("1", "2", "99", "x")
+    }
+    assert rows == {"1": 50, "2": 10, "99": 10, "x": 50}
+
+
+def test_it_keeps_to_its_sites(make_stage):
+    stage = make_stage(sites=["yard"])
+    stage.show(alarm(), alarm("tank", site="yard"), alarm("stream", "fault", site="_services"))
+    listed = stage.http.get("/api/alarms").json()["alarms"]
+    assert {event["device"] for event in listed} == {"tank", "stream"}
+
+
+@pytest.mark.parametrize(("ok", "status"), [(True, 200), (False, 409)])
+def test_a_command_goes_out_under_the_operators_name(stage, ok, status):
+    stage.show(state())
+    with ThreadPoolExecutor() as pool:
+        asked = pool.submit(stage.http.post, "/api/commands", json=ORDER, auth=("ann", ""))
+        command = stage.answer(ok, "so be it")
+    assert (asked.result().status_code, asked.result().json()["message"]) == (status, "so be it")
+    assert (command["author"], command["action"]) == ("ann", "acknowledge")
+
+
+def test_commands_that_cannot_be_carried_out_say_why(stage, monkeypatch):
+    monkeypatch.setattr(api, "COMMAND_TIMEOUT_S", 1)
+    stage.show(state())
+    for changes, status, cause in [
+        ({"device": "#"}, 404, "No device plant/# is known"),
+        ({"action": "shelve"}, 422, "shelve needs kind and reason and duration_s"),
+        ({"author": "someone else"}, 422, "author"),
+        ({}, 503, "is `stream` running?"),
+    ]:
+        response = stage.http.post("/api/commands", json=ORDER | changes)
+        assert (response.status_code, cause in response.json()["detail"]) == (status, True)
+
+
+def test_paging_through_the_journal_misses_and_repeats_nothing(stage):
+    now = now_ms()
+    times = [now - 7 ** (number % 13) for number in range(260)]  # Twenty share each time.
+    events = [alarm(f"d{number}", time=time) for number, time in enumerate(times)]
+    stage.store.write_points(list(map(points.alarm_event, events)))
+    seen, before = [], {}
+    while entries := stage.http.get("/api/journal", params=before).json():
+        seen += [entry["device"] for entry in entries]
+        before = {"before": entries[-1]["time"]}
+    assert sorted(seen) == sorted(event.device for event in events)
+    assert len(stage.http.get("/api/journal?site=plant&device=d7").json()) == 1
+
+
+def test_alarms_are_served_while_the_store_hangs_or_is_down(make_stage, influxdb, monkeypatch):
+    def chart():
+        return stage.http.get("/fragments/charts", params=DEVICE | {"window": "1h"})
+
+    monkeypatch.setattr(history, "PATIENCE_S", 0.2)
+    monkeypatch.setattr(history, "_FRESH_S", 0)
+    stage = make_stage(store=influxdb.url)
+    times = [now_ms() - 2000, now_ms() - 1000]
+    stage.store.write_readings(Readings.of_device(DeviceKey(**DEVICE), ["ch4_ppm"], times, [2, 40]))
+    stage.show(alarm(), state())
+    wait_until(lambda: "ch4_ppm ranged from 2 to 40" in chart().text)
+
+    influxdb.signal(signal.SIGSTOP)
+    wait_until(lambda: "slow to answer" in chart().text)
+    assert "Leak in boiler" in stage.http.get("/").text
+    influxdb.kill()
+    wait_until(lambda: "cannot reach the store" in chart().text)
+    assert "Leak in boiler" in stage.http.get("/").text
+
+
+def test_nightly_reports_are_listed_and_served_in_a_sandbox(stage, tmp_path):
+    folder = tmp_path / "nightly" / "reports" / "north%20plant"
+    folder.mkdir(parents=True)
+    for name in ("2027-01-01_2027-01-08", "2027-01-02_2027-01-09", "latest"):
+        (folder / f"{name}.html").write_text(name)
+    newest, _ = stage.http.get("/api/reports").json()
+    assert newest["site"] == "north plant"
+    assert "2027-01-02 to 2027-01-09" in stage.http.get("/nightly").text
+    response = stage.http.get("/report", params=newest)
+    assert response.text == "2027-01-02_2027-01-09"
+    assert response.headers["content-security-policy"].startswith("sandbox")
+    assert stage.http.get("/report", params=newest | {"name": "../x"}).status_code == 404
+
+
+def test_the_api_is_described(stage):
+    description = stage.http.get("/api/openapi.json").json()
+    order = description["components"]["schemas"]["Order"]
+    assert order["required"] == ["site", "device", "action"]
+    for path, methods in description["paths"].items():
+        if "get" in methods:
+            stage.show(state())
+            assert stage.http.get(path, params=DEVICE).status_code == 200, path

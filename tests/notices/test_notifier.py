@@ -1,0 +1,254 @@
+import logging
+import subprocess
+import sys
+import threading
+from contextlib import closing, suppress
+
+import pytest
+
+from firedamp.database import Database
+from firedamp.errors import FiredampError
+from firedamp.notices import notifier as notifier_module
+from firedamp.notices.notifier import Notifier
+from firedamp.runtime.health import Monitor
+from firedamp.runtime.service import background
+from firedamp.settings import load_settings
+from firedamp.settings.notifications import NotificationSettings
+from support.processes import run_firedamp
+from support.samples import MARKUP, alarm
+from support.waiting import wait_until
+from support.webhook import TOKEN, Webhook
+
+LEAK = "Leak at plant, boiler (high)"
+LAST = "Leak at plant, last (critical)"
+
+
+@pytest.fixture(autouse=True)
+def quick_retries(monkeypatch):
+    monkeypatch.setattr(notifier_module, "FIRST_RETRY_S", 0.01)
+    monkeypatch.setattr(notifier_module, "LONGEST_RETRY_S", 0.05)
+
+
+@pytest.fixture
+def hook():
+    with Webhook() as webhook:
+        yield webhook
+
+
+@pytest.fixture
+def database(tmp_path):
+    with closing(Database(tmp_path / "stream.db")) as opened:
+        yield opened
+
+
+@pytest.fixture
+def monitor():
+    return Monitor("stream")
+
+
+@pytest.fixture
+def make(hook, database, monitor):
+    def notifier(**settings):
+        chosen = NotificationSettings(**{"url": hook.url, "gather_s": 0} | settings)
+        return Notifier(chosen, database, monitor)
+
+    return notifier
+
+
+def running(notifier):
+    return background(notifier.run, threading.Event())
+
+
+def everything_sent(notifier, hook):
+    """Notices go in order, so once a last one has arrived no earlier one is still to come."""
+    notifier.submit([alarm("last", zone="last", severity="critical")])
+    with running(notifier):
+        wait_until(lambda: LAST in hook.titles())
+    return hook.titles()[:-1]
+
+
+def test_a_notice_says_where_what_and_when(make, hook):
+    incident = {"id": "i", "first": "boiler-2", "strongest": "boiler-1", "size": 5}
+    event = alarm(name="North wall", time=1_800_000_000_000, resembles="methane", late=True)
+    notifier = make(console_url="http://127.0.0.1:8470")
+    notifier.submit([event.model_validate(event.model_dump() | {"incident": incident})])
+    assert everything_sent(notifier, hook) == [LEAK]
+    assert hook.received[0]["type"] == "failure"
+    assert hook.received[0]["message"].splitlines()[:7] == [
+        "North wall (boiler-1): ch4_ppm is 40, 38 above its baseline",
+        "Time: 2027-01-15 08:00:00 UTC",
+        "Seen by 5 sensors: first by boiler-2, most by boiler-1.",
+        "Resembles: methane",
+        "This was found in readings that arrived late.",
+        "",
+        "http://127.0.0.1:8470",
+    ]
+
+
+def test_an_incident_that_grows_within_a_batch_makes_one_notice(make, hook):
+    notifier = make()
+    notifier.submit([alarm("a", incident="i", severity="medium"), alarm("b", incident="i")])
+    assert everything_sent(notifier, hook) == [LEAK]
+
+
+@pytest.mark.parametrize(
+    ("route", "expected"),
+    [
+        ({}, ["Leak at plant, boiler (medium)", "Leak at plant, boiler is now high"]),
+        ({"min_severity": "high"}, ["Leak at plant, boiler is now high"]),
+        ({"min_severity": "high", "endings": True}, ["is now high", "has ended"]),
+        ({"zones": ["last"]}, []),
+    ],
+)
+def test_routing_by_severity_and_zone(make, hook, route, expected):
+    notifier = make(**route)
+    for event in alarm(severity="medium"), alarm(event="escalated"), alarm(event="cleared"):
+        notifier.submit([event])
+    sent = everything_sent(notifier, hook)
+    assert len(sent) == len(expected)
+    assert all(map(str.endswith, sent, expected))
+
+
+def test_each_target_gets_its_own_kinds_and_sites(make, hook):
+    with Webhook() as workshop:
+        notifier = make(
+            targets={"workshop": {"url": workshop.url, "kinds": ["drift"], "sites": ["b"]}}
+        )
+        notifier.submit([alarm(site, "drift", site=site, severity="low") for site in "ab"])
+        notifier.submit([alarm(kind="fault")])
+        with running(notifier):
+            assert workshop.titles(1) == ["Drift at b, b (low)"]
+            assert hook.titles(1) == ["Fault at plant, boiler-1 (high)"]
+
+
+def test_a_flood_is_one_short_digest_and_gas_goes_first(make, hook):
+    notifier = make()
+    notifier.submit([*(alarm(f"d{number}", "fault") for number in range(200)), alarm()])
+    with running(notifier):
+        assert hook.titles(2) == [LEAK, "200 notices (200 fault)"]
+    assert len(hook.received[1]["message"]) < 2000
+    assert " more." in hook.received[1]["message"]
+
+
+def test_faults_wait_to_be_gathered_but_gas_does_not(make, hook):
+    notifier = make(gather_s=3600)
+    notifier.submit([alarm(kind="fault")])
+    assert everything_sent(notifier, hook) == []
+
+
+def test_a_notice_is_retried_across_a_restart_and_sent_once(make, hook, monitor):
+    hook.status = 503
+    first = make()
+    first.submit([event := alarm()])
+    with running(first):
+        wait_until(lambda: "'default'" in monitor.report().problems.get("notifications", ""))
+    hook.status = 200
+    with running(make()):
+        hook.titles(1)
+        wait_until(lambda: not monitor.report().problems)
+    third = make()
+    third.submit([event])
+    assert everything_sent(third, hook) == [LEAK]
+
+
+@pytest.mark.parametrize(("saves_again", "expected"), [(True, [LEAK]), (False, [])])
+def test_saving_is_part_of_the_callers_transaction(make, hook, database, saves_again, expected):
+    crashing = make()
+    crashing.submit([alarm()])
+    with suppress(ZeroDivisionError), database.transaction():
+        crashing.save()
+        raise ZeroDivisionError
+    if saves_again:
+        with database.transaction():
+            crashing.save()
+    assert everything_sent(make(), hook) == expected
+
+
+def test_notices_go_out_while_the_disk_takes_nothing(make, hook, database):
+    notifier = make()
+    database.query("PRAGMA query_only = ON")
+    notifier.submit([alarm()])
+    assert everything_sent(notifier, hook) == [LEAK]
+    database.query("PRAGMA query_only = OFF")
+    notifier.save()
+    assert {row[0] for row in database.query("SELECT type FROM notification")} == {"incident"}
+
+
+def test_a_hanging_target_delays_no_other(make, hook):
+    with Webhook() as other:
+        hook.answering.clear()
+        notifier = make(targets={"other": {"url": other.url}})
+        with running(notifier):
+            notifier.submit([alarm()])
+            wait_until(lambda: hook.attempts)
+            notifier.submit([alarm("yard-1", zone="yard")])
+            assert len(other.titles(2)) == 2
+            assert not hook.received
+            hook.answering.set()
+
+
+def test_a_full_queue_drops_faults_before_gas(make, hook, monitor, monkeypatch):
+    monkeypatch.setattr(notifier_module, "MAX_WAITING", 2)
+    notifier = make()
+    notifier.submit([alarm(), alarm("a", "fault"), alarm("b", "fault")])
+    with running(notifier):
+        assert hook.titles(2) == [LEAK, "Fault at plant, b (high)"]
+    assert monitor.report().counters["notices_dropped"] == 1
+
+
+def test_the_url_reaches_neither_the_log_nor_the_disk(make, hook, monitor, tmp_path, caplog):
+    caplog.set_level(logging.DEBUG)
+    hook.status = 500
+    notifier = make()
+    notifier.submit([alarm()])
+    with running(notifier):
+        wait_until(lambda: monitor.report().problems)
+    with pytest.raises(FiredampError, match="'default'") as refusal:
+        make(url=f"nonsense://{TOKEN}")
+    assert "not getting through" in caplog.text
+    assert TOKEN not in caplog.text + str(refusal.value)
+    assert not any(TOKEN.encode() in path.read_bytes() for path in tmp_path.iterdir())
+
+
+def test_names_stay_text(make, hook):
+    notifier = make(url=hook.url + "?format=html")
+    notifier.submit([alarm(name=MARKUP + " @everyone", zone="a\r\nBcc: b")])
+    with running(notifier):
+        (title,) = hook.titles(1)
+    assert "\n" not in title
+    assert "&lt;img" in (message := hook.received[0]["message"])
+    assert "<img" not in message
+    assert "@everyone" not in message
+
+
+def test_apprise_is_not_loaded_without_a_target(tmp_path):
+    program = """
+import pathlib, sys
+from firedamp.notices.notifier import *
+Notifier(NotificationSettings(), Database(pathlib.Path("stream.db")), Monitor("stream"))
+sys.exit("apprise" in sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
+
+
+def test_settings_from_variables(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("FIREDAMP_NOTIFICATIONS__URL", "")
+    monkeypatch.setenv("FIREDAMP_NOTIFICATIONS__TARGETS__PAGER__URL", "json://127.0.0.1")
+    monkeypatch.setenv("FIREDAMP_NOTIFICATIONS__TARGETS__PAGER__KINDS", "leak, limit")
+    (name, route), *others = load_settings().notifications.routes().items()
+    assert (name, route.kinds, others) == ("pager", ["leak", "limit"], [])
+
+
+def test_the_notify_command_tries_every_target(hook, tmp_path):
+    with Webhook() as broken:
+        broken.status = 404
+        (tmp_path / "url").write_text(hook.url + "\n")
+        (tmp_path / "firedamp.toml").write_text(
+            f'[notifications]\nurl = "{broken.url}"\n'
+            f'[notifications.targets.pager]\nurl_file = "{tmp_path}/url"\n'
+        )
+        result = run_firedamp("notify", cwd=tmp_path)
+    assert (result.returncode, result.stdout) == (1, "Sent to pager.\n")
+    assert result.stderr.startswith("firedamp: could not send to default")
+    assert hook.titles() == ["a test"]
