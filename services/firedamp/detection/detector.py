@@ -11,7 +11,7 @@ from firedamp.detection.config import DetectionConfig
 from firedamp.detection.device import Device
 from firedamp.detection.findings import Row
 from firedamp.detection.fleet import Finding, Fleet, Part
-from firedamp.detection.kernels.layout import CUT_OFF, NONE, SILENT
+from firedamp.detection.kernels.layout import CLOCK, CUT_OFF, NONE, SILENT
 from firedamp.detection.memory import Reason
 from firedamp.detection.roster import NETWORK, Roster, is_real
 from firedamp.errors import FiredampError
@@ -125,7 +125,7 @@ class Detector:
         for (_, of_device), group in groupby(findings, lambda one: (one.row, one.gauge == NONE)):
             if of_device:
                 for one in sorted(group, key=lambda one: (one.time, by_row[one.device].key)):
-                    events += self._silence(one, wall_ms or round(1000 * one.time))
+                    events += self._of_device(one, wall_ms or round(1000 * one.time))
                 continue
             ordered = sorted(group, key=lambda one: channels[one.gauge].name)
             device = by_row[ordered[0].device]
@@ -134,9 +134,12 @@ class Detector:
             events += Row(device, self._fleet, matcher, time_ms).events(ordered)
         return events
 
-    def _silence(self, finding: Finding, time_ms: int) -> list[AlarmEvent]:
+    def _of_device(self, finding: Finding, time_ms: int) -> list[AlarmEvent]:
         """A gateway takes the blame for its devices, but a gas alarm gets its own fault too."""
         device, events = self._roster.by_row[finding.device], []
+        if CLOCK in {finding.before, finding.after}:
+            reason = wording.clock_step(finding.lasted) if finding.after else None
+            return _set_reason(device, "clock_step", reason, time_ms)
         if CUT_OFF in {finding.before, finding.after}:
             key = self._roster.gateway_of(device)
             gateway = self._roster.require(key)

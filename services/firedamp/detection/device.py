@@ -34,6 +34,8 @@ class Device:
     channels: dict[str, Channel] = field(default_factory=dict)
     slots: dict[str, int] = field(default_factory=dict)
     """Each channel's gauge, kept flat since every batch asks for it."""
+    array: object = None
+    """The kind of channel that it has many of, if any."""
 
     @property
     def zone_name(self) -> str | None:
@@ -138,7 +140,7 @@ class Device:
         alarm.least_severity, alarm.escalate_at = Severity.LOW, None
         if kind is Kind.LEAK:
             fields = {"incident": self.incident() or latest.incident, **fields}
-        fields = {"summary": f"Over: {latest.summary}", **fields}
+        fields = {"summary": f"Ended: {latest.summary}", **fields}
         return self.announce(kind, Change.CLEARED, time_ms, active=False, **fields)
 
     def _causes_changed(self, kind: Kind, latest: AlarmEvent) -> bool:

@@ -22,8 +22,10 @@ _COMMON_CHANGE_LASTS = 3 * DAY
 """Longer than a spell of weather."""
 _AIR_QUALITY_LATITUDE = 5.0
 _MANY_THRESHOLDS = 5.0
-# In spans a month: faster than this is doubtful for ageing, and so is a doubled reading.
 _SUSPICIOUS_PACE = 0.5
+"""In spans a month: faster than sensors age."""
+# The share of the span at which the gas has doubled. A raw signal goes as about its square root.
+_CONCENTRATION_DOUBLES, _SIGNAL_DOUBLES = 1.0, 0.4
 
 
 def review(device: Device, channel: Channel, finding: Finding) -> None:
@@ -75,10 +77,14 @@ def review(device: Device, channel: Channel, finding: Finding) -> None:
 
     leaks, name = device.alarm(Kind.LEAK).reasons, f"slow:{channel.name}"
     present = min(change, finding.drift_now - (history.burn_in or 0.0)) / finding.drift_span
-    doubled = math.log(2) if channel.description.role is Role.RESISTANCE else 1.0
-    if present < doubled / 2:
+    beyond_ageing = (
+        _CONCENTRATION_DOUBLES if channel.description.is_concentration else _SIGNAL_DOUBLES
+    )
+    if present < beyond_ageing / 2:
         leaks.pop(name, None)
-    elif present > doubled and suspicious and channel.description.role is not Role.AIR_QUALITY:
+    elif (
+        present > beyond_ageing and suspicious and channel.description.role is not Role.AIR_QUALITY
+    ):
         leaks[name] = Reason("slow", channel.name, Severity.MEDIUM, summary, evidence)
 
 

@@ -154,6 +154,11 @@ class Fleet:
         )
         return [(pool, row) for pool, row in rows if row != NONE]
 
+    def newest_ms(self, device: int) -> int | None:
+        """The time of a device's newest reading, by its own clock."""
+        row = self.devices[device]
+        return round(1000 * (row["time"] - row["shift"])) if row["time"] else None
+
     def restart(self, channel: Channel) -> None:
         """Forget all that has been learned of a channel."""
         self.tracks.bytes[channel.track] = 0

@@ -194,7 +194,7 @@ class Operation:
     def _renew(self) -> None:
         channels = self._channels()
         self._record()
-        newest_ms = round(1000 * self._fleet.devices[self._device.row]["time"])
+        newest_ms = self._fleet.newest_ms(self._device.row) or 0
         self._device.note_reported(Kind.LEAK, 0, newest_ms)  # Older readings had another baseline.
         for channel in channels:
             self._fleet.restart(channel)

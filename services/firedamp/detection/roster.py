@@ -20,6 +20,7 @@ NETWORK = "_network"
 """Stands in as the gateway of a site's devices that have none listed."""
 # How many devices must fall silent together before their gateway is blamed.
 _GATEWAY_QUORUM, _NETWORK_QUORUM = 2, 10
+_LEAST_ARRAY = 4
 
 
 def is_real(key: DeviceKey) -> bool:
@@ -58,7 +59,8 @@ class Roster:
             device = Device(key, self._fleet.devices.take(), profile, site, self._config)
             self.devices[key] = self.by_row[device.row] = device
             self.behind[self.gateway_of(device)] += is_real(key)
-            self._fleet.devices[device.row]["first_gauge"] = NONE
+            row = self._fleet.devices[device.row]
+            row["first_gauge"], row["shift"] = NONE, layout.EPOCH
             self._configure(device)
         return self.devices[key]
 
@@ -99,6 +101,12 @@ class Roster:
             each for each in device.channels.values() if each.description.role is role
         )
         self._fleet.configure(channel, device.memory.ranges.get(channel.name), compensates)
+        kind = channel.description.kind
+        fellows = [each for each in device.channels.values() if each.description.kind == kind]
+        if kind and len(fellows) >= _LEAST_ARRAY and device.array in {None, kind}:
+            device.array = kind
+            for each in fellows if len(fellows) == _LEAST_ARRAY else [channel]:
+                self._fleet.gauges[each.gauge]["in_array"] = True
 
     def remove(self, device: Device) -> None:
         for channel in device.channels.values():

@@ -19,6 +19,7 @@ _GASES = {
     "h2s": {"h2s"},
     "nh3": {"nh3", "ammonia"},
     "o2": {"o2", "oxygen"},
+    **{gas: {gas} for gas in ("no", "no2", "nox", "so2", "o3", "cl2", "hcn", "hcho", "c6h6")},
 }
 _UNITS = {
     "%LEL": {"lel"},
@@ -77,6 +78,16 @@ class Description:
     @property
     def falls(self) -> bool:
         return self.role in {Role.RESISTANCE, Role.OXYGEN}
+
+    @property
+    def is_concentration(self) -> bool:
+        return self.unit in {*_PPM_IN, "%LEL"} or (self.unit is None and self.gas is not None)
+
+    @property
+    def kind(self) -> tuple[Role, str | None, str | None] | None:
+        """What the like elements of an array share. None where the scale is not known."""
+        comparable = self.role is Role.RESISTANCE or (self.role is Role.GAS and self.unit)
+        return (self.role, self.gas, self.unit) if comparable else None
 
     def bounds(self, reported_range: tuple[float, float] | None) -> Bounds:
         """Values outside these are impossible. A little past full scale is only over range."""

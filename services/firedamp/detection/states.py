@@ -17,7 +17,7 @@ def describe(device: Device, fleet: Fleet) -> DeviceState:
         name=profile.name if profile else None,
         zone=device.zone_name,
         model=profile.model if profile else None,
-        last_reading=round(1000 * row["time"]) if row["time"] else None,
+        last_reading=fleet.newest_ms(device.row),
         interval_s=figure(row["interval"] or row["listed_interval"]) or None,
         channels={name: _channel(device, fleet, one) for name, one in device.channels.items()},
         alarms=[kind for kind, alarm in alarms if alarm.latest and alarm.latest.standing],

@@ -55,11 +55,12 @@ def gas(channel: Channel, finding: Finding) -> Reason:
     if finding.saturated or math.isnan(baseline):
         summary = f"{channel.name} is {number(value)}, at the end of its range"
     elif gap * (peak - baseline) > 0 and abs(gap) > abs(peak - baseline) / 2:
-        summary = f"{channel.name} is {number(value, gap)}, {number(abs(gap))} {side} its baseline"
+        summary = f"{channel.name} is {number(value, gap)}, "
+        summary += f"which is {number(abs(gap))} {side} its baseline"
     else:
         summary = (
             f"{channel.name} has reached {number(peak, peak - baseline)}, "
-            f"{number(abs(peak - baseline))} {side} its baseline"
+            f"which is {number(abs(peak - baseline))} {side} its baseline"
         )
     summary += ", after a gradual change" if finding.gradual else ""
     evidence = _evidence(
@@ -130,6 +131,11 @@ def silence(lasted: float, *, ever_heard: bool, offline: bool, in_alarm: bool) -
     summary += ", so its gas alarm cannot clear" if in_alarm else ""
     severity = Severity.HIGH if in_alarm else Severity.MEDIUM
     return Reason("silent", None, severity, summary, {"seconds": figure(lasted)})
+
+
+def clock_step(seconds: float) -> Reason:
+    summary = f"The device's clock has gone back by {duration(seconds)}, so its times repeat"
+    return Reason("clock_step", None, Severity.MEDIUM, summary, {"seconds": round(seconds)})
 
 
 def cut_off(devices: int, behind: str) -> Reason:

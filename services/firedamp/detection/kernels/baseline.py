@@ -80,7 +80,16 @@ def _is_settling(track: Record) -> bool:
 
 
 @compiled(allocates=False)
-def move_to(track: Record, device: Record, level: float) -> None:
+def return_to(track: Record, device: Record, time: float) -> None:
+    """Take the present level for clean air again. A young track has lost its noise too."""
+    if time - track.born < DAY:
+        track.ready, track.samples, track.born = False, 0, time
+    else:
+        _move_to(track, device, track.level)
+
+
+@compiled(allocates=False)
+def _move_to(track: Record, device: Record, level: float) -> None:
     """Put the centroid at this level, in the present weather."""
     centre = track.centre
     centre[LEVEL], centre[HEAT], centre[DAMP] = level, device.weather[HEAT], device.weather[DAMP]
@@ -94,6 +103,7 @@ def _seed(track: Record, device: Record, rules: Record, time: float, elapsed: fl
     track.spread = _recent_spread(track, median)
     if track.ready or track.samples > 2 * RECENT:  # Its steps were those of gas, or of settling.
         track.step = min(track.step, max(3 * track.spread, track.grain))
+        track.jump = min(track.jump, track.step)
         track.mean_step, track.steps = min(track.mean_step, track.step), min(track.steps, 20.0)
     track.point[LEVEL] = median
     track.point[HEAT], track.point[DAMP] = device.weather[HEAT], device.weather[DAMP]
@@ -101,7 +111,7 @@ def _seed(track: Record, device: Record, rules: Record, time: float, elapsed: fl
     centroid.learn(track.centroid, track.point, time, RECENT * elapsed, 0.0)
     for axis in range(3):
         track.anchor[axis] = track.point[axis]
-    regimes.forget(track)
+    track.seeded = time
     fit = track.fit
     fit.heat_heat = fit.heat_damp = fit.damp_damp = fit.heat_level = fit.damp_level = 0.0
     track.swing = track.sunk_for = track.doubt = track.reference_weight = 0.0
@@ -154,7 +164,7 @@ def _follow_a_fall(
     if age < DAY:
         _seed(track, device, rules, time, elapsed)
     else:
-        move_to(track, device, _recent_median(track))
+        _move_to(track, device, _recent_median(track))
     return True
 
 
@@ -177,7 +187,7 @@ def learn(track: Record, device: Record, rules: Record, time: float, interval: f
         _follow_floor(track, device, time, elapsed)
     elif departure < 0 or not outlier:
         # Gas never lowers a level, so even a lone low reading tells of the noise.
-        if departure > -track.threshold:
+        if -track.threshold < departure < track.threshold / 2:
             scale.learn_spread(track, change - explained, elapsed, time - track.born)
         if rules.cluscta and not outlier and departure > -track.threshold:
             _follow(track, device, departure, time, elapsed)

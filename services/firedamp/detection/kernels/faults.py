@@ -19,9 +19,14 @@ _HOLDS_TO_DISTRUST, _HOLDS_TO_REPORT = 6.0, 15.0
 
 
 @compiled(allocates=False, inline=True)
-def impossible(gauge: Record, is_impossible: bool, time: float) -> int:
+def is_impossible(gauge: Record, value: float) -> bool:
+    return bool(value < gauge.least or value > gauge.most)
+
+
+@compiled(allocates=False, inline=True)
+def note_possibility(gauge: Record, value: float, time: float) -> int:
     """A few impossible values close together are a fault; a stray one is only dropped."""
-    if is_impossible:
+    if is_impossible(gauge, value):
         gauge.impossible_count += 1
         gauge.impossible_seen = time
     elif time - gauge.impossible_seen > _SOUND_AFTER:

@@ -17,6 +17,8 @@ MINUTE = 60.0
 HOUR = 3600.0
 DAY = 86_400.0
 NONE = -1
+EPOCH = 125_000 * DAY
+"""Added to every time, so that 0 can mean "never" even for a recording dated 1970."""
 REVIEW_EVERY = 3 * HOUR
 
 
@@ -37,11 +39,24 @@ class Condition(IntFlag):
     """Silent together with all the others behind its gateway."""
     AWAITED = 1 << 11
     """Its gateway is back, and it has yet to report."""
+    CLOCK = 1 << 12
 
 
-GAS, LOW, HIGH, TWA, STEL, FROZEN, SATURATED, IMPOSSIBLE, MISSING, SILENT, CUT_OFF, AWAITED = (
-    condition.value for condition in Condition
-)
+(
+    GAS,
+    LOW,
+    HIGH,
+    TWA,
+    STEL,
+    FROZEN,
+    SATURATED,
+    IMPOSSIBLE,
+    MISSING,
+    SILENT,
+    CUT_OFF,
+    AWAITED,
+    CLOCK,
+) = (condition.value for condition in Condition)
 
 # What a finding can carry besides a change of condition.
 PROGRESS, REVIEW = 1, 2
@@ -101,6 +116,11 @@ DEVICE = _record(
     offline=bool,
     paused=bool,  # Nothing is learned.
     fingerprinted=bool,  # The scan stops at each finding, so that all channels can be read.
+    shift=float,  # Added to its times: `EPOCH`, and every step back that its clock has made.
+    stepped_at=float,
+    behind_clock=float,  # Where a run of old times began, by the silence clock and by its own.
+    behind_time=float,
+    behind_arrivals=np.int64,
     time=float,
     resumed=float,  # When its readings last began after a gap.
     inspected=float,
@@ -124,6 +144,7 @@ GAUGE = _record(
     role=np.int32,
     conditions=np.int32,
     late_conditions=np.int32,
+    in_array=bool,  # One of several elements of one kind on its device.
     time=float,
     value=float,
     interval=float,
@@ -161,6 +182,7 @@ _CHART = _record(
     leaking=bool,
     gradual=bool,  # The leak was found against the anchor.
     recurring=bool,
+    run=np.int32,  # How many readings in a row have been raised.
     began=float,
     gas_seen=float,
     expected=float,  # The baseline in the latest weather.
@@ -192,16 +214,22 @@ _FIT = _record(
 _TRACK = _record(
     role=np.int32,
     ready=bool,
-    born=float,
+    started=float,
+    seeded=float,
+    born=float,  # When the history behind the baseline begins.
     sampled_at=float,
     samples=np.int64,
     level=float,  # The latest.
     threshold=float,
+    own_threshold=float,  # From its own noise alone.
+    array_threshold=float,
     doubt=float,  # Widens the threshold until the baseline has caught up.
     span=float,  # The size of the signal, which relative rules refer to.
     spread=float,  # Mean distance of clean readings from the baseline.
     step=float,  # The size of a change between readings, weighted by size.
     mean_step=float,
+    jump=float,  # The largest recent fall from a value that had been held.
+    moves=float,  # Changes of value since the level last stood near the baseline.
     steps=float,
     grain=float,  # The smallest change ever seen.
     changed_at=float,

@@ -13,16 +13,11 @@ from firedamp.detection.kernels import weather
 from firedamp.detection.kernels.layout import DAY, HOUR, LEVEL, RECENT, Record
 
 # Weights are hours. The radius is set from each channel's threshold.
-_LEVELS = denstream.settings(epsilon=1.0, decay=1 / DAY, mu=12.0, beta=0.5)
+_LEVELS = denstream.settings(epsilon=1.0, decay=1 / DAY, mu=3.0, beta=0.5)
 # Points are the logarithms of peaks, and a peak becomes a habit when it has come twice.
 _PEAKS = denstream.settings(epsilon=0.35, decay=1 / (30 * DAY), mu=3.0, beta=0.5)
 _HABIT_PERIOD = 8 * HOUR
 _LEARNING_HABITS = 7 * DAY
-
-
-@compiled(allocates=False)
-def forget(track: Record) -> None:
-    track.regimes[0, denstream.COUNT] = track.regimes[0, denstream.POTENTIAL_COUNT] = 0.0
 
 
 @compiled(allocates=False, inline=True)
@@ -61,7 +56,7 @@ def is_return(track: Record, device: Record, time: float) -> bool:
     _place(track, device, track.level)
     known = int(model[0, denstream.POTENTIAL_COUNT])
     home, squared_gap = summary.nearest(model, 1, 1 + known, track.scalar)
-    if squared_gap > (track.threshold / 2) ** 2:
+    if home < 0 or squared_gap > max((track.threshold / 2) ** 2, 9 * model[home, SPREAD]):
         return False
     _place(track, device, track.live.expected)
     here, squared_gap = summary.nearest(model, 1, 1 + int(model[0, denstream.COUNT]), track.scalar)

@@ -9,17 +9,19 @@ from firedamp.detection.kernels.layout import (
     HOUR,
     LEVEL,
     MINUTE,
+    NONE,
     OXYGEN,
     RESISTANCE,
     Record,
+    Table,
 )
 
-SPREADS = 10.0
-"""The threshold in mean absolute departures: eight standard deviations of Gaussian noise."""
-_STEPS = 4.5
-# A change under this share of the span needs up to `_MOST_CAUTION` times the evidence.
-_MATERIAL, _MOST_CAUTION = 0.15, 2.0
-_ENOUGH_STEPS, _STEP_MEMORY = 10, 200.0
+# The threshold in steps (seven standard deviations of white noise), in jumps, and in the mean
+# departure that white noise does not explain. Wander gets the most room: its tails are the longest.
+_STEPS, _JUMPS, _WANDERS = 4.0, 2.5, 14.0
+# A change under these shares of the signal needs more evidence: against noise, against wander.
+_TRIFLE, _MODEST, _MOST_CAUTION = 0.08, 0.25, 2.0
+ENOUGH_STEPS, _STEP_MEMORY = 10, 200.0
 _YOUTH = 5 * MINUTE
 _LEAST_SPAN_IN_SPREADS = 30.0
 # Oxygen moves by a small part of its reading, even in an emergency.
@@ -60,7 +62,7 @@ def _resolution(value: float) -> float:
 @compiled(allocates=False)
 def _unproven(track: Record, size: float) -> float:
     """The least threshold for a channel that has hardly moved, which says nothing of its noise."""
-    unproven = 0.5 * size / (1 + track.steps) if track.steps < _ENOUGH_STEPS else 0.0
+    unproven = 0.5 * size / (1 + track.steps) if track.steps < ENOUGH_STEPS else 0.0
     if track.steps > 0 or track.role == RESISTANCE:
         return float(unproven)
     digit = min(_resolution(track.lowest), _resolution(track.level)) if track.lowest else 1.0
@@ -73,28 +75,69 @@ def set_threshold(track: Record, rules: Record, time: float) -> None:
     """Work out the span and the threshold from what has been learned."""
     level = track.centre[LEVEL]
     size, track.span = _size(track, level), span_at(track, level)
+    slow = math.sqrt(max(track.spread**2 - track.mean_step**2 / 2, 0.0))
     # Few samples may understate the noise, and a short time has not shown the slower wander.
     inexperience = 1 + 8 / track.samples + _YOUTH / (time - track.born)
-    threshold = inexperience * max(SPREADS * track.spread, _STEPS * track.step)
-    threshold = max(threshold, min(_MATERIAL * size, _MOST_CAUTION * threshold))
-    threshold = max(threshold, _unproven(track, size))
+    wandering = inexperience * _WANDERS * slow
+    track.own_threshold = max(wandering, inexperience * _STEPS * track.step, _JUMPS * track.jump)
+    threshold = max(track.own_threshold, track.array_threshold)
+    # A resistance goes roughly as the square root of the concentration.
+    material = size / 2 if track.role == RESISTANCE else size
+    threshold = max(
+        threshold,
+        min(_TRIFLE * material, _MOST_CAUTION * threshold),
+        min(_MODEST * material, _MOST_CAUTION * wandering),
+        _unproven(track, size),
+    )
     if track.role == AIR_QUALITY:
         # Until a week has shown what people do here, only a twentyfold rise is surely not them.
-        unfamiliar = max(1 - (time - track.born) / (7 * DAY), 0.0)
+        unfamiliar = min(max((7 * DAY - (time - track.born)) / (5 * DAY), 0.0), 1.0)
         threshold = max(threshold, 2 * 10**unfamiliar * track.span, 3 * track.habit_ceiling)
     track.threshold = threshold / rules.sensitivity
 
 
 @compiled(allocates=False)
-def note_change(track: Record, level: float) -> None:
+def pool_array(device: Record, gauges: Table, tracks: Table) -> None:
+    """Keep like elements of an array from thresholds far below their fellows'.
+
+    Among dozens of them, some will have been calm by chance, and would raise the false alarms.
+    """
+    total = members = 0.0
+    position = device.first_gauge
+    while position != NONE:
+        gauge: Record = gauges[position]
+        if gauge.in_array and tracks[gauge.track]["own_threshold"] > 0:
+            total += math.log(tracks[gauge.track]["own_threshold"])
+            members += 1
+        position = gauge.next_gauge
+    position = device.first_gauge if members else NONE
+    while position != NONE:
+        gauge = gauges[position]
+        if gauge.in_array:
+            track: Record = tracks[gauge.track]
+            track.array_threshold = math.exp(total / members)
+        position = gauge.next_gauge
+
+
+@compiled(allocates=False, inline=True)
+def _is_noise(track: Record, level: float) -> bool:
+    """Whether a fall to this level is neither the end of a puff of gas nor a dropout."""
+    expected, threshold = track.live.expected, track.threshold
+    near = track.level - expected < 0.3 * threshold and expected - level < threshold
+    return bool(near and not track.live.leaking)
+
+
+@compiled(allocates=False)
+def note_change(track: Record, level: float, was_held: bool) -> None:
     """Learn the size of steps from those that go down: a leak's onset is not among them."""
     change = abs(level - track.level)
     # Differences of decimal fractions carry rounding errors, which are no evidence of resolution.
     if change > 1e-9 * abs(level) and (track.grain == 0 or change < track.grain):
         track.grain = change
-    if level < track.level and not track.live.leaking:
-        if track.ready:
-            change = min(change, track.threshold / 2)
+    if level < track.level and was_held and not track.live.leaking:
+        # Gas does not hold a value exactly, so this is the converter's or the firmware's doing.
+        track.jump = max(track.jump, min(change, track.threshold / 2) if track.ready else change)
+    if level < track.level and (not track.ready or _is_noise(track, level)):
         track.steps += 1
         share = 1 / min(track.steps, _STEP_MEMORY)
         track.mean_step += share * (change - track.mean_step)
@@ -105,14 +148,15 @@ def note_change(track: Record, level: float) -> None:
 @compiled(allocates=False, inline=True)
 def learn_spread(track: Record, departure: float, elapsed: float, age: float) -> None:
     """Average the departures, clipped so that a rise cannot outrun its own threshold."""
-    usual = max(track.spread, track.threshold / (3 * SPREADS))
+    usual = max(track.spread, track.threshold / (2 * _WANDERS))
     size = min(abs(departure), (2.0 if departure > 0 else 4.0) * usual)
     share = max(1.5 * elapsed / age, elapsed / _SPREAD_MEMORY)
     track.spread += min(share, 0.2) * (size - track.spread)
+    track.jump *= 1 - min(elapsed / _SPREAD_MEMORY, 0.01)
 
 
 @compiled(allocates=False, inline=True)
 def wander(track: Record, unseen: float) -> float:
     """How far clean air may have moved while the baseline could not follow it."""
-    daily = max(3 * track.swing, min(_MATERIAL * track.span, 2 * track.threshold))
+    daily = max(3 * track.swing, min(0.1 * track.span, 2 * track.threshold))
     return float(daily * min(unseen / (6 * HOUR), 1.0) + 0.003 * track.span * unseen / DAY)

@@ -3,7 +3,16 @@
 import math
 
 from firedamp.compiled import compiled
-from firedamp.detection.kernels.layout import CUT_OFF, MINUTE, NONE, SILENT, Record, Table
+from firedamp.detection.kernels.layout import (
+    AWAITED,
+    CUT_OFF,
+    EPOCH,
+    MINUTE,
+    NONE,
+    SILENT,
+    Record,
+    Table,
+)
 
 _INTERVALS = 3.0
 _SLOWEST_INTERVAL = 30 * MINUTE
@@ -25,14 +34,31 @@ def deadline(device: Record, rules: Record) -> float:
 
 
 @compiled(allocates=False, inline=True)
-def hear(device: Record, rules: Record) -> None:
-    """Note an arrival. The pace rises quickly, though not to the length of an outage."""
-    gap = rules.clock - device.heard
-    if gap > device.pace and device.time > 0:
+def hear(device: Record, devices: Table, gateways: Table, rules: Record) -> int:
+    """Note an arrival, and return the condition that it ends, if any."""
+    gap = rules.clock - device.heard if device.time else 0.0
+    if gap > device.pace:  # The pace rises quickly, though not to the length of an outage.
         device.pace = min(gap, max(2 * device.pace, rules.silent_after / 2))
     elif gap > 0:
-        device.pace += 0.02 * (gap - device.pace) * (device.time > 0)
+        device.pace += 0.02 * (gap - device.pace)
     device.heard, device.offline, device.expected = rules.clock, False, True
+    rules.next_roll_call = min(rules.next_roll_call, rules.clock + rules.silent_after)
+    ended: int = device.conditions
+    gateway: Record = gateways[device.gateway]
+    if gateway.down:
+        gateway.down, ended = False, CUT_OFF
+        _await_all(devices, device.gateway, rules.clock)
+    device.conditions = 0
+    return ended
+
+
+@compiled(allocates=False)
+def _await_all(devices: Table, gateway: int, clock: float) -> None:
+    """A gateway is back: give its devices their usual time to report."""
+    for index in range(len(devices)):
+        device: Record = devices[index]
+        if device.gateway == gateway and device.conditions == CUT_OFF:
+            device.conditions, device.heard = AWAITED, clock
 
 
 @compiled(allocates=False)
@@ -42,7 +68,7 @@ def _count_overdue(devices: Table, gateways: Table, clock: float) -> None:
         gateway.overdue, gateway.heard = 0, -math.inf
     for index in range(len(devices)):
         device: Record = devices[index]
-        if device.expected and device.gateway != NONE:
+        if device.expected:
             gateway = gateways[device.gateway]
             gateway.heard = max(gateway.heard, device.heard)
             overdue = clock - device.heard > min(1.2 * _period(device), 2 * device.pace or math.inf)
@@ -63,18 +89,15 @@ def roll_call(
         if due >= rules.clock:
             rules.next_roll_call = min(rules.next_roll_call, due)
             continue
-        device.conditions = SILENT
-        if device.gateway != NONE:
-            if not counted:
-                device.conditions = 0
-                _count_overdue(devices, gateways, rules.clock)
-                counted = True
-            gateway: Record = gateways[device.gateway]
-            others_stopped = gateway.heard < device.heard + (due - device.heard) * 0.6
-            gateway.down |= others_stopped and gateway.overdue >= gateway.quorum
-            device.conditions = CUT_OFF if gateway.down else SILENT
+        if not counted:
+            _count_overdue(devices, gateways, rules.clock)
+            counted = True
+        gateway: Record = gateways[device.gateway]
+        others_stopped = gateway.heard < device.heard + 0.6 * (due - device.heard)
+        gateway.down |= others_stopped and gateway.overdue >= gateway.quorum
+        device.conditions = CUT_OFF if gateway.down else SILENT
         finding: Record = findings[count]
-        finding.row, finding.time, finding.device, finding.gauge = row, due, index, NONE
+        finding.row, finding.time, finding.device, finding.gauge = row, due - EPOCH, index, NONE
         finding.before, finding.after = 0, device.conditions
         finding.lasted, finding.heard = due - device.heard, device.time > 0
         count += 1
