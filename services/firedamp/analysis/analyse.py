@@ -29,6 +29,7 @@ AUTO_PIPELINES = (
 LEAST_ROWS = 4
 MOST_CLUSTERS_ASKED = 100
 _ROWS_PER_CLUSTER = 3
+_SIZED = "min-size-kmeans", "hdbscan"
 
 
 @dataclass(frozen=True)
@@ -115,6 +116,8 @@ def versions() -> dict[str, str]:
 
 def _analyse(table: Table, name: str, clusters: int | None, min_size: int | None) -> Analysis:
     pipelines = _pipelines(name, table.constraints)
+    if min_size and not all(each.method in _SIZED for each in pipelines):
+        raise FiredampError(f"only {' and '.join(_SIZED)} take a least size")
     candidates = [(each, count) for each in pipelines for count in _counts(each, clusters, table)]
     if len(pipelines) > 1 and clusters:
         candidates = [(each, count) for each, count in candidates if count]

@@ -11,7 +11,6 @@ from firedamp.analysis.history.baseline import (
     Regressors,
     fit_baseline,
     frozen_rows,
-    runs_of,
 )
 from firedamp.channels import Role
 from firedamp.fingerprint.features import features
@@ -42,7 +41,7 @@ class Drift:
     """None also for a baseline that is close to zero."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Exposure:
     device: DeviceKey
     start_ms: int
@@ -158,42 +157,6 @@ def measure(study: Study, exposure: Exposure, detail: Readings) -> Floats | None
     if len(times) < 3:
         return None
     return features((times - times[0]) / 1000, responses, study.noise)
-
-
-def _cut(times: Integers, heights: Floats, after_gap: Mask) -> list[tuple[int, int]]:
-    """The rows of each exposure, from where it leaves the baseline to where it returns."""
-    high = heights > EXPOSED_ABOVE
-    confirmed = np.r_[False, (high[1:] & high[:-1]).any(axis=1) & ~after_gap[1:]]
-    top = heights.max(axis=1)
-    raised = top > _ENDS_BELOW + np.log10(heights.shape[1])  # More channels, more chance highs.
-    raised[1:-1] |= raised[:-2] & raised[2:]
-    found = []
-    for first, last in runs_of(raised):
-        if not confirmed[first:last].any():
-            continue
-        for start, end in _apart(top, first, last):
-            rising = start + int((top[start:end] > EXPOSED_ABOVE).argmax())
-            halfway = start + int((top[start:end] >= top[start:end].max() / 2).argmax())
-            is_drift = times[halfway] - times[rising] > _SLOWEST_RISE_MS
-            is_warm_up = after_gap[start + top[start:end].argmax()]
-            if confirmed[start:end].any() and not (is_drift or is_warm_up):
-                found.append((start, end))
-    return found
-
-
-def _apart(top: Floats, first: int, last: int) -> list[tuple[int, int]]:
-    """Split a stretch wherever the signal all but returns, since another gas may come next."""
-    cuts, peak, lowest = [first], 0.0, first
-    for row, height in enumerate(top[first:last].tolist(), first):
-        trough = max(top[lowest], _ENDS_BELOW)
-        if min(peak, height) > 20 * trough:
-            cuts.append(lowest + 1)
-            peak = 0.0
-        if height > peak:
-            peak, lowest = height, row
-        elif height <= top[lowest]:
-            lowest = row
-    return list(zip(cuts, [*cuts[1:], last], strict=True))
 
 
 def _towards_gas(role: Role, values: Floats) -> Floats:

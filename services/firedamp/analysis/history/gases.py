@@ -15,7 +15,7 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet, fcluster, linkage
 from scipy.spatial.distance import cdist
 
-from firedamp.analysis.analyse import analyse, takes_constraints
+from firedamp.analysis.analyse import LEAST_ROWS, analyse, takes_constraints
 from firedamp.analysis.arrays import NOISE, Floats, Integers, Mask, numbered_by_size
 from firedamp.analysis.constraints import Constraints
 from firedamp.analysis.history.device import DAY_MS
@@ -66,7 +66,9 @@ def find_gases(
 
     `known` has the earlier signature that each exposure matches, and `names` what that is called.
     """
-    if len(exposures) < LEAST_FOR_PIPELINE and not method.clusters:
+    if len(exposures) < (
+        max(LEAST_ROWS, method.clusters) if method.clusters else LEAST_FOR_PIPELINE
+    ):
         proposal, how = np.zeros(len(exposures), np.int64), "pattern distance"
     else:
         named = {row: name for row, name in enumerate(names) if name}

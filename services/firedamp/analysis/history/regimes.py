@@ -25,16 +25,15 @@ class Regimes:
 def find_regimes(studies: Sequence[Study], seed: int) -> Regimes:
     """For devices with the same channels. With no exposure there is one regime, and no score."""
     heights = np.concatenate([study.sample_heights for study in studies])
-    top = heights.max(axis=1)
-    best = Regimes(np.zeros(len(heights), np.int64), top, {})
+    best = Regimes(np.zeros(len(heights), np.int64), heights, {})
     if not any(study.exposures for study in studies):
         return best
     # Linear within the noise and logarithmic above it, so that one great plume does not decide.
-    points = np.arcsinh(heights.clip(min=-EXPOSED_ABOVE) / EXPOSED_ABOVE)
-    for count in range(2, min(_MOST_REGIMES, len(np.unique(points, axis=0))) + 1):
+    points = np.arcsinh(heights.clip(min=-EXPOSED_ABOVE) / EXPOSED_ABOVE)[:, None]
+    for count in range(2, min(_MOST_REGIMES, len(np.unique(points))) + 1):
         model = KMeans(count, n_init=3, random_state=seed).fit(points)
-        labels = np.argsort(np.argsort(model.cluster_centers_.max(axis=1)))[model.labels_]
+        labels = np.argsort(np.argsort(model.cluster_centers_[:, 0]))[model.labels_]
         scores = internal_scores(points, labels)
         if scores.get("silhouette", -1) > best.scores.get("silhouette", -1):
-            best = Regimes(labels, top, scores)
+            best = Regimes(labels, heights, scores)
     return best

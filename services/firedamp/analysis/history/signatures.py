@@ -26,8 +26,8 @@ class SensorType:
     def __str__(self) -> str:
         """A name that fits a tag, and that no other type has."""
         listed = "+".join(self.channels)
-        if len(listed) > 40:
-            listed = f"{len(self.channels)} channels {_digest(listed)}"
+        if len(listed) > 40 and len(self.channels) > 1:
+            listed = f"{self.channels[0]} and {len(self.channels) - 1} more, {_digest(listed)}"
         return f"{self.model} ({listed})" if self.model else listed
 
     def owns(self, signature: Signature) -> bool:

@@ -1,0 +1,135 @@
+"""`firedamp cluster`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from firedamp.cli.recording_options import with_recording_options
+from firedamp.errors import FiredampError
+
+if TYPE_CHECKING:
+    from firedamp.formats.file_options import RecordingOptions
+
+
+def register(app: typer.Typer) -> None:
+    app.command(rich_help_panel="Files")(cluster)
+
+
+def _list_stages(wanted: bool) -> None:
+    if wanted:
+        from firedamp.nightly.offline.text import stages_text
+
+        print(stages_text())
+        raise typer.Exit
+
+
+@with_recording_options
+def cluster(
+    files: Annotated[
+        list[Path],
+        typer.Argument(
+            help="Tables of samples, one period each, or recordings.", metavar="FILE..."
+        ),
+    ],
+    recording: "RecordingOptions",
+    clusters: Annotated[
+        int | None, typer.Option(min=1, metavar="K", help="Default: chosen without labels.")
+    ] = None,
+    pipeline: Annotated[
+        str, typer.Option(metavar="STAGES", help="Such as isolation-forest,tsne,average; or auto.")
+    ] = "fingerprint",
+    seed: Annotated[
+        int, typer.Option(min=0, max=2**31 - 1, metavar="N", help="Fixes every random choice.")
+    ] = 0,
+    label: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The true gas, used only for scoring.")
+    ] = None,
+    period: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Each row's period. Default: its file.")
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="Not a feature. Repeatable.")
+    ] = None,
+    constraints: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A CSV of row,name or of row,other,link.")
+    ] = None,
+    min_size: Annotated[
+        int | None, typer.Option(min=1, metavar="ROWS", help="For min-size-kmeans and hdbscan.")
+    ] = None,
+    assignments: Annotated[
+        Path | None, typer.Option(metavar="OUT.csv", help="Write each row's cluster.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    survey: Annotated[
+        bool, typer.Option("--survey", help="Compare the survey's 84 pipelines.")
+    ] = False,
+    raw: Annotated[
+        bool | None,
+        typer.Option(
+            "--recordings/--samples", help="What the files are, if their columns mislead."
+        ),
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Compute on this Dask cluster.")
+    ] = None,
+    stages: Annotated[
+        bool,
+        typer.Option("--stages", help="List the stages.", callback=_list_stages, is_eager=True),
+    ] = False,
+) -> None:
+    """Run the nightly analysis on tables of samples, or on raw recordings."""
+    import orjson
+
+    from firedamp.analysis.analyse import check_pipeline
+    from firedamp.formats.samples import Columns, is_recording
+    from firedamp.nightly.offline import run, text
+    from firedamp.nightly.workers import computing_on
+
+    check_pipeline(pipeline)
+    if assignments and assignments.resolve() in {
+        path.resolve() for path in (*files, constraints) if path
+    }:
+        raise FiredampError(f"--assignments would overwrite the input {assignments}")
+    for_samples = {
+        "--label": label,
+        "--period": period,
+        "--ignore": ignore,
+        "--constraints": constraints,
+        "--min-size": min_size,
+        "--survey": survey,
+    }
+    if raw is None:
+        timed = bool(recording.time_columns or recording.roles or recording.rename)
+        raw = timed or (not any(for_samples.values()) and is_recording(files[0], recording))
+    if raw:
+        _refuse(for_samples, "is for tables of samples, not recordings")
+    if survey:
+        single = {
+            "--assignments": assignments,
+            "--constraints": constraints,
+            "--min-size": min_size,
+        }
+        _refuse(single | {"--pipeline": pipeline != "fingerprint"}, "does not go with --survey")
+
+    task = run.Task(
+        files=files,
+        options=recording,
+        columns=Columns(label=label, period=period, ignored=tuple(ignore or ())),
+        pipeline=pipeline,
+        clusters=clusters,
+        seed=seed,
+        constraints=constraints,
+        min_size=min_size,
+        assignments=assignments,
+    )
+    work = run.cluster_recordings if raw else run.survey_samples if survey else run.cluster_samples
+    with computing_on(scheduler):
+        document = work(task)
+    print(orjson.dumps(document).decode() if as_json else text.as_text(document))
+
+
+def _refuse(options: Mapping[str, object], reason: str) -> None:
+    if given := [name for name, value in options.items() if value]:
+        raise FiredampError(f"{given[0]} {reason}")

@@ -1,0 +1,1 @@
+"""The nightly analysis on files, as `firedamp cluster` runs it."""
