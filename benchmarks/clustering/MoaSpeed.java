@@ -9,10 +9,11 @@ import java.io.FileInputStream;
 import java.lang.management.ManagementFactory;
 import java.lang.management.ThreadMXBean;
 import java.util.Arrays;
+import java.util.IntSummaryStatistics;
 import moa.clusterers.AbstractClusterer;
 
 /**
- * Times one MOA clusterer, and prints its points per CPU-second and its micro-cluster count.
+ * Times one MOA clusterer, and prints its points per CPU-second and its mean micro-cluster count.
  *
  * <p>Arguments: a file of big-endian doubles, its rows and columns, the untimed rows, a class
  * under moa.clusterers, and its options. Only the learning thread is charged: MOA does not pay
@@ -24,7 +25,7 @@ public final class MoaSpeed {
   private static final double LONGEST_PASS_SECONDS = 1;
   private static final int PASSES = 3;
 
-  private record Pass(double rate, int microClusters) {}
+  private record Pass(double rate, long microClusters) {}
 
   public static void main(String[] args) throws Exception {
     double[][] rows = read(args[0], Integer.parseInt(args[1]), Integer.parseInt(args[2]));
@@ -54,15 +55,19 @@ public final class MoaSpeed {
     while (next < untimed) {
       model.trainOnInstanceImpl(points[next++]);
     }
-    double start = cpuSeconds();
-    while (next < points.length && cpuSeconds() - start < LONGEST_PASS_SECONDS) {
+    double spent = 0;
+    IntSummaryStatistics counts = new IntSummaryStatistics();
+    while (next < points.length && spent < LONGEST_PASS_SECONDS) {
+      double start = cpuSeconds();
       for (int stop = Math.min(next + 500, points.length); next < stop; next++) {
         model.trainOnInstanceImpl(points[next]);
       }
+      spent += cpuSeconds() - start;
+      if (model.implementsMicroClusterer()) {
+        counts.accept(model.getMicroClusteringResult().size());
+      }
     }
-    double rate = (next - untimed) / (cpuSeconds() - start);
-    boolean hasCount = model.implementsMicroClusterer();
-    return new Pass(rate, hasCount ? model.getMicroClusteringResult().size() : 0);
+    return new Pass((next - untimed) / spent, Math.round(counts.getAverage()));
   }
 
   private static AbstractClusterer create(String name, String options) throws Exception {

@@ -17,6 +17,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from river import cluster
 from threadpoolctl import threadpool_limits
 
@@ -25,7 +26,7 @@ from firedamp.clustering import ClusCTAMEWMA, CluStream, ClusTree, DenStream, St
 from firedamp.clustering.kernels.summary import Floats
 
 LENGTH, UNTIMED = 22_000, 2_000
-PASSES = 5
+PASSES, COUNTINGS = 5, 97
 LONGEST_SECONDS = 1.5
 # For each width, DenStream's epsilon, and ClusTree's horizon in MOA: they are set to give
 # 50 to 200 micro-clusters.
@@ -58,7 +59,12 @@ def time_batch(make: Factory, points: Floats) -> Speed:
         model.learn_many(points[UNTIMED:])
         model.predict_one(points[-1])
         rates.append((LENGTH - UNTIMED) / (time.process_time() - start))
-    return Speed(statistics.median(rates[1:]), count_micro_clusters(model))
+    # The count rises and falls between prunings, so it is averaged over a pass of its own.
+    model, counts = make(), []
+    for run in np.array_split(points, COUNTINGS):
+        model.learn_many(run)
+        counts.append(count_micro_clusters(model))
+    return Speed(statistics.median(rates[1:]), round(statistics.mean(counts)))
 
 
 def time_dicts(make: Factory, points: Floats, *, predict: bool, untimed: int = UNTIMED) -> Speed:
@@ -67,14 +73,16 @@ def time_dicts(make: Factory, points: Floats, *, predict: bool, untimed: int = U
     for row in rows[:untimed]:
         model.learn_one(row)
     model.predict_one(rows[0])
-    start, done = time.process_time(), untimed
-    while done < LENGTH and time.process_time() - start < LONGEST_SECONDS:
+    spent, done, counts = 0.0, untimed, []
+    while done < LENGTH and spent < LONGEST_SECONDS:
+        start = time.process_time()
         for row in rows[done : done + 100]:
             if predict:
                 model.predict_one(row)
             model.learn_one(row)
-        done += 100
-    return Speed((done - untimed) / (time.process_time() - start), count_micro_clusters(model))
+        spent, done = spent + time.process_time() - start, done + 100
+        counts.append(count_micro_clusters(model))
+    return Speed((done - untimed) / spent, round(statistics.mean(counts)))
 
 
 def time_moa(jar: Path, points: Floats, name: str, options: str) -> Speed:

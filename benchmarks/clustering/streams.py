@@ -76,6 +76,8 @@ def _directions(rng: np.random.Generator, count: int, width: int) -> Floats:
 
 
 def _separate_starts(rng: np.random.Generator, width: int) -> Floats:
+    if width < 2:
+        raise ValueError("five separate clusters need at least two features")
     while True:
         starts = rng.uniform(RADIUS, 1 - RADIUS, (CLUSTERS, width))
         gaps = np.linalg.norm(starts[:, None] - starts, axis=2)

@@ -51,9 +51,9 @@ class ClusCTAMEWMA(Clusterer):
     --------
     >>> rng = np.random.default_rng(0)
     >>> model = ClusCTAMEWMA(n_clusters=1)
-    >>> model.learn_many(rng.normal(size=(2000, 1)) + np.arange(2000)[:, None] / 10)
+    >>> model.learn_many(rng.normal(size=(2000, 1)) + np.arange(2000)[:, None] / 100)
     >>> round(model.centers[0][0]), round(model.velocities[0][0], 2), model.n_drifts > 0
-    (200, 0.1, True)
+    (20, 0.01, True)
     """
 
     _learned = ("_radius", "_decay")

@@ -15,15 +15,20 @@ _USUAL_DECAY = 0.25
 # Micro-clusters note their cluster's label this often, in points, so that labels last.
 _LABEL_PERIOD = 512
 # An unset epsilon is this share of the distance within which a point has 1/40 of the others.
-_EPSILON_SHARE = 0.7
-_NEIGHBOURHOODS = 40
+_EPSILON_SHARE = 0.8
+_NEIGHBOURHOODS, _MOST_NEIGHBOURS = 40, 500
+# Micro-clusters that tile a line are 3.5 radii apart, and nearer in more dimensions. An unset
+# reach follows how much a neighbourhood must widen to hold four times the points.
+_REACH_PER_WIDENING, _LONGEST_REACH = 1.5, 3.5
+# A point belongs to a micro-cluster within this many times epsilon.
+_MEMBERSHIP = 3.0
 
 
 class DenStream(Clusterer):
     """Density-based clustering with fading micro-clusters (Cao, Ester, Qian and Zhou, 2006).
 
     A prediction runs DBSCAN over the present micro-clusters. A point takes the cluster of the
-    nearest one within `reach * epsilon`, and is otherwise noise.
+    nearest one within `3 * epsilon`, and is otherwise noise.
 
     Parameters
     ----------
@@ -41,11 +46,12 @@ class DenStream(Clusterer):
     stream_speed
         The points in a unit of time, where they have no timestamps.
     reach
-        A core micro-cluster reaches those within this many `epsilon`. The paper has 2.
+        A core micro-cluster reaches those within this many `epsilon`. The paper has 2, which
+        cuts up lines and surfaces. By default it is chosen, from 1.5 to 3.5, by the first points.
     touching
         Also require that the two radii span the gap, as the paper does.
     max_micro_clusters
-        The bound on memory. At the bound, the lightest micro-cluster makes room.
+        The bound on memory. At the bound, a light or idle micro-cluster makes room.
 
     Examples
     --------
@@ -58,7 +64,7 @@ class DenStream(Clusterer):
     -1
     """
 
-    _learned = ("_model", "_epsilon", "_decay")
+    _learned = ("_model", "_epsilon", "_reach", "_decay")
 
     def __init__(
         self,
@@ -69,7 +75,7 @@ class DenStream(Clusterer):
         n_samples_init: int = 1000,
         stream_speed: float = 100,
         *,
-        reach: float = 3.0,
+        reach: float | None = None,
         touching: bool = False,
         max_micro_clusters: int = 1000,
     ) -> None:
@@ -79,7 +85,7 @@ class DenStream(Clusterer):
         self.epsilon = checks.optional("epsilon", epsilon)
         self.n_samples_init = checks.count("n_samples_init", n_samples_init, 0, 20_000)
         self.stream_speed = checks.number("stream_speed", stream_speed)
-        self.reach = checks.number("reach", reach)
+        self.reach = checks.optional("reach", reach)
         self.touching = bool(touching)
         self.max_micro_clusters = checks.count("max_micro_clusters", max_micro_clusters, 4)
         if self.beta * self.mu <= 1:
@@ -88,6 +94,7 @@ class DenStream(Clusterer):
             raise ClusteringError("n_samples_init must be at least 2 unless epsilon is given")
         super().__init__(self.n_samples_init, 1 / self.stream_speed)
         self._epsilon = self.epsilon or 1.0
+        self._reach = self.reach or _MEMBERSHIP
         self._decay = _USUAL_DECAY if self.decaying_factor is None else self.decaying_factor
         self._forget_derived()
 
@@ -134,9 +141,11 @@ class DenStream(Clusterer):
         self._model = np.zeros(denstream.shape(self.max_micro_clusters, width))
 
     def _restart(self, points: Floats, times: Floats, weights: Floats) -> None:
-        if self.epsilon is None:
-            rank = max(len(points) // _NEIGHBOURHOODS, round(2 * self.mu), 1)
-            self._epsilon = _EPSILON_SHARE * scale.neighbour_distance(points, rank)
+        rank = max(len(points) // _NEIGHBOURHOODS, round(2 * self.mu))
+        distances = scale.neighbour_distances(points, min(rank, _MOST_NEIGHBOURS))
+        widening = float(distances[-1] / distances[(len(distances) - 1) // 4])
+        self._epsilon = self.epsilon or _EPSILON_SHARE * float(distances[-1])
+        self._reach = self.reach or min(_REACH_PER_WIDENING * widening, _LONGEST_REACH)
         if self.decaying_factor is None:
             unit = self.stream_speed * scale.time_step(times, self._time_step)
             self._decay = _USUAL_DECAY / unit
@@ -164,7 +173,7 @@ class DenStream(Clusterer):
 
     def _groups(self, time: float) -> Integers:
         if self._grouping is None or self._grouping[0] != time:
-            reach = self.reach * self._epsilon
+            reach = self._reach * self._epsilon
             self._grouping = (
                 time,
                 dbscan.label(self._model, self._rules, time, reach, self.touching),
@@ -172,7 +181,7 @@ class DenStream(Clusterer):
         return self._grouping[1]
 
     def _predict(self, points: Floats, time: float, labels: Integers) -> None:
-        dbscan.assign(self._model, self._groups(time), self.reach * self._epsilon, points, labels)
+        dbscan.assign(self._model, self._groups(time), _MEMBERSHIP * self._epsilon, points, labels)
 
     def _centres(self) -> dict[int, Floats]:
         table, groups = self._faded(potential=True), self._groups(self._now)[1:]

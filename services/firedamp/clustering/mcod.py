@@ -19,8 +19,8 @@ _MOST_EARLY_POINTS = 20_000
 
 
 def radius_for(points: Floats, neighbours: int) -> float:
-    """Return the radius at which a typical point could found a micro-cluster."""
-    return 2 * scale.neighbour_distance(points, neighbours)
+    """Return a radius whose half holds enough neighbours for most points to join a cluster."""
+    return 3 * float(scale.neighbour_distances(points, neighbours)[-1])
 
 
 class MCOD(StreamModel[Flags]):

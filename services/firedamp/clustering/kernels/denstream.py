@@ -10,7 +10,7 @@ import math
 from typing import NamedTuple
 
 from firedamp.clustering.kernels import summary
-from firedamp.clustering.kernels.summary import CENTRE, OWN, SPREAD, WEIGHT, Floats
+from firedamp.clustering.kernels.summary import CENTRE, OWN, SPREAD, UPDATED, WEIGHT, Floats
 from firedamp.compiled import compiled
 
 # Columns of row 0.
@@ -143,13 +143,16 @@ def remove(model: Floats, row: int) -> None:
 def _least_useful(model: Floats, rules: Settings, time: float) -> int:
     """Choose what a full model gives up: the lightest outlier micro-cluster, as a rule.
 
-    Outliers keep a quarter of the rows, or a new cluster would have nowhere to grow.
+    Outliers keep a quarter of the rows, or a new cluster would have nowhere to grow. For that
+    the longest idle potential one goes; the lightest would be the one just promoted.
     """
     potential, count = int(model[0, POTENTIAL_COUNT]), int(model[0, COUNT])
-    first, last = (1, potential) if 4 * (count - potential) < count else (potential + 1, count)
-    lightest, least = first, math.inf
+    is_crowded = 4 * (count - potential) < count
+    first, last = (1, potential) if is_crowded else (potential + 1, count)
+    chosen, least = first, math.inf
     for row in range(first, last + 1):
-        weight = summary.weight_at(model[row], time, rules.decay)
-        if weight < least:
-            lightest, least = row, weight
-    return lightest
+        cluster = model[row]
+        worth = cluster[UPDATED] if is_crowded else summary.weight_at(cluster, time, rules.decay)
+        if worth < least:
+            chosen, least = row, worth
+    return chosen

@@ -17,17 +17,17 @@ _QUANTILE = 0.6
 _UNKNOWN_DISTANCE = 0.02
 
 
-def neighbour_distance(points: Floats, rank: int) -> float:
-    """Return how far a typical point is from its neighbour of the given rank; never 0."""
+def neighbour_distances(points: Floats, rank: int) -> Floats:
+    """Return how far a typical point is from each of its neighbours up to a rank; never 0."""
     table = summary.of_points(points, 0.0, 1.0)
     probes = np.linspace(0, len(points) - 1, min(len(points), _MOST_PROBES)).astype(np.int64)
     nearest = np.full((len(probes), 1 + min(rank, len(points) - 1)), math.inf)
     step = math.sqrt(_fill_nearest(table, table[probes], nearest))
     if step == math.inf:
-        return _UNKNOWN_DISTANCE
-    typical = math.sqrt(np.sort(nearest[:, -1])[int(_QUANTILE * len(probes))])
+        return np.full(rank, _UNKNOWN_DISTANCE)
+    typical = np.sqrt(np.sort(nearest[:, 1:], axis=0)[int(_QUANTILE * len(probes))])
     # Rounded readings repeat. Adjacent values belong together, unless they are all there is.
-    return typical or min(step, 0.1 * math.sqrt(points.var(axis=0).sum()))
+    return np.where(typical > 0, typical, min(step, 0.1 * math.sqrt(points.var(axis=0).sum())))
 
 
 @compiled(allocates=False)

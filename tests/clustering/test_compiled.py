@@ -1,0 +1,73 @@
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+# Root may write anywhere, so a read-only install is imitated by refusing as the system would.
+READ_ONLY = """
+import os, tempfile
+def refuse(*_, **__): raise OSError(30, "Read-only file system")
+allowed = tempfile.TemporaryFile
+tempfile.TemporaryFile = lambda dir: refuse() if dir.startswith({folder!r}) else allowed(dir=dir)
+os.access = lambda path, mode: not str(path).startswith({folder!r})
+"""
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Make a package whose kernel uses a constant two imports away; return how to call it."""
+    package = tmp_path / "install" / "kernels"
+    package.mkdir(parents=True)
+    sources = {
+        "__init__": "",
+        "constants": "FACTOR = 2",
+        "inner": """
+            from firedamp.compiled import compiled
+            from .constants import FACTOR
+            @compiled(allocates=False, inline=True)
+            def scale(x): return FACTOR * x
+            """,
+        "outer": """
+            from firedamp.compiled import compiled
+            from kernels import inner
+            @compiled
+            def answer(x): return inner.scale(x) + inner.scale(1) + inner.scale(-1)
+            """,
+    }
+    for name, source in sources.items():
+        (package / f"{name}.py").write_text(textwrap.dedent(source))
+    environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
+    environment["XDG_CACHE_HOME"] = str(tmp_path / "home")
+
+    def call(read_only=None):
+        script = READ_ONLY.format(folder=str(read_only)) if read_only else ""
+        script += (
+            "from kernels.outer import answer; print(answer(21), len(answer.stats.cache_hits))"
+        )
+        output = subprocess.check_output(
+            [sys.executable, "-B", "-c", script], cwd=package.parent, env=environment, text=True
+        )
+        result, hits = output.split()
+        return int(result), "cached" if int(hits) else "compiled"
+
+    return call
+
+
+def test_the_cache_follows_imports_and_serves_a_read_only_install(run, tmp_path):
+    install = tmp_path / "install"
+    assert run() == (42, "compiled")
+    assert run(read_only=tmp_path) == (42, "cached")
+    (install / "kernels" / "constants.py").write_text("FACTOR = 3")
+    assert run(read_only=tmp_path) == (63, "compiled")
+    assert run(read_only=install) == (63, "compiled")
+    assert run(read_only=install) == (63, "cached")
+
+
+def test_kernels_load_no_heavy_library():
+    script = (
+        "import sys; from firedamp.clustering.kernels import centroid, denstream, mcod, mewma; "
+        "print(*(name for name in ('river', 'sklearn', 'scipy.special') if name in sys.modules))"
+    )
+    assert not subprocess.check_output([sys.executable, "-c", script]).strip()
