@@ -18,8 +18,8 @@ SEARCH_ROWS = 1_200
 _ROWS_PER_DIMENSION = 15
 _VOTING_ROUNDS = 3
 _FINAL_STEPS = 10
-_OVERRULES_BY = 0.1
-"""The lead in log posterior per row that one search needs to overrule the vote."""
+_OVERRULES_BY = 0.025
+"""The lead in log posterior, per row and dimension, that lets one search overrule the vote."""
 
 
 def cluster_gases(views: Views, clusters: int, seed: int, constraints: Constraints) -> Integers:
@@ -57,7 +57,7 @@ def settle(
     mixture = DriftingMixture(points, views.periods, clusters, constraints)
     starts = [votes, *(mixture.memberships_of(labels) for labels in opinions[::3])]
     scores = np.array([mixture.fit(start, _FINAL_STEPS).score for start in starts])
-    scores[0] += _OVERRULES_BY
+    scores[0] += _OVERRULES_BY * points.shape[1]
     return mixture.fit(starts[scores.argmax()], _FINAL_STEPS, own_shapes=True).labels
 
 

@@ -12,6 +12,7 @@ from firedamp.analysis.history.baseline import (
     fit_baseline,
     frozen_rows,
 )
+from firedamp.analysis.history.cutting import EXPOSED_ABOVE, cut_exposures
 from firedamp.channels import Role
 from firedamp.fingerprint.features import features
 from firedamp.fingerprint.pattern import response
@@ -20,11 +21,6 @@ from firedamp_schemas.names import DeviceKey
 
 DAY_MS = 86_400_000
 LEAST_ROWS = 20
-EXPOSED_ABOVE = 6
-"""Spreads of the baseline, for two readings in a row on one channel."""
-_ENDS_BELOW = 2
-_SLOWEST_RISE_MS = 6 * 3_600_000
-"""What takes longer to reach half its height is drift."""
 _LEAST_RELATIVE_NOISE = 0.003
 _GAP_INTERVALS = 5
 _SERIES_ROWS = 1_000
@@ -69,7 +65,7 @@ class Study:
     exposed_share: float
     sample_times: Integers
     sample_heights: Floats
-    """Rows by channels, in spreads above the baseline: as many exposed rows as clean, at most."""
+    """The highest channel, in spreads above its baseline. Exposed rows get up to half of them."""
     series_times: Integers
     series: Floats
     """One signal for the whole device, weather included, to compare with its neighbours'."""
@@ -103,7 +99,7 @@ def study_device(history: Readings, roles: Mapping[str, Role], sample_rows: int)
     interval_ms = int(np.median(np.diff(times)))
     after_gap = np.diff(times, prepend=-np.inf) > _GAP_INTERVALS * interval_ms
     exposures, exposed = [], np.zeros(len(times), np.bool_)
-    for start, end in _cut(times, heights, after_gap):
+    for start, end in cut_exposures(times, heights, after_gap):
         exposed[start:end] = True
         peak = start + int(heights[start:end].max(axis=1).argmax())
         # The air just before is a better baseline than the regression, which spans days.
@@ -132,7 +128,7 @@ def study_device(history: Readings, roles: Mapping[str, Role], sample_rows: int)
         exposures,
         float(exposed.mean()),
         times[sample],
-        heights[sample],
+        heights[sample].max(axis=1),
         *_series(times, table, spreads),
     )
 

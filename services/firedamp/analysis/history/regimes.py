@@ -7,7 +7,8 @@ import numpy as np
 from sklearn.cluster import KMeans
 
 from firedamp.analysis.arrays import Floats, Integers
-from firedamp.analysis.history.device import EXPOSED_ABOVE, Study
+from firedamp.analysis.history.cutting import EXPOSED_ABOVE
+from firedamp.analysis.history.device import Study
 from firedamp.analysis.metrics import internal_scores
 
 _MOST_REGIMES = 4
