@@ -68,6 +68,16 @@ def test_noiseless_linear_motion_is_tracked_without_lag():
     assert model.predict_one([31, 50]) == -1
 
 
+@pytest.mark.parametrize("speed", [0.01, 0.1])
+def test_the_filter_does_not_make_a_moving_cluster_lag(speed):
+    path = speed * np.arange(20_000)
+    model, errors = ClusCTAMEWMA(1), []
+    for run in np.split(path + np.random.default_rng(0).normal(size=len(path)), 100):
+        model.learn_many(run[:, None])
+        errors.append(model.centers[0][0] - path[model.n_samples_seen - 1])
+    assert abs(np.mean(errors[10:])) < 0.1
+
+
 def test_heavy_noise_is_rejected_while_fast_clusters_are_followed():
     points, truth = moving_clusters(10_000, 4, noise=0.3, seed=0, speeds=(0.1,))
     model, labels = ClusCTAMEWMA(), []

@@ -35,8 +35,9 @@ class ClusCTAMEWMA(Clusterer):
         The points that the filter and reclustering look back on; by default 100 for each
         cluster, and at least 500.
     radius, neighbours
-        A point with fewer than `neighbours` others within `radius` is not learned. By default
-        the radius is chosen from the first points, and again if it comes to reject most.
+        A point with fewer than `neighbours` others within `radius` is not learned, unless it is
+        close to a centroid. By default the radius is chosen from the first points, and again if
+        it comes to reject most.
     half_life
         The time in which a point's pull on its centroid halves. By default, the time that a
         quarter of the window takes.

@@ -19,14 +19,19 @@ from firedamp.compiled import compiled
 # tracks in use, the drifts, and the number of the point that raised the latest.
 POINTS, INLIERS, ERROR, USUAL_ERROR, TRACKS, DRIFTS, LAST_DRIFT = range(7)
 # Columns of a reference, the summary of a cluster's points since its last drift: residuals in
-# its scatter matrix, the times that its whitener has been fitted to them, and its drifts.
-SAMPLES, FITTINGS, DRIFT_COUNT, DRIFT_TIME = range(OWN, OWN + 4)
+# its scatter matrix, the times that its whitener has been fitted to them, its drifts, and
+# the pardons that it may still grant.
+SAMPLES, FITTINGS, DRIFT_COUNT, DRIFT_TIME, PARDONS = range(OWN, OWN + 5)
 # What the caller must do before the next point.
 NOTHING, RECLUSTER, REFILTER = range(3)
 
 # A cluster is charted once its covariance rests on this many points, plus some for each
 # feature. The estimate is renewed as they double, and then kept.
 _FIRST_SAMPLES, _SAMPLES_PER_FEATURE, _MOST_FITTINGS = 60, 5, 6
+# The filter rejects the leading edge of a moving cluster, which would make its track lag. So a
+# rejected point within this many radii is pardoned. Inliers earn the pardons, one each, or a
+# track whose cluster had gone would feed on noise.
+_PARDON_RADII, _MOST_PARDONS = 2.5, 10
 # Recluster when the error is this many times the usual: its least so far, let rise slowly.
 _ERROR_RATIO = 2.0
 _USUAL_ERROR_RISE = 1.05
@@ -83,8 +88,9 @@ def learn_many(
         model.weights[mcod.row_of(rules.window, int(model.window[0, mcod.SEEN]))] = weights[index]
         is_noise = mcod.learn(model.window, rules.window, point, time)
         tally[POINTS] += 1
-        if not is_noise and tally[TRACKS]:
-            _track(model, rules, point, time, weights[index])
+        tally[INLIERS] += not is_noise
+        if tally[TRACKS]:
+            _track(model, rules, point, time, weights[index], is_noise)
         if tally[POINTS] >= rules.review_period:
             job = _review(tally)
             if job != NOTHING:
@@ -93,14 +99,22 @@ def learn_many(
 
 
 @compiled(allocates=False, inline=True)
-def _track(model: Model, rules: Settings, point: Floats, time: float, weight: float) -> None:
+def _track(
+    model: Model, rules: Settings, point: Floats, time: float, weight: float, is_noise: bool
+) -> None:
     cluster, distance = nearest(model.tracks[: int(model.tally[TRACKS])], point, time)
     track, reference = model.tracks[cluster], model.references[cluster]
-    model.tally[INLIERS] += 1
-    model.tally[ERROR] += distance
+    spread = squared_radius(track)
+    if is_noise:
+        if not reference[PARDONS] or distance > _PARDON_RADII**2 * spread:
+            return
+        reference[PARDONS] -= 1
+    else:
+        reference[PARDONS] = min(reference[PARDONS] + 1, _MOST_PARDONS)
+        model.tally[ERROR] += distance
     if reference[FITTINGS]:
         _chart(model, rules, cluster, point, time)
-    if distance <= rules.gate**2 * squared_radius(track):
+    if distance <= rules.gate**2 * spread:
         if reference[FITTINGS] < _MOST_FITTINGS:
             _learn_covariance(model, cluster, point, time)
         centroid.learn(track, point, time, weight, rules.decay)
