@@ -21,7 +21,8 @@ RUN python -c "from firedamp.detection.detector import warm_up; warm_up()"
 FROM base
 COPY --from=build /opt/firedamp /opt/firedamp
 RUN groupadd --gid 10001 firedamp \
-    && useradd --uid 10001 --gid 10001 --create-home --home-dir /var/lib/firedamp firedamp
+    && useradd --uid 10001 --gid 10001 --home-dir /var/lib/firedamp firedamp \
+    && install --directory --owner firedamp --group firedamp /var/lib/firedamp
 ENV FIREDAMP_DATA_DIR=/var/lib/firedamp PYTHONUNBUFFERED=1
 # A firedamp.toml here is read if there is one.
 WORKDIR /etc/firedamp

@@ -249,3 +249,27 @@ def test_a_name_with_punctuation_selects_that_device_alone(server, source):
     rows = source.dashboard_rows(DASHBOARDS["device"], at_ms, {"site": site, "device": device})
     assert [row[f"max_{channel}"] for row in rows["$channel A"]] == [1]
     assert [row["mean"] for row in rows["$channel C"]] == [1]
+
+
+def test_the_fleet_lists_the_last_known_state_however_old(server, source):
+    at_ms = now_ms()
+    history = {"over": {6: 1, 3: 1, 0: 0}, "new": {6: 0, 3: 0, 0: 1}, "lost": {6: 0, 5: 1}}
+    server.store().write_points(
+        [
+            Point(
+                "alarm_state",
+                {"site": "depot", "device": device, "kind": "limit"},
+                at_ms - days * DAY,
+                {"annunciated": annunciated, "summary": f"{days} days ago"},
+            )
+            for device, states in history.items()
+            for days, annunciated in states.items()
+        ]
+    )
+    rows = source.dashboard_rows(DASHBOARDS["fleet"], at_ms, {})
+    standing = [row for row in rows["Standing alarms A"] if row["site"] == "depot"]
+    assert {row["device"]: (row["time"], row["summary"]) for row in standing} == {
+        "new": (at_ms, "0 days ago"),
+        "lost": (at_ms - 5 * DAY, "5 days ago"),
+    }
+    assert rows["Limits A"][0]["sum"] == 2

@@ -1,4 +1,10 @@
-"""Every device at a glance, alarms first."""
+"""Every device at a glance, alarms first.
+
+It refreshes often, so no query here reads more than the newest point of a busy series.
+"""
+
+from grafana_foundation_sdk.builders.common import StackingConfig
+from grafana_foundation_sdk.models.common import GraphDrawStyle, StackingMode
 
 from .dashboard import Page, any_site
 from .influxql import SITE, SITE_OR_SERVICES, Query, latest
@@ -23,6 +29,7 @@ _ALARMS = latest(
 _DEVICES = latest(
     "device_state", "phase name zone alarms silent_s", "site device", SITE, "time > now() - 5m"
 )
+_SHARE_OF_THRESHOLD = '100 * ("value" - "baseline") / ("threshold" - "baseline")'
 _HEARTBEAT = latest("health", "ok", "instance", "\"service\" = 'stream'", "time > now() - 1m")
 
 
@@ -70,27 +77,40 @@ PAGE = Page(
         .no_value("None")
         .description("Shelved alarms and devices out of service are left out."),
         chart(
-            "Alarms over time",
+            "Alarms raised",
             Query(
-                'SELECT sum("standing") FROM (SELECT max("annunciated") AS "standing" '
-                f'FROM "alarm_state" WHERE {SITE_OR_SERVICES} AND $timeFilter '
-                'GROUP BY time($__interval), "site", "device", "kind" fill(none)) '
-                'WHERE $timeFilter GROUP BY time($__interval), "kind" fill(null)',
+                'SELECT count("level") FROM "alarm_event" '
+                f"WHERE {SITE_OR_SERVICES} AND \"event\" = 'raised' AND $timeFilter "
+                'GROUP BY time($__interval), "kind" fill(0)',
                 alias="$tag_kind",
             ),
-            step="2m",
-        ).min(0),
-        chart(
+            step="5m",
+        )
+        .draw_style(GraphDrawStyle.BARS)
+        .fill_opacity(80)
+        .stacking(StackingConfig().mode(StackingMode.NORMAL))
+        .min(0),
+        listing(
             "Nearest to a leak alarm",
-            Query(
-                'SELECT max("share") FROM (SELECT ("value" - "baseline") / ("threshold" - '
-                f'"baseline") AS "share" FROM "baseline" WHERE {SITE} AND $timeFilter GROUP BY *) '
-                'WHERE $timeFilter GROUP BY time($__interval), "site" fill(null)',
-                alias="$tag_site",
+            latest(
+                "baseline",
+                "threshold baseline value",
+                "site device channel",
+                SITE,
+                "time > now() - 1h",
             ),
-            unit="percentunit",
-            step="2m",
-        ).description("Each site's highest signal, from baseline (0%) to leak threshold (100%)."),
+            [
+                SITE_COLUMN,
+                DEVICE_COLUMN,
+                Column("channel", "Channel"),
+                Column("share", "Signal (%)", formula=_SHARE_OF_THRESHOLD),
+            ],
+            time="Reading",
+            sort="Signal (%)",
+            width=12,
+        )
+        .decimals(0)
+        .description("From the baseline (0) to the leak threshold (100)."),
         listing(
             "Devices",
             _DEVICES,

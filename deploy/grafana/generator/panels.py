@@ -49,6 +49,11 @@ class Column(NamedTuple):
     name: str
     heading: str
     holds: Literal["value", "boolean", "sentence", "state"] = "value"
+    formula: str | None = None
+
+    @property
+    def selection(self) -> str:
+        return f'{self.formula} AS "{self.name}"' if self.formula else f'"{self.name}"'
 
 
 SITE_COLUMN, DEVICE_COLUMN = Column("site", "Site"), Column("device", "Device")
@@ -149,7 +154,7 @@ def listing(
     width: int = FULL,
 ) -> table.Panel:
     """A table of `SELECT columns FROM source`. `time` heads the time, and `sort` is a heading."""
-    selected = ", ".join(f'"{column.name}"' for column in columns)
+    selected = ", ".join(column.selection for column in columns)
     panel = (
         table.Panel()
         .title(title)

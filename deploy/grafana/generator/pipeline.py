@@ -47,7 +47,7 @@ PAGE = Page(
         chart("Readings a second", _rate("readings"), step=_STEP).min(0),
         chart("Rejected messages a second", _rate("rejected"), step=_STEP)
         .min(0)
-        .description("`firedamp rejected` lists them, each with its reason."),
+        .description("`firedamp rejected list` shows them, each with its reason."),
         chart("Waiting for the store", _gauge("outbox_bytes"), unit="decbytes", step=_STEP).min(0),
         chart("Free disk", _gauge("disk_free_bytes"), unit="decbytes", step=_STEP).min(0),
     ],

@@ -35,7 +35,7 @@ def check_services(broker: Broker, clocks: ClockOffsets) -> Iterator[Finding]:
             yield warn(
                 health.service,
                 f"it could not read {rejected:,.0f} of the messages since it started",
-                "`firedamp rejected` lists them, each with its reason",
+                "`firedamp rejected list` shows them, each with its reason",
             )
     for service, (report, consequence) in _WHEN_ABSENT.items():
         if not any(health.service == service for health in running):
