@@ -69,6 +69,7 @@ def test_names_alone_will_do(read, text):
         ("a.csv", "device,high\na,5\n", "line 2: high needs a name in a `channel` column"),
         ("a.csv", "device,channel,high\na,co,5\nb,co,5 ppm\n", "line 3: '5 ppm'"),
         ("a.csv", "device,channel,high\na,co,5\na,co,6\n", "line 3: 'co' of 'a' is listed twice"),
+        ("a.csv", "device,channel,high\na,co,5\nb,co,#REF!\n", "line 3: '#REF!'"),
         ("a.csv", "device,zone\na,hall\na,yard\n", "line 3: 'a' is listed before"),
         ("a.csv", "device,zone\na/b,hall\n", "line 2: device: .* may not contain '/'"),
         ("a.csv", "device,zone\na,hall\n,yard\n", "line 3: device"),

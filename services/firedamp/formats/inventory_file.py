@@ -94,6 +94,8 @@ def _rows(table: "Table") -> Iterator[tuple[int, Entry]]:
                     row.update({name: table.text(cell)} if cell else {})
                 continue
             values, unreadable = table.try_numbers(chunk[column])
+            # A formula that has failed must not quietly take a limit away.
+            unreadable = unreadable | chunk[column].str.starts_with("#").fill_null(False).to_numpy()
             if unreadable.any():
                 first = int(unreadable.argmax())
                 problem = f"{chunk[column][first]!r} in column {column!r} is not a plain number"
