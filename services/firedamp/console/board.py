@@ -12,7 +12,7 @@ from firedamp_schemas.alarms import AlarmEvent, Incident, Kind, Severity
 def urgency(alarm: AlarmEvent) -> tuple[bool, bool, int, int, str]:
     """Sorts standing before ended, unanswered before answered, then the worst and the newest."""
     began = alarm.raised_at or alarm.time
-    return not alarm.standing, alarm.acknowledged, -alarm.severity.rank, -began, alarm.id
+    return not alarm.standing, alarm.acknowledged, -alarm.severity.rank, -began, alarm.device
 
 
 @dataclass(frozen=True)

@@ -123,7 +123,7 @@ class Mirror:
         match message.topic.split("/")[2:]:
             case ["signatures"]:
                 _keep(self._signatures, Signatures, message)
-            case [_, "state"]:
+            case [device, "state"] if not device.startswith("_"):  # Reserved for what is no device.
                 _keep(self._states, DeviceState, message)
             case [_, "alarms", _]:
                 _keep(self._alarms, AlarmEvent, message)

@@ -88,3 +88,5 @@ _TEMPLATES.filters.update(
     alarm_orders=_alarm_orders,
 )
 _TEMPLATES.globals.update(link=link, SERVICES_SITE=SERVICES_SITE)
+for _name in _TEMPLATES.list_templates():  # Compiled now, so that the first page is quick too.
+    _TEMPLATES.get_template(_name)

@@ -1,5 +1,6 @@
 """Finds the reports that the nightly service has written."""
 
+import re
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -11,8 +12,12 @@ from firedamp_schemas.times import Timestamp
 class Report(BaseModel):
     site: str
     name: str
-    """The span of history that it covers."""
     written: Timestamp
+
+    @property
+    def covers(self) -> str:
+        """The span of history, which is what the name holds."""
+        return re.sub(r"T(\d\d)(\d\d)[\d.]*Z", r" \1:\2", self.name).replace("_", " to ") + " UTC"
 
 
 def find_reports(data_dir: Path, sites: list[str]) -> list[tuple[Report, Path]]:

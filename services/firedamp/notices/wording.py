@@ -57,6 +57,8 @@ def write_notice(news: News, target: str, now_ms: int) -> Notice:
     device = f"{event.name} ({event.device})" if event.name else event.device
     if event.site == SERVICES_SITE:
         place = f"the {event.device} service"
+    elif event.device.startswith("_"):  # Not a device, but the site's network.
+        place = device = event.site
     elif event.kind is Kind.LEAK and event.zone:
         place = f"{event.site}, {event.zone}"
     else:

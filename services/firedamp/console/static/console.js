@@ -103,7 +103,8 @@ function goBack() {
   location.assign(next.origin === location.origin ? next : "/");
 }
 
-document.addEventListener("click", ({ target }) => {
+document.addEventListener("click", ({ target, detail }) => {
+  if (detail > 1) return; // By a double click's second half, the next alarm may have moved up.
   const button = target.closest("button");
   if (button?.matches("[data-action]")) act(button);
   if (button?.matches("[data-close]")) button.closest("dialog").close();

@@ -39,6 +39,7 @@ function show(fresh, title) {
 function showContact(inContact, gone) {
   const live = document.getElementById("live");
   const banner = document.getElementById("lost");
+  if (banner.hidden === inContact) return; // A screen reader would announce it again.
   banner.hidden = inContact;
   if (inContact) return;
   banner.querySelector("time").textContent = live.dataset.time;
