@@ -115,6 +115,20 @@ def test_a_publish_that_the_broker_refuses_is_an_error(tmp_path):
             publish_retained(server.address, "forbidden", "lost")
 
 
+def test_the_embedded_broker_refuses_mqtt_5_rather_than_hang():
+    with EmbeddedBroker(0) as broker, pytest.raises(FiredampError, match="unsupported protocol"):
+        Session(Broker(broker.private_url, version="5")).connect()
+
+
+def test_the_embedded_broker_sends_a_client_only_its_own_retained_topics():
+    with EmbeddedBroker(0) as broker:
+        address = Broker(broker.private_url)
+        for topic in ("mine", "theirs"):
+            publish_retained(address, topic, "kept")
+        with Session(address, ["theirs"]).connect():
+            assert read_retained(address, ["mine"]) == {"mine": b"kept"}
+
+
 def test_the_embedded_broker_answers_once_opened_and_is_found_to_speak_the_older_protocol():
     with EmbeddedBroker(port := free_port()) as broker:
         assert not is_listening(port)

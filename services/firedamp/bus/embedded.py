@@ -9,8 +9,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Any, Self
 
-from amqtt.broker import Broker as AmqttBroker
-
+from firedamp.bus.mended_amqtt import MendedBroker
 from firedamp.errors import FiredampError
 
 # amqtt's access rules cannot be relied on, so it is never offered to the network.
@@ -26,7 +25,7 @@ class EmbeddedBroker:
 
     def __init__(self, port: int) -> None:
         """Port 0 takes any free port."""
-        self._socket = socket.socket()
+        self._socket = socket.socket(proto=socket.IPPROTO_TCP)  # Or asyncio leaves Nagle on.
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         try:
             self._socket.bind((HOST, port))
@@ -64,7 +63,7 @@ class EmbeddedBroker:
 
     async def _start(self) -> None:
         anonymous = {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}}
-        self._broker = AmqttBroker(
+        self._broker = MendedBroker(
             {"listeners": {"default": {"type": "tcp", "bind": f"{HOST}:0"}}, "plugins": anonymous}
         )
         await self._broker.start()

@@ -8,13 +8,14 @@ from itertools import islice
 
 from firedamp.bus.session import Session
 from firedamp.detection.detector import Detector
+from firedamp.detection.roster import is_real
 from firedamp.formats import home_assistant
 from firedamp.runtime.health import now_ms
 from firedamp.store.base import Point
 from firedamp.stream import points
 from firedamp.stream.announcer import Announcer
 from firedamp_schemas import topics
-from firedamp_schemas.names import SERVICES_SITE, DeviceKey
+from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.state import Phase
 
 # A device is visited once a round and refreshed if due, which comes to at least once a minute.
@@ -94,7 +95,7 @@ class StateMirror:
             self._session.publish(topic, payload, retain=True)
 
     def _visit(self, key: DeviceKey, now: float) -> list[Point]:
-        state = None if key.site == SERVICES_SITE else self._detector.state(key)
+        state = self._detector.state(key) if is_real(key) else None
         phase = state.phase if state else None
         shown_phase, shown_at = self._shown.get(key, (None, -math.inf))
         if phase == shown_phase and now - shown_at < REFRESH_S:
