@@ -80,9 +80,9 @@ class FakeSink(Transport):
         self.published.append(message)
         if not self.is_running or self.loses():
             return
-        for time_ms, *values in message["rows"]:
-            assert time_ms is None or time_ms > EARLIEST_DATE_MS
-            self.stored[time_ms or self.time.true_ms] = values
+        for time_ms, *values in [] if message.get("provisional") else message["rows"]:
+            assert time_ms > EARLIEST_DATE_MS
+            self.stored[time_ms] = values
         if "id" in message and not self.loses():
             receipt = {"ids": [message["id"]]}
             if self.tells_time and message["id"].endswith("?time"):

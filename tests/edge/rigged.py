@@ -3,8 +3,10 @@
 import os
 import random
 import threading
+import time
 from pathlib import Path
 
+from firedamp_edge.core import sampling
 from firedamp_edge.core.sampling import Sensor
 from firedamp_edge.pi.clock import SystemTime
 
@@ -15,6 +17,26 @@ class Hanging(Sensor):
 
     def read(self):
         threading.Event().wait()
+
+
+class Unplugged(Sensor):
+    def __init__(self, options):
+        super().__init__(["co_ppm"])
+        sampling._FAULT_AFTER_MS = 0
+
+    def read(self):
+        raise OSError("the cable is out")
+
+
+class Dateless(Sensor):
+    """Takes the date away from the agent, and reads the true time of day."""
+
+    def __init__(self, options):
+        super().__init__(["second_of_day"])
+        SystemTime.date_ms = lambda _: None
+
+    def read(self):
+        return {"second_of_day": time.time() % 86_400}
 
 
 class Numbered(Sensor):
@@ -31,7 +53,7 @@ class Numbered(Sensor):
         start_ms, uptime_ms = options.number("start"), SystemTime.uptime_ms
         SystemTime.date_ms = lambda _: start_ms + 1000 * self._number
         # At an interval of 1 ms, the next reading is then due at once.
-        SystemTime.uptime_ms = lambda time: uptime_ms(time) + self._number
+        SystemTime.uptime_ms = lambda source: uptime_ms(source) + self._number
 
     def read(self):
         if self._number >= int(Path("limit").read_text()):

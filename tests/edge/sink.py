@@ -24,8 +24,8 @@ class Sink(Listener):
             return
         body = json.loads(message.payload)
         now_ms = time.time_ns() // 1_000_000
-        for time_ms, *values in body["rows"]:
-            self.rows[time_ms or now_ms] = dict(zip(body["channels"], values, strict=True))
+        for time_ms, *values in [] if body.get("provisional") else body["rows"]:
+            self.rows[time_ms] = dict(zip(body["channels"], values, strict=True))
         self.count += 1
         self.latest = body
         receipt = {"ids": [body["id"]], "time": now_ms}

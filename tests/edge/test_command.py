@@ -25,6 +25,10 @@ from support.waiting import wait_until
 ROOT = Path(__file__).parents[2]
 QUICK = "interval_s = 0.05\nbatch_s = 0"
 LOGIN = 'username = "boiler"\npassword = "s3crét"'
+HOPELESS_CURVE = (
+    'driver = "mcp3008"\ninput = 0\nchannel = "x"\n'
+    'convert = "ppm"\nmodel = "mq4"\nload_ohm = 1\nclean_air_ohm = 1e9'
+)
 
 
 def test_tls_a_password_and_the_last_will(secure_mosquitto, write_config, start_agent, tmp_path):
@@ -151,6 +155,7 @@ def test_check_names_why_it_cannot_connect(
         ({"sensors": 'driver = "ads1115"\nchannel = "x"'}, "sensor[1].input is missing"),
         ({"sensors": 'driver = "simulated"\nchannel = "time"'}, "may not be called 'time'"),
         ({"sensors": 'driver = "simulated"\nrename.ch4 = "x"'}, "rename.ch4 is not a setting"),
+        ({"sensors": HOPELESS_CURVE}, "'x' leave it no range"),
         ({"sensors": 'driver = "bme680"\n[[sensor]]\ndriver = "scd4x"'}, "two sensors report"),
     ],
 )

@@ -159,23 +159,37 @@ def test_a_device_that_never_learns_the_date_takes_it_from_the_sink():
     bench.run(300)
     bench.go_online()
     bench.run(0.25)
-    assert bench.stored() == [300], "live readings do not wait for a clock"
+    assert bench.sink.published[0]["rows"] == [[None, 300]], "live readings do not wait for a clock"
     bench.run(30)
     assert bench.stored() == list(range(331))
     assert bench.worst_time_error_ms() <= 250
 
 
-def test_backlog_is_held_back_until_it_can_be_dated():
+def test_readings_stay_in_the_spool_until_they_can_be_dated():
     bench = Bench()
     bench.time.is_set = bench.sink.tells_time = False
     bench.go_offline()
     bench.run(100)
     bench.go_online()
     bench.run(100)
-    assert bench.stored() == list(range(100, 200))
+    assert rows_of(bench.sink.published) == [[n] for n in range(100, 200)]
+    assert not bench.stored()
     bench.time.is_set = True
     bench.run(20)
     assert bench.stored() == list(range(220))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_undated_readings_are_stored_once_whichever_receipts_go_astray(seed):
+    chance = random.Random(seed)
+    bench = Bench()
+    bench.time.is_set = False
+    bench.sink.loses = lambda: chance.random() < 0.7
+    bench.run(60)
+    bench.sink.loses = lambda: False
+    bench.run(60)
+    assert bench.stored()[:110] == list(range(110))
+    assert bench.worst_time_error_ms() <= 250
 
 
 def test_boots_that_never_learned_the_date_are_placed_just_before_the_next():

@@ -83,7 +83,7 @@ class Ordeal:
             self._allow(self._taken())
             victim.start()
             if turn == self._leak_turn:
-                wait_until(lambda: self._agent.output.endswith("working again\n"), "a connection")
+                self._await_live_readings()
                 self._trickle_until(self._leak_alarms, "the leak alarm")
         self._await_live_readings()
         self._take(READINGS)

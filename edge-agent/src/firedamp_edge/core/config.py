@@ -6,12 +6,18 @@ _MAX_NAME_LENGTH = 128
 _DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883}
 
 
+def _is_unprintable(code: int) -> bool:
+    """Control characters, line separators and noncharacters."""
+    spans = (0, 0x1F), (0x7F, 0x9F), (0x2028, 0x2029), (0xD800, 0xDFFF), (0xFDD0, 0xFDEF)
+    return code & 0xFFFE == 0xFFFE or any(low <= code <= high for low, high in spans)
+
+
 def _check_name(name: str, what: str, forbidden: str) -> str:
     """The sink's rules. It would receipt a message that breaks them, but not store it."""
     if not 0 < len(name) <= _MAX_NAME_LENGTH:
         raise ConfigError(f"{what} must have 1 to {_MAX_NAME_LENGTH} characters")
     for character in name:
-        if character in forbidden or character < " " or "\x7f" <= character <= "\x9f":
+        if character in forbidden or _is_unprintable(ord(character)):
             raise ConfigError(f"{what} may not contain {repr(character)}")
     if name != name.strip() or name.startswith("_"):
         raise ConfigError(f"{what} may not begin with an underscore, or begin or end with a space")

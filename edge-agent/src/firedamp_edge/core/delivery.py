@@ -46,6 +46,7 @@ class Delivery:
         self._backlog_from_ms = 0
         self._patience_ms = RESEND_MS
         self._sink_answers = False
+        self._sink = Condition("sink")
 
         self._storage = Condition("spool")
         self._failure_stands_until_ms = 0
@@ -70,7 +71,6 @@ class Delivery:
         if not self._batch:
             self._batch_place, self._batch_due_ms = place, send_by_ms
         self._batch_due_ms = min(self._batch_due_ms, send_by_ms)
-        # Gas cannot wait for a clock: with no date, the reading takes its time of arrival.
         self._batch.append(row if dated else b"[null" + row[row.find(b",") :])
         if not dated or place is None:
             self._send_batch()
@@ -171,6 +171,7 @@ class Delivery:
             if sent_ms is not None:
                 self._patience_ms = min(2 * self._patience_ms, _LONGEST_RESEND_MS)
                 self._sink_answers = False
+                self._sink.set("a receipt is overdue; readings wait in the spool")
             channels, runs = self._spool.unsettled(segment)
             for first, rows in runs:
                 self._publish((segment, first), channels, rows, None)
@@ -188,10 +189,17 @@ class Delivery:
             message["faults"] = faults
         if place:
             segment, first = place
-            # The id says which rows it covers, so even a very late receipt is understood.
+            if self._clock.offset_ms is None:
+                # Gas cannot wait for a clock. The sink judges these rows now, at their time of
+                # arrival, and stores them when they come again with their dates.
+                message["provisional"] = True
+                end = first
+            else:
+                self._spool.sent_ms[segment] = self._clock.uptime_ms()
+                end = first + len(rows)
+            # The id says which rows it delivers, so even a very late receipt is understood.
             question = ASK_TIME if self._clock.wants_time() else ""
-            message["id"] = f"{segment}:{first}:{first + len(rows)}{question}"
-            self._spool.sent_ms[segment] = self._clock.uptime_ms()
+            message["id"] = f"{segment}:{first}:{end}{question}"
         self._transport.publish(to_json(message)[:-1] + b',"rows":[' + b",".join(rows) + b"]}")
 
     def _take_receipt(self, payload: bytes) -> None:
@@ -201,9 +209,10 @@ class Delivery:
         if sink_ms:
             self._clock.hear(sink_ms)
         self._sink_answers = True
+        self._sink.set(None)
         self._patience_ms = RESEND_MS
         # Short segments are deleted soon: flash is never written, and a restart repeats little.
-        self._seal_after_batch = True
+        self._seal_after_batch |= any(first < end for _, first, end in places)
         for segment, first, end in places:
             self._spool.settle(segment, first, end)
 

@@ -88,6 +88,9 @@ class Sampler:
             for own, name in zip(source.sensor.channels, source.names)
             if own in source.sensor.ranges
         }
+        for name, (low, high) in self.ranges.items():
+            if not (is_number(low) and is_number(high) and low < high):
+                raise ConfigError(f"the settings of '{name}' leave it no range to measure in")
         if len(self.channels) > _MAX_CHANNELS:
             raise ConfigError(f"a device may have at most {_MAX_CHANNELS} channels")
         for name in self.channels:

@@ -114,8 +114,11 @@ class Spool:
         if any(map(_boot_of, self.segments)):
             for record in filter(None, _records(self._storage.read(_OFFSETS))):
                 self._offsets.update(json.loads(record))
-        else:
+            return
+        try:
             self._storage.remove(_OFFSETS)
+        except OSError:
+            pass  # A card that has turned read-only must not stop the live readings.
 
     def fits(self, row: bytes, boot: str) -> bool:
         """Whether a row may join the open segment."""

@@ -13,8 +13,6 @@ class DiskStorage(Storage):
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        if not os.access(folder, os.W_OK):
-            raise PermissionError(errno.EACCES, "the spool cannot be written", str(folder))
         self._folder = folder
         self._descriptor = os.open(folder, os.O_RDONLY)
         self._unsynced: set[str] = set()
