@@ -30,7 +30,7 @@ PASSES, COUNTINGS = 5, 97
 LONGEST_SECONDS = 1.5
 # For each width, DenStream's epsilon, and ClusTree's horizon in MOA: they are set to give
 # 50 to 200 micro-clusters.
-EPSILONS = {2: 0.013, 16: 0.018, 128: 0.02}
+EPSILONS = {2: 0.015, 16: 0.02, 128: 0.02}
 MOA_HORIZONS = {2: 1000, 16: 1000, 128: 4000}
 
 Factory = Callable[[], Any]

@@ -19,16 +19,17 @@ _EPSILON_SHARE = 0.8
 _NEIGHBOURHOODS, _MOST_NEIGHBOURS = 40, 500
 # Micro-clusters that tile a line are 3.5 radii apart, and nearer in more dimensions. An unset
 # reach follows how much a neighbourhood must widen to hold four times the points.
-_REACH_PER_WIDENING, _LONGEST_REACH = 1.5, 3.5
-# A point belongs to a micro-cluster within this many times epsilon.
-_MEMBERSHIP = 3.0
+_REACH_PER_WIDENING, _USUAL_REACH, _LONGEST_REACH = 1.5, 3.0, 3.5
+# A point belongs to a micro-cluster within twice the usual gap between neighbouring points,
+# which is wide in many dimensions, but within these multiples of epsilon.
+_LEAST_MEMBERSHIP, _MOST_MEMBERSHIP = 3.0, 6.0
 
 
 class DenStream(Clusterer):
     """Density-based clustering with fading micro-clusters (Cao, Ester, Qian and Zhou, 2006).
 
     A prediction runs DBSCAN over the present micro-clusters. A point takes the cluster of the
-    nearest one within `3 * epsilon`, and is otherwise noise.
+    nearest one within 3 `epsilon`, or up to 6 where points lie far apart, and is otherwise noise.
 
     Parameters
     ----------
@@ -64,7 +65,7 @@ class DenStream(Clusterer):
     -1
     """
 
-    _learned = ("_model", "_epsilon", "_reach", "_decay")
+    _learned = ("_model", "_epsilon", "_reach", "_membership", "_decay")
 
     def __init__(
         self,
@@ -94,7 +95,8 @@ class DenStream(Clusterer):
             raise ClusteringError("n_samples_init must be at least 2 unless epsilon is given")
         super().__init__(self.n_samples_init, 1 / self.stream_speed)
         self._epsilon = self.epsilon or 1.0
-        self._reach = self.reach or _MEMBERSHIP
+        self._reach = self.reach or _USUAL_REACH
+        self._membership = _LEAST_MEMBERSHIP
         self._decay = _USUAL_DECAY if self.decaying_factor is None else self.decaying_factor
         self._forget_derived()
 
@@ -146,6 +148,8 @@ class DenStream(Clusterer):
         widening = float(distances[-1] / distances[(len(distances) - 1) // 4])
         self._epsilon = self.epsilon or _EPSILON_SHARE * float(distances[-1])
         self._reach = self.reach or min(_REACH_PER_WIDENING * widening, _LONGEST_REACH)
+        usual_gap = float(distances[0]) / self._epsilon
+        self._membership = min(max(2 * usual_gap, _LEAST_MEMBERSHIP), _MOST_MEMBERSHIP)
         if self.decaying_factor is None:
             unit = self.stream_speed * scale.time_step(times, self._time_step)
             self._decay = _USUAL_DECAY / unit
@@ -181,7 +185,8 @@ class DenStream(Clusterer):
         return self._grouping[1]
 
     def _predict(self, points: Floats, time: float, labels: Integers) -> None:
-        dbscan.assign(self._model, self._groups(time), _MEMBERSHIP * self._epsilon, points, labels)
+        within = self._membership * self._epsilon
+        dbscan.assign(self._model, self._groups(time), within, points, labels)
 
     def _centres(self) -> dict[int, Floats]:
         table, groups = self._faded(potential=True), self._groups(self._now)[1:]
