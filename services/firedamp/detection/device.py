@@ -13,6 +13,9 @@ from firedamp_schemas.names import DeviceKey
 
 _REMEMBERED_ALARMS = 32
 _URGENT = frozenset({Kind.LEAK, Kind.LIMIT})
+_CALLS_FOR_AN_ANSWER = frozenset(
+    {Change.RAISED, Change.ESCALATED, Change.UNSHELVED, Change.IN_SERVICE}
+)
 
 
 def alarm_id(key: DeviceKey, kind: Kind, time_ms: int) -> str:
@@ -105,7 +108,6 @@ class Device:
         fields = {"severity": severity, **self._describe(kind), **fields}
         if change is not Change.UPDATED:
             fields["acknowledged"] = False
-            alarm.escalate_at = 0 if kind in _URGENT and severity is not Severity.LOW else None
         if severity is Severity.CRITICAL and kind in self.config.latching and not self.set_aside:
             fields["latched"] = True
         if latest is None:
@@ -131,13 +133,19 @@ class Device:
             alarm.latest = AlarmEvent(site=site, device=device, kind=kind, **fields)
         else:
             alarm.latest = alarm.latest.model_copy(update=fields)
-        return alarm.latest
+        event = alarm.latest
+        urgent = kind in _URGENT and event.severity is not Severity.LOW
+        if not (urgent and event.active) or event.acknowledged or event.suppressed:
+            alarm.escalate_at = None
+        elif change in _CALLS_FOR_AN_ANSWER:
+            alarm.escalate_at = 0
+        return event
 
     def _clear(
         self, kind: Kind, latest: AlarmEvent, time_ms: int, fields: dict[str, Any]
     ) -> AlarmEvent:
         alarm = self.alarm(kind)
-        alarm.least_severity, alarm.escalate_at = Severity.LOW, None
+        alarm.least_severity = Severity.LOW
         if kind is Kind.LEAK:
             fields = {"incident": self.incident() or latest.incident, **fields}
         fields = {"summary": f"Ended: {latest.summary}", **fields}

@@ -3,6 +3,7 @@
 import math
 import statistics
 from itertools import pairwise
+from typing import NamedTuple
 
 from pydantic import JsonValue
 
@@ -28,64 +29,108 @@ _SUSPICIOUS_PACE = 0.5
 _CONCENTRATION_DOUBLES, _SIGNAL_DOUBLES = 1.0, 0.4
 
 
+class _Movement(NamedTuple):
+    """A baseline's change since its reference, in shares of the span. Gas makes it positive."""
+
+    share: float
+    """Smoothed over a day."""
+    present: float
+    """The same, or less if the baseline has just come down or only the weather says so."""
+    pace: float
+    """In a month."""
+    neighbours: float | None
+
+    @property
+    def shared(self) -> bool:
+        return self.neighbours is not None and self.neighbours * self.share > self.share**2 / 2
+
+    @property
+    def suspicious(self) -> bool:
+        return self.share > 0 and self.pace > _SUSPICIOUS_PACE
+
+
 def review(device: Device, channel: Channel, finding: Finding) -> None:
     """Set or drop the channel's reasons for a drift alarm and for a slow leak."""
     history = device.memory.drift.setdefault(channel.name, DriftHistory())
-    pace = _record(history, finding)
+    per_month = _record(history, finding)
     if finding.drift_span == 0:
         return
-    change = finding.drift - (history.burn_in or 0.0)
-    share, pace = change / finding.drift_span, pace / finding.drift_span
-    history.percent = _percent(channel, finding, share)
-    history.percent_per_month = _percent(channel, finding, pace)
-    common = _neighbours_change(device, channel, finding, share)
+    burn_in = history.burn_in or 0.0
+    share = (finding.drift - burn_in) / finding.drift_span
+    uncompensated = finding.expected - finding.reference
+    movement = _Movement(
+        share=share,
+        present=min(share, (min(finding.drift_now, uncompensated) - burn_in) / finding.drift_span),
+        pace=per_month / finding.drift_span,
+        neighbours=_neighbours_change(device, channel, finding, share),
+    )
+    history.percent = _percent(channel, finding, movement.share)
+    history.percent_per_month = _percent(channel, finding, movement.pace)
+    _judge_drift(device, channel, finding, movement)
+    _judge_slow_leak(device, channel, finding, movement)
+
+
+def _judge_drift(device: Device, channel: Channel, finding: Finding, movement: _Movement) -> None:
+    history = device.memory.drift[channel.name]
+    reasons, name = device.alarm(Kind.DRIFT).reasons, f"drift:{channel.name}"
+    before = reasons.get(name)
+    if not _is_beyond(device, channel, finding, history, standing=before is not None):
+        history.beyond_since = None
+        reasons.pop(name, None)
+        return
+    history.beyond_since = history.beyond_since or finding.time
+    lasting = finding.time - history.beyond_since >= _COMMON_CHANGE_LASTS
+    if before or lasting or movement.suspicious or not movement.shared:
+        # A verdict and a doubt, once given, stand until the drift ends.
+        code = before.code if before else "common" if movement.shared else "ageing"
+        doubted = movement.suspicious or (before and before.severity is Severity.MEDIUM)
+        severity = Severity.MEDIUM if doubted else Severity.LOW
+        reasons[name] = _reason(code, severity, channel, finding, movement)
+
+
+def _judge_slow_leak(
+    device: Device, channel: Channel, finding: Finding, movement: _Movement
+) -> None:
+    description = channel.description
+    doubled = _CONCENTRATION_DOUBLES if description.is_concentration else _SIGNAL_DOUBLES
+    reasons, name = device.alarm(Kind.LEAK).reasons, f"slow:{channel.name}"
+    plausible = movement.suspicious and description.role is not Role.AIR_QUALITY
+    if movement.present < doubled / 2:
+        reasons.pop(name, None)
+    elif movement.present > doubled and plausible:
+        reasons[name] = _reason("slow", Severity.MEDIUM, channel, finding, movement)
+
+
+def _reason(
+    code: str, severity: Severity, channel: Channel, finding: Finding, movement: _Movement
+) -> Reason:
+    near_zero = channel.description.role is Role.GAS and finding.drift_span > 2 * abs(
+        finding.reference
+    )
+
+    def size(share: float) -> str:
+        if near_zero:
+            return f"{share * finding.drift_span:+.2g}"
+        return f"{_percent(channel, finding, share):+.0f}%"
+
+    summary = (
+        f"{channel.name}'s baseline has moved {size(movement.share)} in {duration(finding.age)} "
+        f"(now {size(movement.pace)} a month)"
+    )
     evidence: dict[str, JsonValue] = {
         "channel": channel.name,
         "baseline": figure(channel.to_value(finding.expected)),
-        "reference": figure(channel.to_value(finding.reference + (history.burn_in or 0.0))),
-        "percent": history.percent,
-        "percent_per_month": history.percent_per_month,
+        "reference": figure(channel.to_value(finding.reference)),
+        "percent": _percent(channel, finding, movement.share),
+        "percent_per_month": _percent(channel, finding, movement.pace),
         "days": round(finding.age / DAY, 1),
-        "neighbours_percent": None if common is None else _percent(channel, finding, common),
     }
-    shared = common is not None and common * share > share * share / 2
-    summary = (
-        f"{channel.name}'s baseline has moved {history.percent:+.0f}% in {duration(finding.age)}"
-        f" (now {history.percent_per_month:+.0f}% a month)"
-    )
-    if common is not None:
-        summary += f", {'and its neighbours' if shared else 'while its neighbours have moved'}"
-        summary += f" {_percent(channel, finding, common):+.0f}%"
-    suspicious = share > 0 and pace > _SUSPICIOUS_PACE
-    summary += "; it may be a slow leak" if suspicious else ""
-
-    reasons, name = device.alarm(Kind.DRIFT).reasons, f"drift:{channel.name}"
-    if not _is_beyond(device, channel, finding, history, standing=name in reasons):
-        history.beyond_since = None
-        reasons.pop(name, None)
-    else:
-        history.beyond_since = history.beyond_since or finding.time
-        lasting = finding.time - history.beyond_since >= _COMMON_CHANGE_LASTS
-        if name in reasons or suspicious or lasting or not shared:
-            # A verdict and a doubt, once given, stand until the drift ends.
-            before = reasons.get(name)
-            code = before.code if before else "common" if shared else "ageing"
-            severity = (
-                Severity.MEDIUM if suspicious else before.severity if before else Severity.LOW
-            )
-            reasons[name] = Reason(code, channel.name, severity, summary, evidence, abs(share))
-
-    leaks, name = device.alarm(Kind.LEAK).reasons, f"slow:{channel.name}"
-    present = min(change, finding.drift_now - (history.burn_in or 0.0)) / finding.drift_span
-    beyond_ageing = (
-        _CONCENTRATION_DOUBLES if channel.description.is_concentration else _SIGNAL_DOUBLES
-    )
-    if present < beyond_ageing / 2:
-        leaks.pop(name, None)
-    elif (
-        present > beyond_ageing and suspicious and channel.description.role is not Role.AIR_QUALITY
-    ):
-        leaks[name] = Reason("slow", channel.name, Severity.MEDIUM, summary, evidence)
+    if movement.neighbours is not None:
+        joint = "and its neighbours'" if movement.shared else "while its neighbours' have moved"
+        summary += f", {joint} {size(movement.neighbours)}"
+        evidence["neighbours_percent"] = _percent(channel, finding, movement.neighbours)
+    summary += "; it may be a slow leak" if movement.suspicious else ""
+    return Reason(code, channel.name, severity, summary, evidence, abs(movement.share))
 
 
 def _record(history: DriftHistory, finding: Finding) -> float:

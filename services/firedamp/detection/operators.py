@@ -64,7 +64,6 @@ class Operation:
             raise FiredampError(f"{self._device.key} has no {self._command.kind or 'such'} alarm")
         kinds = [event.kind for event in self._chosen() if not event.acknowledged]
         for kind in kinds:
-            self._device.alarm(kind).escalate_at = None
             self._announce(kind, Change.ACKNOWLEDGED, acknowledged=True)
         return f"acknowledged: {', '.join(kinds)}" if kinds else "already acknowledged"
 
@@ -80,7 +79,8 @@ class Operation:
 
     def _shelve(self) -> str:
         command, longest = self._command, self._device.config.max_shelve_s
-        assert command.kind and command.duration_s  # noqa: PT018
+        assert command.kind is not None  # The schema requires both.
+        assert command.duration_s is not None
         if command.duration_s > longest:
             raise FiredampError(f"an alarm can be shelved for {duration(longest)} at most")
         alarm = self._device.alarm(command.kind)
@@ -128,8 +128,7 @@ class Operation:
             duration_s=round(exposure.lasted),
         )
         memory.marks.append(Mark(listed, copy.deepcopy(exposure)))
-        alarm = self._device.alarm(Kind.LEAK)
-        alarm.least_severity, alarm.escalate_at = Severity.LOW, None
+        self._device.alarm(Kind.LEAK).least_severity = Severity.LOW
         exposures.apply_marks(self._device)
         self._settle(Kind.LEAK)
         return (
@@ -254,27 +253,30 @@ def run_timers(device: Device, fleet: Fleet, wall_ms: int) -> list[AlarmEvent]:
     for kind, alarm in memory.alarms.items():
         if alarm.shelved_until is not None and wall_ms >= alarm.shelved_until:
             events += _unshelve(device, kind, wall_ms, None)
-        if alarm.escalate_at is None or alarm.latest is None:
-            continue
-        if alarm.escalate_at == 0 or alarm.latest.suppressed:
+        if alarm.escalate_at == 0:
             alarm.escalate_at = wall_ms + round(1000 * device.config.escalate_after_s)
-        elif wall_ms >= alarm.escalate_at:
-            alarm.escalate_at, alarm.least_severity = (
-                None,
-                worst(Severity.HIGH, alarm.least_severity),
-            )
-            waited = duration(device.config.escalate_after_s)
-            fields = {
-                "severity": worst(Severity.HIGH, alarm.latest.severity),
-                "summary": f"Unanswered for {waited}: {alarm.latest.summary}",
-            }
-            events.append(device.announce(kind, Change.ESCALATED, wall_ms, **fields))
+        elif alarm.latest and alarm.escalate_at and wall_ms >= alarm.escalate_at:
+            events.append(_escalate(device, alarm.latest, wall_ms))
     if (due := _pending_calibration(device)) is not None and wall_ms >= due:
         summary = f"Calibration was due on {to_iso(due)[:10]}"
         reason = Reason("calibration_due", None, Severity.LOW, summary, {"due": to_iso(due)})
         device.alarm(Kind.DRIFT).reasons[reason.code] = reason
         events += device.settle(Kind.DRIFT, wall_ms)
     return events
+
+
+def _escalate(device: Device, unanswered: AlarmEvent, wall_ms: int) -> AlarmEvent:
+    """Announce an alarm once more, at high severity or above."""
+    event = device.announce(
+        unanswered.kind,
+        Change.ESCALATED,
+        wall_ms,
+        severity=worst(Severity.HIGH, unanswered.severity),
+        summary=f"Unanswered for {duration(device.config.escalate_after_s)}: {unanswered.summary}",
+    )
+    alarm = device.alarm(event.kind)
+    alarm.escalate_at, alarm.least_severity = None, worst(Severity.HIGH, alarm.least_severity)
+    return event
 
 
 def _pending_calibration(device: Device) -> int | None:

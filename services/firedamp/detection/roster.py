@@ -58,7 +58,7 @@ class Roster:
             profile, site = self._inventory.devices.get(key), self.sites[key.site]
             device = Device(key, self._fleet.devices.take(), profile, site, self._config)
             self.devices[key] = self.by_row[device.row] = device
-            self.behind[self.gateway_of(device)] += is_real(key)
+            self._count(device, 1)
             row = self._fleet.devices[device.row]
             row["first_gauge"], row["shift"] = NONE, layout.EPOCH
             self._configure(device)
@@ -68,6 +68,10 @@ class Roster:
         if device.key in self._listed_gateways:
             return device.key
         return DeviceKey(device.key.site, (device.profile and device.profile.gateway) or NETWORK)
+
+    def _count(self, device: Device, change: int) -> None:
+        if (gateway := self.gateway_of(device)) != device.key:
+            self.behind[gateway] += change
 
     def _configure(self, device: Device) -> None:
         gateway, fleet = self.gateway_of(device), self._fleet
@@ -112,7 +116,7 @@ class Roster:
         for channel in device.channels.values():
             self._fleet.remove_channel(channel)
         self._fleet.devices.give_back(device.row)
-        self.behind[self.gateway_of(device)] -= is_real(device.key)
+        self._count(device, -1)
         del self.devices[device.key], self.by_row[device.row]
 
     def save(self, device: Device) -> bytes:

@@ -82,6 +82,7 @@ def _is_settling(track: Record) -> bool:
 @compiled(allocates=False)
 def return_to(track: Record, device: Record, time: float) -> None:
     """Take the present level for clean air again. A young track has lost its noise too."""
+    track.fell_at = 0.0
     if time - track.born < DAY:
         track.ready, track.samples, track.born = False, 0, time
     else:
@@ -101,7 +102,7 @@ def _seed(track: Record, device: Record, rules: Record, time: float, elapsed: fl
     """Take the recent samples for clean air, and forget whatever came before them."""
     median = _recent_median(track)
     track.spread = _recent_spread(track, median)
-    if track.ready or track.samples > 2 * RECENT:  # Its steps were those of gas, or of settling.
+    if track.ready or track.had_to_settle:  # Its steps were those of gas, or of settling.
         track.step = min(track.step, max(3 * track.spread, track.grain))
         track.jump = min(track.jump, track.step)
         track.mean_step, track.steps = min(track.mean_step, track.step), min(track.steps, 20.0)
@@ -141,6 +142,8 @@ def warm_up(track: Record, device: Record, rules: Record, time: float, interval:
         return
     if age > rules.warm_up + _LONGEST_SETTLING or not _is_settling(track):
         _seed(track, device, rules, time, elapsed)
+    else:
+        track.had_to_settle = True
 
 
 @compiled(allocates=False)
@@ -161,6 +164,9 @@ def _follow_a_fall(
     track.sunk_for = track.sunk_for + elapsed if fallen else 0.0
     if track.sunk_for < max(min(age / 4, _MEMORY), RECENT * elapsed / 2):
         return False
+    if _recent_spread(track, _recent_median(track)) > -departure / 4:
+        return False  # It is still on its way down.
+    track.fell_at = time
     if age < DAY:
         _seed(track, device, rules, time, elapsed)
     else:

@@ -14,6 +14,7 @@ _TOP_WEIGHT = 0.5
 _TOP_SCORE, _TOP_SCORE_WHEN_SLOW = 1.8, 3.3
 _RAISED = 0.4
 """A leak needs two readings in a row that score this much."""
+_SPIKE_MEMORY = 1000
 _LEAST_MOVES, _STEP_CAUTION = 3, 3.0
 _LONGEST_REWARMING = 15 * MINUTE
 _RECURS_WITHIN = HOUR
@@ -50,12 +51,14 @@ def judge(chart: Record, track: Record, device: Record, rules: Record, sample: S
 
     _set_threshold(chart, track, sample, allowance)
     excess = weather.unexplained(change, explained)
-    score = _score(chart, track, sample, excess)
+    score = _score(chart, track, sample, excess, previous)
     chart.run = chart.run + 1 if score > _RAISED else 0
     smoothing = _smoothing(rules, sample)
     top = _TOP_SCORE + (_TOP_SCORE_WHEN_SLOW - _TOP_SCORE) * (smoothing / _TOP_WEIGHT) ** 2
     sure = _smooth(chart, track, min(score, top), smoothing) >= 1
-    if _is_rewarming(chart, sample, excess) or not sure or (rules.mewma and chart.run < 2):
+    # Gas never lowers a reading, so spikes downwards show that the noise has heavy tails.
+    run_needed = 1 if not rules.mewma else 3 if track.low_spikes > 1.5 else 2
+    if _is_rewarming(chart, track, sample, excess) or not sure or chart.run < run_needed:
         return
     if _is_return(track, device, rules, sample):
         baseline.return_to(track, device, sample.time)
@@ -80,13 +83,15 @@ def _set_threshold(chart: Record, track: Record, sample: Sample, allowance: floa
 
 
 @compiled(allocates=False, inline=True)
-def _score(chart: Record, track: Record, sample: Sample, excess: float) -> float:
+def _score(chart: Record, track: Record, sample: Sample, excess: float, previous: float) -> float:
     """The excess in thresholds. Where values hold, a rise in one jump may be only a coarse step."""
     if sample.saturated or not track.ready:
         return _TOP_SCORE * sample.saturated
     score: float = excess / chart.threshold
     if sample.lateness > 0:
         return score
+    track.low_spikes = track.low_spikes * (1 - 1 / _SPIKE_MEMORY)
+    track.low_spikes += score < -0.6 and previous > -_RAISED * chart.threshold
     if score < _RAISED:
         track.moves = 0.0
     holds = track.steps > 0 and track.hold > 1.5 * sample.interval
@@ -108,7 +113,7 @@ def _smooth(chart: Record, track: Record, score: float, smoothing: float) -> flo
 
 
 @compiled(allocates=False)
-def _is_rewarming(chart: Record, sample: Sample, excess: float) -> bool:
+def _is_rewarming(chart: Record, track: Record, sample: Sample, excess: float) -> bool:
     """A heated sensor reads like gas when its power returns, and then falls without a pause."""
     if _follows_gap(sample) and excess > chart.threshold / 2:
         chart.rewarming_until = sample.time + _LONGEST_REWARMING
@@ -117,8 +122,11 @@ def _is_rewarming(chart: Record, sample: Sample, excess: float) -> bool:
     elif sample.time - chart.rewarming_checked < 15.0:
         return True
     elif excess > 0.97 * chart.rewarming_excess or excess < chart.threshold / 4:
+        fell_for = sample.time - (chart.rewarming_until - _LONGEST_REWARMING)
+        if fell_for > max(MINUTE, 2.5 * sample.interval) and sample.lateness == 0:
+            track.doubt = max(track.doubt, track.threshold)  # Noise hides the last of the fall.
         chart.rewarming_until = 0.0
-        return False
+        return fell_for > MINUTE
     chart.rewarming_excess, chart.rewarming_checked = excess, sample.time
     return True
 

@@ -51,7 +51,9 @@ def learn_level(track: Record, device: Record, time: float, elapsed: float) -> N
 
 @compiled(allocates=False)
 def is_return(track: Record, device: Record, time: float) -> bool:
-    """Whether the level is back where clean air has stood for far longer than at the baseline."""
+    """Whether, after a fall, the level is back where it has stood for far longer than down there."""
+    if time - track.fell_at > DAY:
+        return False
     model = track.regimes
     _place(track, device, track.level)
     known = int(model[0, denstream.POTENTIAL_COUNT])

@@ -18,7 +18,7 @@ from firedamp.detection.kernels.layout import (
 
 # The threshold in steps (seven standard deviations of white noise), in jumps, and in the mean
 # departure that white noise does not explain. Wander gets the most room: its tails are the longest.
-_STEPS, _JUMPS, _WANDERS = 4.0, 2.5, 14.0
+_STEPS, _JUMPS, _WANDERS = 4.0, 2.5, 15.0
 # A change under these shares of the signal needs more evidence: against noise, against wander.
 _TRIFLE, _MODEST, _MOST_CAUTION = 0.08, 0.25, 2.0
 ENOUGH_STEPS, _STEP_MEMORY = 10, 200.0
@@ -47,7 +47,11 @@ def _size(track: Record, level: float) -> float:
 @compiled(allocates=False, inline=True)
 def span_at(track: Record, level: float) -> float:
     """The size of the signal. Near zero, where that means nothing, the noise stands in for it."""
-    return float(max(_size(track, level), _LEAST_SPAN_IN_SPREADS * max(track.spread, track.step)))
+    return float(
+        max(
+            _size(track, level), _LEAST_SPAN_IN_SPREADS * max(track.spread, track.step, track.grain)
+        )
+    )
 
 
 @compiled(allocates=False)
@@ -123,7 +127,7 @@ def pool_array(device: Record, gauges: Table, tracks: Table) -> None:
 def _is_noise(track: Record, level: float) -> bool:
     """Whether a fall to this level is neither the end of a puff of gas nor a dropout."""
     expected, threshold = track.live.expected, track.threshold
-    near = track.level - expected < 0.3 * threshold and expected - level < threshold
+    near = track.level - expected < 0.45 * threshold and expected - level < threshold
     return bool(near and not track.live.leaking)
 
 
@@ -134,6 +138,8 @@ def note_change(track: Record, level: float, was_held: bool) -> None:
     # Differences of decimal fractions carry rounding errors, which are no evidence of resolution.
     if change > 1e-9 * abs(level) and (track.grain == 0 or change < track.grain):
         track.grain = change
+    if track.samples < 3:  # The first values after switching on can be anything.
+        return
     if level < track.level and was_held and not track.live.leaking:
         # Gas does not hold a value exactly, so this is the converter's or the firmware's doing.
         track.jump = max(track.jump, min(change, track.threshold / 2) if track.ready else change)
@@ -147,9 +153,12 @@ def note_change(track: Record, level: float, was_held: bool) -> None:
 
 @compiled(allocates=False, inline=True)
 def learn_spread(track: Record, departure: float, elapsed: float, age: float) -> None:
-    """Average the departures, clipped so that a rise cannot outrun its own threshold."""
+    """Average the departures. A rise that goes on and on must not outrun its own threshold."""
     usual = max(track.spread, track.threshold / (2 * _WANDERS))
-    size = min(abs(departure), (2.0 if departure > 0 else 4.0) * usual)
+    modest = track.threshold < _MODEST * _size(track, track.centre[LEVEL])
+    track.raised_for = track.raised_for + elapsed if departure > 0 else 0.0
+    most = 4.0 if departure < 0 else 2.0 if modest or track.raised_for < age / 10 else 1.0
+    size = min(abs(departure), most * usual)
     share = max(1.5 * elapsed / age, elapsed / _SPREAD_MEMORY)
     track.spread += min(share, 0.2) * (size - track.spread)
     track.jump *= 1 - min(elapsed / _SPREAD_MEMORY, 0.01)

@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+
+from firedamp.inventory import DeviceProfile
+from firedamp.readings import Readings
+from firedamp_schemas.names import DeviceKey
+from support.detection import DAY, START_MS, Bench, noisy, raised
+
+INTERVAL = 600
+
+
+def ageing(days, change, level=100.0, seed=0):
+    scatter = 1 + noisy(days * DAY, 0, 0.01, INTERVAL, seed)
+    return level * np.linspace(1, 1 + change, len(scatter)) * scatter
+
+
+def feed_zone(changes, days=40):
+    keys = tuple(DeviceKey("plant", f"s{number}") for number in range(len(changes)))
+    bench = Bench(*(DeviceProfile(site="plant", device=key.device, zone="hall") for key in keys))
+    values = np.column_stack([ageing(days, change, seed=n) for n, change in enumerate(changes)])
+    times = START_MS + 1000 * INTERVAL * np.arange(len(values)).repeat(len(keys))
+    index = np.tile(np.arange(len(keys), dtype=np.int32), len(values))
+    return bench.detector.observe(Readings(keys, ("gas",), index, times, values.reshape(-1, 1)))
+
+
+@pytest.mark.parametrize("days", [10, 30, 200])
+@pytest.mark.parametrize("change", [0.2, -0.2])
+@pytest.mark.parametrize("channel", ["gas", "gas_resistance"])
+def test_ageing_is_drift_with_its_size_and_rate(channel, change, days):
+    bench = Bench(interval=INTERVAL)
+    (event,) = bench.feed(**{channel: ageing(days, change)})
+    assert event.kind == "drift"
+    assert event.evidence["percent_per_month"] == pytest.approx(100 * change * 30 / days, rel=0.4)
+    assert bench.state().channels[channel].drift == pytest.approx(100 * change, rel=0.25)
+
+
+def test_a_small_change_is_shown_but_raises_nothing():
+    bench = Bench(interval=INTERVAL)
+    assert bench.feed(gas=ageing(60, 0.05)) == []
+    assert bench.state().channels["gas"].drift == pytest.approx(5, abs=1)
+
+
+def test_neighbours_tell_one_ageing_sensor_from_a_common_change():
+    (alone,) = feed_zone([0.2, 0, 0, 0])
+    assert (alone.device, alone.causes[0].code) == ("s0", "ageing")
+    assert alone.evidence["neighbours_percent"] == pytest.approx(0, abs=1)
+    assert [event.causes[0].code for event in feed_zone([0.2] * 4)] == ["common"] * 4
+
+
+def test_a_quick_rise_is_reported_with_its_doubt():
+    event = feed_zone([0.4, 0, 0], days=14)[0]
+    assert (event.kind, event.severity) == ("drift", "medium")
+    assert "may be a slow leak" in event.summary
+
+
+def test_a_rise_that_is_small_only_beside_its_offset_is_reported():
+    bench = Bench(interval=INTERVAL)
+    bench.hold(3 * DAY, 10_000)
+    signal = noisy(10 * DAY, 10_000, interval=INTERVAL)
+    assert bench.feed(gas=signal + np.linspace(0, 400, len(signal)))
+
+
+def test_tenfold_burn_in_is_drift_and_leaves_the_sensor_watching():
+    bench = Bench(interval=INTERVAL)
+    bench.feed(gas_resistance=ageing(60, 9, 5e4))
+    assert [event.kind for event in bench.events] == ["drift"]
+    assert raised(bench.hold(3 * INTERVAL, 2.5e5, 2000, "gas_resistance"), "leak")
+
+
+def test_a_calibration_resets_the_reference():
+    bench = Bench(interval=INTERVAL)
+    bench.feed(gas=ageing(30, 0.2))
+    bench.command("calibrate")
+    assert not bench.latest("drift").active
+    assert bench.hold(20 * DAY) == []
+    assert bench.state().channels["gas"].drift == pytest.approx(0, abs=1)

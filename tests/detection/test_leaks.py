@@ -1,0 +1,249 @@
+import numpy as np
+import pytest
+
+from support.detection import DAY, HOUR, MINUTE, Bench, changes, noisy, raised, seconds
+
+RATES = [0.1, 1, 10, 60, 300, 1800]
+SIGNALS = {
+    "ordinary": ("ch4_ppm", 2.0, 0.02, 4.0),
+    "tiny": ("gas", 1e-9, 1e-11, 2e-9),
+    "huge offset": ("gas", 1e6, 1.0, 1e6 + 100),
+    "zero": ("gas", 0.0, 0.05, 3.0),
+    "negative": ("gas", -50.0, 0.5, -20.0),
+    "resistance": ("gas_resistance", 2e5, 1500.0, 1.2e5),
+    "oxygen": ("o2", 20.9, 0.02, 19.9),
+}
+
+
+@pytest.mark.parametrize("interval", RATES)
+@pytest.mark.parametrize("signal", SIGNALS)
+def test_a_leak_is_raised_held_and_cleared_at_any_scale_and_rate(signal, interval):
+    channel, clean, noise, gas = SIGNALS[signal]
+    bench, stretch = Bench(interval=interval), max(15 * MINUTE, 40 * interval)
+    assert bench.hold(stretch, clean, noise, channel) == []
+    onset = bench.now
+    (alarm,) = raised(bench.hold(4 * stretch, gas, noise, channel), "leak")
+    assert seconds(alarm) - onset <= max(4, 2 * interval)
+    assert bench.latest("leak").active
+    assert changes(bench.hold(stretch, clean, noise, channel), "leak") == ["cleared"]
+
+
+def test_an_event_gives_its_reason_and_its_numbers():
+    bench = Bench()
+    bench.hold(HOUR, 2.1, 0.01, "ch4_ppm")
+    event = bench.feed(ch4_ppm=np.full(10, 14.2))[0]
+    assert event.summary == "ch4_ppm is 14.2, which is 12.1 above its baseline"
+    assert event.severity == "high"
+    assert event.evidence["baseline"] == pytest.approx(2.1, abs=0.01)
+    assert 2.1 < event.evidence["threshold"] < event.evidence["value"] == 14.2
+
+
+def test_two_clean_minutes_are_enough_for_a_plain_leak():
+    bench = Bench()
+    bench.hold(30)
+    assert bench.state().phase == "warming_up"
+    bench.hold(90)
+    assert bench.state().phase == "watching"
+    assert raised(bench.hold(10, 200), "leak")
+
+
+def _held_steps(random, count):
+    lengths = random.integers(count // 200, count // 15, 200)
+    return np.repeat(2 + random.normal(0, 0.08, 200), lengths)[:count]
+
+
+def _wander(random, count):
+    walk = np.convolve(random.normal(0, 1, count + 499), np.hanning(500), "valid")
+    return 100 + 2 * walk / walk.std() + random.normal(0, 0.2, count)
+
+
+def _with_glitches(random, count, value):
+    signal = random.normal(100, 1, count)
+    signal[50::97] = value
+    return signal
+
+
+NOISES = {
+    "gaussian": lambda random, count: random.normal(0, 1, count),
+    "heavy tails": lambda random, count: 100 + random.standard_t(2.5, count),
+    "skewed": lambda random, count: random.lognormal(0, 0.5, count),
+    "coarse": lambda random, count: np.round(random.normal(7.3, 0.12, count)),
+    "clipped at zero": lambda random, count: random.normal(-0.1, 0.1, count).clip(0).round(2),
+    "flat": lambda random, count: np.full(count, 3.5),
+    "flat, then one step": lambda random, count: np.where(np.arange(count) < count / 2, 0.0, 1.0),
+    "held, then stepped": _held_steps,
+    "wandering": _wander,
+    "lone spikes": lambda random, count: _with_glitches(random, count, 65_535),
+    "lone dropouts": lambda random, count: _with_glitches(random, count, 0),
+}
+
+
+@pytest.mark.parametrize("interval", [1, 60])
+@pytest.mark.parametrize("noise", NOISES)
+def test_noise_raises_next_to_no_leak(noise, interval):
+    alarms = []
+    for seed in range(10):
+        signal = NOISES[noise](np.random.default_rng(seed), 10_000)
+        alarms += raised(Bench(interval=interval).feed(gas=signal), "leak")
+    assert len(alarms) <= (noise in {"lone spikes", "skewed"})
+
+
+@pytest.mark.parametrize("noise", NOISES)
+def test_a_plain_leak_is_caught_in_any_noise(noise):
+    bench, signal = Bench(interval=10), NOISES[noise](np.random.default_rng(1), 3000)
+    bench.feed(gas=signal)
+    assert raised(bench.feed(gas=signal[-20:] + 60), "leak")
+
+
+@pytest.mark.parametrize("history", [HOUR, 3 * DAY])
+@pytest.mark.parametrize("growth", [10 * MINUTE, 2 * HOUR, 12 * HOUR, 3 * DAY, 14 * DAY])
+def test_a_leak_that_grows_at_any_pace_is_not_absorbed(growth, history):
+    bench = Bench(interval=30)
+    bench.hold(history)
+    rise = noisy(growth, 0, interval=30)
+    bench.feed(gas=rise + np.linspace(100, 300, len(rise)))
+    bench.hold(3 * DAY, 300)
+    assert len(raised(bench.events, "leak")) == 1
+    assert bench.latest("leak").active
+    bench.hold(DAY)
+    assert not bench.latest("leak").active
+
+
+@pytest.mark.parametrize("interval", [1, 60])
+@pytest.mark.parametrize("gusts", [0.0, 0.8])
+def test_a_device_that_starts_in_gas_recovers(gusts, interval):
+    bench = Bench(interval=interval)
+    bench.feed(gas=noisy(HOUR, interval=interval) + 400 * np.exp(noisy(HOUR, 0, gusts, interval)))
+    bench.hold(2 * HOUR)
+    assert not (bench.latest("leak") and bench.latest("leak").active)
+    assert bench.state().channels["gas"].baseline == pytest.approx(100, abs=2)
+    assert raised(bench.hold(10 * MINUTE, 160), "leak")
+
+
+@pytest.mark.parametrize("history", [5 * HOUR, 3 * DAY])
+@pytest.mark.parametrize(("level", "noise"), [(50, 1), (0, 0)])
+@pytest.mark.parametrize("dip", [2 * MINUTE, 80 * MINUTE])
+def test_the_return_from_a_dip_is_no_leak(dip, level, noise, history):
+    bench = Bench(interval=10)
+    bench.hold(history)
+    bench.hold(dip, level, noise)
+    bench.hold(HOUR)
+    assert not raised(bench.events, "leak")
+    assert raised(bench.hold(MINUTE, 200), "leak")
+
+
+def test_gas_that_comes_and_goes_is_one_alarm():
+    bench = Bench()
+    bench.hold(HOUR)
+    for _ in range(20):
+        bench.hold(20, 200)
+        bench.hold(4 * MINUTE)
+    assert len(raised(bench.events, "leak")) <= 2
+
+
+def _weather(count):
+    hours = np.arange(count) / 60
+    return 15 + 8 * np.sin(hours / 24 * 2 * np.pi), 60 + 20 * np.sin(hours / 17 * 2 * np.pi)
+
+
+def _resistance(temperature, humidity):
+    clean = 2e5 * np.exp(-0.02 * temperature - 0.006 * humidity)
+    return clean * (1 + noisy(len(clean), 0, 0.002))
+
+
+@pytest.mark.parametrize("learned_for", [30, 3000])
+def test_resistance_that_follows_a_burst_of_humidity_is_no_leak(learned_for):
+    bench = Bench(interval=60)
+    temperature, humidity = _weather(learned_for + 600)
+    humidity[learned_for : learned_for + 60] += 25
+    temperature[learned_for : learned_for + 60] += 4
+    resistance = _resistance(temperature, humidity)
+    resistance[-10:] *= 0.8
+    bench.feed(gas_resistance=resistance, temperature=temperature, humidity=humidity)
+    assert [seconds(alarm) // 60 for alarm in raised(bench.events, "leak")] == [learned_for + 591]
+
+
+@pytest.mark.parametrize("broken", [np.nan, 85.0, -40.0, -127.0])
+def test_a_broken_thermometer_neither_makes_nor_hides_a_leak(broken):
+    bench = Bench(interval=60)
+    temperature, humidity = _weather(5000)
+    resistance = _resistance(temperature, humidity)
+    temperature[3000:4000] = broken
+    resistance[3800:3810] *= 0.3
+    bench.feed(gas_resistance=resistance, temperature=temperature, humidity=humidity)
+    assert [seconds(alarm) // 60 for alarm in raised(bench.events, "leak")] == [3801]
+
+
+def test_a_changed_polling_interval_is_no_leak():
+    bench = Bench(interval=3)
+    bench.hold(3 * HOUR, 2e5, 1000, "gas_resistance")
+    for bench.interval, level in ((300, 1.93e5), (1, 2.1e5)):
+        bench.hold(5 * HOUR, level, 1000, "gas_resistance")
+    assert bench.events == []
+    assert raised(bench.hold(MINUTE, 1e5, 1000, "gas_resistance"), "leak")
+
+
+def test_channels_may_arrive_in_separate_rows_at_one_time():
+    whole, split = Bench(), Bench()
+    signals = {"mq2": np.r_[noisy(600), noisy(60, 200)], "temperature": noisy(660, 20, 0.1)}
+    whole.feed(**signals)
+    for row in range(660):
+        for name, signal in signals.items():
+            split.keep(split.detector.observe(split.readings(row, **{name: signal[[row]]})))
+    assert [event.id for event in split.events] == [event.id for event in whole.events] != []
+
+
+@pytest.mark.parametrize("first_values", [[60_000] * 3, [0] * 150 + [410] * 20])
+def test_nonsense_at_power_up_is_no_leak(first_values):
+    bench = Bench()
+    bench.feed(gas=np.r_[first_values, noisy(HOUR, 450, 4)])
+    assert not raised(bench.events, "leak")
+    assert raised(bench.hold(MINUTE, 900, 4), "leak")
+
+
+@pytest.mark.parametrize("off_for", [20, HOUR])
+def test_a_heater_warming_up_again_is_no_leak(off_for):
+    bench = Bench()
+    bench.hold(HOUR)
+    bench.now += off_for
+    bench.feed(gas=noisy(30) + 900 * np.exp(-np.arange(30) / 90))
+    assert bench.state().phase == "warming_up"
+    bench.feed(gas=noisy(HOUR) + 900 * np.exp(-np.arange(30, HOUR + 30) / 90))
+    assert bench.events == []
+
+
+def test_a_leak_that_began_during_a_gap_is_raised_after_it():
+    bench = Bench()
+    bench.hold(HOUR)
+    bench.now += 5 * HOUR
+    assert raised(bench.hold(MINUTE, 200), "leak")
+
+
+def test_a_new_sensor_that_sinks_for_twelve_hours_is_no_leak():
+    bench, hours = Bench(interval=10), np.arange(3 * 8640) / 360
+    bench.feed(gas_resistance=(1e5 + 3e5 * np.exp(-hours / 4)) * (1 + noisy(len(hours), 0, 0.003)))
+    assert not raised(bench.events, "leak")
+
+
+def test_stale_air_is_never_taken_for_fresh():
+    bench = Bench(interval=60)
+    bench.hold(10 * DAY, 420, 5, "co2_ppm")
+    bench.hold(3 * DAY, 2500, 5, "co2_ppm")
+    assert bench.state().channels["co2_ppm"].baseline == pytest.approx(420, abs=20)
+    assert bench.latest("leak").active
+
+
+def test_air_quality_alarms_only_well_outside_its_usual_peaks():
+    bench = Bench(interval=60)
+    for peak in np.tile([600, 900, 400, 1200], 3):
+        bench.hold(23 * HOUR, 60, 3, "tvoc_ppb")
+        bench.hold(HOUR, peak, 20, "tvoc_ppb")
+    assert not raised(bench.events, "leak")
+    assert raised(bench.hold(10 * MINUTE, 8000, 20, "tvoc_ppb"), "leak")
+
+
+def test_a_recording_dated_before_1970_is_watched():
+    bench = Bench(recorded=True)
+    bench.now = -1_800_000_500
+    bench.hold(1000)
+    assert changes(bench.hold(MINUTE, 200), "leak")[0] == "raised"
