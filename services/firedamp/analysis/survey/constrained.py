@@ -54,10 +54,20 @@ class _Run:
             self.centres[cluster] = self.points[self.labels == cluster].mean(axis=0)
 
     def learn_metric(self) -> None:
-        """Weigh each column by the inverse of its part in the objective. The determinant is 1."""
+        """From each column's part in the objective."""
         must, cannot = self.broken()
         parts = np.square(self.points - self.centres[self.labels]).sum(axis=0)
         parts += self.gaps(must).sum(axis=0) + (self.widest - self.gaps(cannot)).sum(axis=0)
+        self._weigh(parts)
+
+    def guess_metric(self) -> None:
+        """From the must-links alone: a column in which linked rows differ says little."""
+        if len(self.must):
+            self._weigh(self.gaps(self.must).sum(axis=0) + self.points.var(axis=0))
+            self.labels = self.distances().argmin(axis=1)
+
+    def _weigh(self, parts: Floats) -> None:
+        """Give each column the inverse of its part, such that the determinant is 1."""
         logs = np.log(parts + 1e-6 * parts.mean() + 1e-300)
         self.metric = np.exp(logs.mean() - logs)
 
@@ -153,6 +163,8 @@ class ConstrainedKMeans:
         return min(runs, key=_cost).labels
 
     def _converge(self, run: _Run) -> _Run:
+        if self.learns_metric:
+            run.guess_metric()
         for round_ in range(_ROUNDS):
             before, run.labels = run.labels, self.assign(run)
             if round_ and np.array_equal(before, run.labels):

@@ -16,7 +16,8 @@ def no_outliers(points: Floats, seed: int) -> Mask:
 
 
 def isolation_forest(points: Floats, seed: int) -> Mask:
-    outlying: Mask = IsolationForest(_TREES, random_state=seed).fit_predict(points) < 0
+    forest = IsolationForest(n_estimators=_TREES, random_state=seed)
+    outlying: Mask = forest.fit_predict(points) < 0
     return outlying
 
 

@@ -1,0 +1,1 @@
+"""The nightly analysis: how well it separates gases, and what it costs."""

@@ -1,0 +1,127 @@
+import numpy as np
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+from benchmarks.nightly.arrays import drifting_array
+from firedamp.analysis import choice
+from firedamp.analysis.analyse import analyse
+from firedamp.analysis.constraints import Constraints
+from firedamp.analysis.gas.views import pool_periods, views_of
+from firedamp.errors import FiredampError
+
+SMALL = {"periods": 3, "rows": 50, "gases": 3}
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [{"drift": 0.3}, {"absent": 0.5}, {"sensors": 32}, {"periods": 1, "rows": 24}],
+    ids=str,
+)
+def test_gases_are_found_through_dose_and_drift(shape):
+    values, periods, truth = drifting_array(0, **shape)
+    assert adjusted_rand_score(truth, analyse(values, periods, clusters=4).labels) > 0.9
+
+
+def test_a_period_for_each_gas_does_not_pass_for_drift():
+    values, _, truth = drifting_array(1, periods=1, gases=3)
+    assert adjusted_rand_score(truth, analyse(values, truth, clusters=3).labels) == 1
+
+
+def test_the_order_of_rows_changes_nothing():
+    values, periods, _ = drifting_array(2, **SMALL)
+    order = np.random.default_rng(0).permutation(len(values))
+    # Too many clusters, so that the result hangs on every random choice.
+    straight = analyse(values, periods, clusters=5).labels
+    assert np.array_equal(
+        analyse(values[order], periods[order], clusters=5).labels, straight[order]
+    )
+
+
+def test_the_views_ignore_the_size_of_rows_and_the_units_of_columns():
+    values, periods, _ = drifting_array(3, **SMALL)
+    doses = np.random.default_rng(0).uniform(0.01, 100, (len(values), 1))
+    plain = views_of(values, periods).levels
+    assert views_of(values * doses, periods).levels == pytest.approx(plain, abs=1e-6)
+    rescaled = views_of(values * np.logspace(-3, 4, 8), periods).levels
+    assert abs(np.corrcoef(rescaled[:, 0], plain[:, 0])[0, 1]) > 0.99
+
+
+def test_gaps_dead_sensors_and_falling_features_are_borne():
+    values, periods, truth = drifting_array(4, sensors=12, **SMALL)
+    values[np.random.default_rng(0).random(values.shape) < 0.01] = np.nan
+    values[:, 0], values[:, 1], values[:, 2], values[0, 3] = 0, np.nan, -values[:, 2], np.inf
+    assert adjusted_rand_score(truth, analyse(values, periods, clusters=3).labels) > 0.9
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "values",
+    [np.ones((6, 3)), np.zeros((6, 1)), np.arange(8.0).reshape(4, 2), np.arange(9.0)[:, None]],
+    ids=["identical", "zeros", "four rows", "one column"],
+)
+@pytest.mark.parametrize("clusters", [None, 2])
+def test_degenerate_tables_get_a_label_for_every_row(values, clusters):
+    found = analyse(values, np.zeros(len(values), int), clusters=clusters)
+    assert len(found.labels) == len(values)
+    assert found.labels.min() == 0
+
+
+def test_periods_are_pooled_until_few_and_large_enough():
+    assert np.bincount(pool_periods(np.repeat([3, 5, 9], [50, 2, 30]))).tolist() == [50, 32]
+    assert pool_periods(np.arange(400) // 20).max() == 15
+
+
+def test_the_count_is_chosen_in_a_fixed_number_of_fits():
+    values, periods, truth = drifting_array(5, **SMALL)
+    found = analyse(values, periods)
+    assert [trial.asked for trial in found.trials] == list(range(2, 11))
+    assert found.clusters == 3
+    assert adjusted_rand_score(truth, found.labels) > 0.95
+
+
+def test_one_gas_is_not_split():
+    values, periods, _ = drifting_array(6, **SMALL | {"gases": 1})
+    found = analyse(values, periods)
+    assert found.clusters == 1
+    assert found.internal == {}
+    assert "better than chance" in found.notes[0]
+
+
+def test_the_pipeline_is_chosen_without_labels():
+    values, periods, truth = drifting_array(7, drift=0.3, **SMALL)
+    found = analyse(values, periods, pipeline="auto", clusters=3)
+    assert len(found.trials) == 6
+    assert found.pipeline == "fingerprint"
+    assert adjusted_rand_score(truth, found.labels) > 0.95
+
+
+def test_clusters_that_are_only_periods_have_no_silhouette():
+    periods = np.repeat([0, 1], 10)
+    points = 100 * periods[:, None] + np.random.default_rng(0).random((20, 2))
+    assert choice.silhouette_within_periods(points, periods, periods) == 0
+
+
+def test_names_are_kept_even_against_the_data():
+    values, periods, truth = drifting_array(8, **SMALL)
+    (one, same), other = np.flatnonzero(truth == 0)[:2], np.flatnonzero(truth == 1)[0]
+    names = Constraints.of(len(values), {one: "acetone", other: "acetone", same: "ethanol"})
+    labels = analyse(values, periods, clusters=3, constraints=names).labels
+    assert labels[one] == labels[other] != labels[same]
+    assert adjusted_rand_score(truth, labels) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "message"),
+    [
+        (3, {}, "at least 4 rows"),
+        (5, {"clusters": 6}, "1 to 5 clusters"),
+        (5, {"pipeline": "wart"}, "did you mean ward"),
+        (5, {"pipeline": "ward,pca"}, "is neither"),
+        (5, {"pipeline": "pca,fingerprint"}, "is neither"),
+        (5, {"min_size": 2}, "take a least size"),
+        (5, {"pipeline": "ward", "constraints": Constraints.of(5, must=[(0, 1)])}, "takes no"),
+    ],
+)
+def test_what_cannot_be_done_is_refused(rows, options, message):
+    with pytest.raises(FiredampError, match=message):
+        analyse(np.eye(rows), np.zeros(rows, int), **options)
