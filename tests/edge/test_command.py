@@ -1,6 +1,7 @@
 """The real `firedamp-edge` command against real Mosquitto."""
 
 import configparser
+import json
 import re
 import socket
 import subprocess
@@ -20,6 +21,7 @@ from firedamp_edge.pi.service import SEGMENT_BYTES
 from firedamp_edge.pi.settings import Settings
 from firedamp_edge.pi.storage import DiskStorage
 from support.processes import free_port
+from support.servers import Mosquitto, find_program
 from support.waiting import wait_until
 
 ROOT = Path(__file__).parents[2]
@@ -105,6 +107,24 @@ def test_check_reads_each_sensor_and_hears_from_the_sink(mosquitto, write_config
     assert not sink.rows
 
 
+def test_check_works_with_a_login_that_is_tied_to_its_client_id(
+    write_config, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(check, "_SINK_WAIT_S", 0)
+    rules = tmp_path / "rules.json"
+    init = [find_program("mosquitto_ctrl"), "dynsec", "init", rules, "boiler", "s3crét"]
+    subprocess.run(init, check=True, capture_output=True)
+    document = json.loads(rules.read_text())
+    document["clients"][0]["clientid"] = "plant/boiler"
+    document["defaultACLAccess"]["subscribe"] = True
+    rules.write_text(json.dumps(document))
+    plugin = next(Path("/usr/lib").glob("*/mosquitto_dynamic_security.so"))
+    config = f"allow_anonymous false\nplugin {plugin}\nplugin_opt_config_file {rules}"
+    with Mosquitto(tmp_path / "mosquitto", config) as broker:
+        assert main(["check", "--config", str(write_config(broker.url, broker=LOGIN))]) == 0
+        assert "not authorised" in broker.output
+
+
 def test_check_names_a_failing_sensor(mosquitto, write_config, capsys, monkeypatch, tmp_path):
     monkeypatch.setattr(check, "_SINK_WAIT_S", 0)
     sensor = f'driver = "serial"\nport = "{tmp_path}/ttyUSB9"\nchannels = ["co_ppm"]'
@@ -117,7 +137,7 @@ def test_check_names_a_failing_sensor(mosquitto, write_config, capsys, monkeypat
 @pytest.mark.parametrize(
     ("url", "broker", "cause"),
     [
-        ("{plain}", 'username = "boiler"\npassword = "wrong"', "refuses this username or password"),
+        ("{plain}", 'username = "boiler"\npassword = "wrong"', "refuses this username"),
         ("{tls}", f'{LOGIN}\nca_file = "other-ca.crt"', "certificate verify failed"),
         ("mqtts://127.0.0.1:{port}", f'{LOGIN}\nca_file = "ca.crt"', "mismatch"),
         ("mqtt://127.0.0.1:{port}", LOGIN, "mqtts://"),

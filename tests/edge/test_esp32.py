@@ -9,6 +9,7 @@ import re
 import shutil
 import signal
 import subprocess
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -59,7 +60,7 @@ def switch_on(board):
 
 
 def test_through_a_broker_outage_and_past_packet_id_65535(mosquitto, switch_on):
-    with Sink(mosquitto.port) as sink:
+    with Sink(mosquitto.port, ids_per_receipt=50) as sink:
         esp32 = switch_on({"url": mosquitto.url}, speed=8, interval_s=0.001, batch_s=0)
         esp32.wait_for(lambda: sink.count > 1000, "the first messages")
         mosquitto.kill()
@@ -67,7 +68,7 @@ def test_through_a_broker_outage_and_past_packet_id_65535(mosquitto, switch_on):
         mosquitto.start()
         esp32.wait_for(lambda: sink.count > 66_500, "the packet id to wrap")
         last = sink.values("number")[-1]
-        esp32.wait_for(lambda: last in sink.unbroken("number"), "each reading, once")
+        esp32.wait_for(lambda: time.sleep(0.5) or last in sink.unbroken("number"), "each reading")
     assert not re.search("malformed|protocol error", mosquitto.output)
 
 
@@ -94,13 +95,14 @@ def test_an_outage_a_power_cut_and_a_clock_that_is_set_late(mosquitto, switch_on
         esp32.wait_for(lambda: before + 150 in sink.unbroken("number"), "each reading, once")
 
         mosquitto.kill()
-        before = max(sink.values("number"))
         esp32.wait_for(lambda: spooled_rows() > 100, "another backlog")
         esp32.kill()
+        files = b"".join(path.read_bytes() for path in board.glob("spool/*.spool1"))
+        on_flash = {int(time_ms) for time_ms in re.findall(rb" \[(\d+),.*\n", files)}
+        assert on_flash - sink.rows.keys()
         (board / "ntp").write_text(str(STARTED_MS + 86_400_000))
         mosquitto.start()
-        esp32.start()
-        esp32.wait_for(lambda: before + 50 in sink.values("number"), "what the flash held")
+        esp32.start().wait_for(lambda: on_flash <= sink.rows.keys(), "what the flash held")
 
 
 def test_a_full_spool_fits_in_memory_and_keeps_the_newest_readings(mosquitto, switch_on):
@@ -119,7 +121,7 @@ def test_tls_a_password_and_the_last_will(secure_mosquitto, switch_on):
     with Sink(secure_mosquitto.port, ("sink", "sink")) as sink:
         esp32 = switch_on(broker | login, batch_s=0)
         esp32.wait_for(lambda: sink.count > 3, "readings")
-        assert "watchdog started" in esp32.output
+        assert "watchdog fed" in esp32.output
         esp32.kill()
         wait_until(lambda: sink.statuses[-2:] == ["online", "offline"], "the will")
 
@@ -148,7 +150,7 @@ def test_with_no_ntp_the_time_comes_from_the_sink(mosquitto, switch_on):
 def test_the_example_starts_and_a_mistake_ends_at_the_prompt(switch_on, mosquitto):
     example = json.loads((AGENT / "esp32/firedamp.json").read_text())
     example["broker"]["url"] = mosquitto.url
-    switch_on(speed=100, **example).wait_for_output("watchdog started").kill()
+    switch_on(speed=100, **example).wait_for_output("watchdog fed").kill()
 
     esp32 = switch_on(speed=100, **example, sensors=[])
     assert esp32.child.wait(120) == 0

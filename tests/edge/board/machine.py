@@ -1,7 +1,6 @@
 """A converter that reads 1 V, a UART that numbers the readings, and a watchdog that tells."""
 
 import sys
-import time
 
 Pin = int
 
@@ -32,14 +31,12 @@ class UART:
 
 class WDT:
     def __init__(self, timeout):
-        self._timeout = timeout
-        self._fed = time.ticks_ms()
-        print("watchdog started")
+        self._meals = 0
 
     def feed(self):
-        if time.ticks_diff(time.ticks_ms(), self._fed) > self._timeout:
-            print("watchdog starved")
-        self._fed = time.ticks_ms()
+        self._meals += 1
+        if self._meals == 2:
+            print("watchdog fed")
 
 
 def reset():

@@ -6,7 +6,7 @@ KEEPALIVE_S = 30
 FIRST_RETRY_MS = 500
 LONGEST_RETRY_MS = 15_000
 
-BAD_LOGIN = "the broker refuses this username or password"
+BAD_LOGIN = "the broker refuses this username, password or client id"
 NO_RECEIPTS = "the broker does not let this device subscribe to its receipts"
 
 

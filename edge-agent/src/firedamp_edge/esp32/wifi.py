@@ -14,6 +14,8 @@ _NTP_REFRESH_MS = 3_600_000
 class Wifi:
     def __init__(self, options: Options, time: BoardTime) -> None:
         self._ssid = options.text("ssid")
+        if not self._ssid:
+            raise options.error("ssid", "is empty")
         self._password = options.text("password", "")
         self.ntp_host = options.text("ntp_host", "")
         self._time = time

@@ -2,11 +2,14 @@
 
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from firedamp_edge.core.clock import Clock
+from firedamp_edge.core.config import Broker
 from firedamp_edge.core.sampling import Sampler
 from firedamp_edge.core.spool import to_json
+from firedamp_edge.core.transport import BAD_LOGIN
 from firedamp_edge.pi.settings import Settings
 from firedamp_edge.pi.transport import PahoTransport
 
@@ -46,14 +49,26 @@ def _check_sensors(sampler: Sampler, clock: Clock) -> bool:
     return len(values) == len(sampler.channels)
 
 
-def _check_broker(settings: Settings) -> bool:
-    settings.broker.client_id += "-check"  # The same id would throw a running agent off.
-    with PahoTransport(settings.broker, wake=lambda: None, announces=False) as transport:
-        _wait(lambda: transport.connection or transport.condition.problem, _BROKER_WAIT_S)
+@contextmanager
+def _connection(broker: Broker) -> Iterator[PahoTransport]:
+    """A transport that has connected, or has said why it cannot."""
+    # The agent's own client id would throw a running agent off, but a login may be tied to it.
+    own_id = broker.client_id
+    for client_id in f"{own_id}-check", own_id:
+        broker.client_id = client_id
+        with PahoTransport(broker, wake=lambda: None, announces=False) as transport:
+            _wait(lambda: transport.connection or transport.condition.problem, _BROKER_WAIT_S)
+            if transport.condition.problem != BAD_LOGIN or client_id == own_id:
+                yield transport
+                return
+
+
+def _check_broker(broker: Broker) -> bool:
+    with _connection(broker) as transport:
         if not transport.connection:
-            _report("FAIL", settings.broker.url, transport.condition.problem or "no answer")
+            _report("FAIL", broker.url, transport.condition.problem or "no answer")
             return False
-        _report("ok", settings.broker.url, "connected")
+        _report("ok", broker.url, "connected")
 
         probe = f"check-{secrets.token_hex(6)}"
         transport.publish(to_json({"id": probe, "channels": [], "rows": []}))
@@ -71,5 +86,5 @@ def check(settings: Settings) -> int:
     if clock.offset_ms is None:
         _report("note", "clock", "not synchronised, so the agent will ask the sink for the time")
     sensors_work = _check_sensors(settings.sampler, clock)
-    broker_works = _check_broker(settings)
+    broker_works = _check_broker(settings.broker)
     return 0 if sensors_work and broker_works else 1
