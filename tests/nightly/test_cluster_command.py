@@ -89,6 +89,12 @@ def test_columns_that_give_the_answer_away_are_not_features():
     assert result["versions"]["numpy"] == np.__version__
 
 
+def test_a_label_in_a_table_with_no_header_is_not_a_feature():
+    path = write("bare.csv", [[gas, *row] for gas, row in zip(TRUTH, VALUES, strict=True)])
+    result = cluster(path, *QUICK, "--json")
+    assert (result["features"], "external" in result) == (8, True)
+
+
 def test_the_text_result_and_labels_that_stay_text():
     path = table(what=np.array(["=1+1", "acetone", ""])[TRUTH])
     text = cluster(path, *QUICK, "--label", "what", "--assignments", "out.csv")

@@ -125,6 +125,14 @@ def test_late_readings_redo_only_the_nights_that_they_belong_to(plant):
     ).read_text()
 
 
+def test_a_retention_does_not_undo_past_nights(plant):
+    plant.record(0, 4)
+    plant.job(2).scheduled()
+    plant.job(4).scheduled()
+    plant.store.delete_before(LAB.at(2 * DAY))
+    assert plant.job(4).scheduled().analysed == 0
+
+
 def test_a_named_signature_outlasts_a_long_silence(plant):
     plant.record(0, 2)
     named, _ = ids(plant.job(2).scheduled())

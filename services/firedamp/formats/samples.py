@@ -180,14 +180,23 @@ def _features(table: Table, taken: set[str | None]) -> list[str]:
 
 
 def _guess_label(table: Table) -> str | None:
-    """A column with a label's name, unless it holds measurements, as one called `gas` may."""
-    for name in table.names:
-        if _LABEL.fullmatch(simplified(name)):
-            values, _ = table.try_numbers(table.sample[name])
-            numbers = np.unique(values[np.isfinite(values)])
-            if (numbers % 1 == 0).all() and (np.abs(numbers) < 100).all():
-                return name
-    return None
+    """A column with a label's name, unless it holds measurements, as one called `gas` may.
+
+    With no header, it is the first or the last column, if no other could be a label.
+    """
+    if table.has_header:
+        named = (name for name in table.names if _LABEL.fullmatch(simplified(name)))
+        return next((name for name in named if _holds_classes(table, name)), None)
+    classes = [name for name in table.names if _holds_classes(table, name)]
+    at_an_end = classes in (table.names[:1], table.names[-1:]) and len(table.names) > 2
+    return classes[0] if at_an_end else None
+
+
+def _holds_classes(table: Table, column: str) -> bool:
+    """Whether it holds only words and small whole numbers."""
+    values, _ = table.try_numbers(table.sample[column])
+    numbers = values[np.isfinite(values)]
+    return bool((numbers % 1 == 0).all() and (np.abs(numbers) < 100).all())
 
 
 def _named(table: Table, pattern: re.Pattern[str]) -> str | None:

@@ -114,23 +114,45 @@ class Job:
     ) -> None:
         done = records.read_runs(self._store, site)
         names = records.read_names(self._store, site)
-        folder = report.folder_of(self._directory, site)
-        for window in choose(devices, list(done)):
-            inputs = self._digest(devices, window)
+        chosen = choose(devices, list(done))
+        for window in chosen:
             run = done.get(window)
-            if not run or run.inputs != inputs or _report_is_lost(folder, run):
-                result = self._analyse(site, devices, window, names)
-                name = windows.file_name(window) if result.findings else ""
-                run = Run(site, window, self._time_of(result), inputs, result.summary, name)
-                if name:
-                    newest = all(each.end_ms <= window.end_ms for each in done if done[each].report)
-                    report.write_report(result, folder / name, is_latest=newest)
-                records.write_result(self._store, result, run)
-                log.info("nightly: %s, %s: %s", site, windows.describe(window), run.summary)
-                self._outcome.analysed += 1
+            if window == chosen[-1]:
+                stands = (
+                    run and run.inputs == self._digest(devices, window) and self._has_report(run)
+                )
+            else:
+                stands = run and not self._has_grown(run)
+            if not (run and stands):
+                is_latest = all(each.end_ms <= window.end_ms for each in done if done[each].report)
+                run = self._run_window(devices, window, names, is_latest=is_latest)
             self._outcome.runs.append(run)
         if signatures := records.read_signatures(self._store, site, names):
             self._outcome.signatures.append(signatures)
+
+    def _has_report(self, run: Run) -> bool:
+        return not run.report or (report.folder_of(self._directory, run.site) / run.report).exists()
+
+    def _has_grown(self, run: Run) -> bool:
+        """A past night is redone only for more data, never because a retention has taken some."""
+        was_open = run.time_ms < run.window.end_ms - 1
+        gained = self._counts(run.site, run.window).total() - run.values
+        return gained > 0 or (gained == 0 and was_open)
+
+    def _run_window(
+        self, devices: Sequence[DeviceKey], window: Span, names: dict[str, str], *, is_latest: bool
+    ) -> Run:
+        site, inputs = devices[0].site, self._digest(devices, window)
+        result = self._analyse(site, devices, window, names)
+        name = windows.file_name(window) if result.findings else ""
+        if name:
+            path = report.folder_of(self._directory, site) / name
+            report.write_report(result, path, is_latest=is_latest)
+        run = Run(site, window, self._time_of(result), result.values, inputs, result.summary, name)
+        records.write_result(self._store, result, run)
+        log.info("nightly: %s, %s: %s", site, windows.describe(window), run.summary)
+        self._outcome.analysed += 1
+        return run
 
     def _analyse(
         self, site: str, devices: Sequence[DeviceKey], window: Span, names: dict[str, str]
@@ -194,7 +216,3 @@ class Job:
             return result.window.end_ms - 1
         times = (each.study.last_ms for found in result.findings for each in found.histories)
         return max(times, default=result.window.start_ms)
-
-
-def _report_is_lost(folder: Path, run: Run) -> bool:
-    return bool(run.report) and not (folder / run.report).exists()

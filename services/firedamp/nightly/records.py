@@ -34,6 +34,7 @@ class Run:
     site: str
     window: Span
     time_ms: int
+    values: int
     inputs: str
     """A digest of all that the result depends on."""
     summary: str
@@ -47,7 +48,7 @@ def read_runs(store: Store, site: str) -> dict[Span, Run]:
     for point in store.read_points("nightly_run", tags={"site": site}):
         window = Span(int(point.fields["window_start"]), int(point.fields["window_end"]))
         texts = (str(point.fields.get(name, "")) for name in ("inputs", "summary", "report"))
-        runs[window] = Run(site, window, point.time_ms, *texts)
+        runs[window] = Run(site, window, point.time_ms, int(point.fields["values"]), *texts)
     return runs
 
 
@@ -89,7 +90,7 @@ def write_result(store: Store, result: Result, run: Run) -> None:
     store.write_points(points)
     totals: dict[str, FieldValue] = {
         "devices": result.devices,
-        "values": result.values,
+        "values": run.values,
         "exposures": result.exposures,
         "signatures": result.signatures,
         "window_start": run.window.start_ms,
