@@ -69,6 +69,10 @@ class Detector:
             return states.describe(device, self._fleet)
         return DeviceState(site=key.site, device=key.device, phase=Phase.UNWATCHED)
 
+    def regimes(self, key: DeviceKey, channel: str) -> list[tuple[float, float]]:
+        """The ranges of a channel's values that DenStream holds as established."""
+        return states.regimes(self._roster.devices[key].channels[channel], self._fleet)
+
     def gas_names(self, site: str) -> dict[str, str]:
         """What operators call the site's signatures, by id."""
         return dict(self._roster.sites[site].gas_names) if site in self._roster.sites else {}

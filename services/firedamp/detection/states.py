@@ -1,8 +1,13 @@
 """A device's state as operators see it."""
 
+import numpy as np
+
+from firedamp.channels import Role
+from firedamp.clustering.kernels import denstream
+from firedamp.clustering.kernels.summary import CENTRE, SPREAD
 from firedamp.detection.device import Device
 from firedamp.detection.fleet import Channel, Fleet
-from firedamp.detection.kernels.layout import CUT_OFF, NONE, SILENT, Record
+from firedamp.detection.kernels.layout import CUT_OFF, LEVEL, NONE, SILENT, Record
 from firedamp.detection.wording import figure
 from firedamp_schemas.state import ChannelState, DeviceState, Phase
 
@@ -26,6 +31,18 @@ def describe(device: Device, fleet: Fleet) -> DeviceState:
         maintenance=memory.maintenance,
         marks=[mark.listed for mark in memory.marks],
     )
+
+
+def regimes(channel: Channel, fleet: Fleet) -> list[tuple[float, float]]:
+    if channel.track == NONE:
+        return []
+    track = fleet.tracks[channel.track]
+    model = track["regimes"]
+    clusters = model[1 : 1 + int(model[0, denstream.POTENTIAL_COUNT])]
+    edges = clusters[:, [CENTRE]] + np.sqrt(clusters[:, [SPREAD]]) * [-1, 1]
+    if channel.description.role is Role.AIR_QUALITY:
+        edges = track["centre"][LEVEL] + np.exp(edges)
+    return [(channel.to_value(low), channel.to_value(high)) for low, high in edges.tolist()]
 
 
 def _phase(device: Device, fleet: Fleet, row: Record) -> Phase:

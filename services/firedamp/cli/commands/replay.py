@@ -23,14 +23,14 @@ def replay(
     as_json: Annotated[
         bool, typer.Option("--json", help="Print the alarm events as JSON Lines, and nothing else.")
     ] = False,
+    report: Annotated[
+        Path | None,
+        typer.Option(metavar="OUT.html", help="Write a page with signals, baselines and alarms."),
+    ] = None,
     config: ConfigOption = None,
 ) -> None:
     """Run the detector over a recording, offline."""
-    from firedamp.detection.replay import replay
-    from firedamp.formats.recording import read_recording
+    from firedamp.cli import replaying
     from firedamp.settings import load_settings
 
-    settings = load_settings(config)
-    inventory = recording.with_roles(settings.load_inventory())
-    for event in replay(read_recording(file, recording, inventory), settings.detection, inventory):
-        print(event.model_dump_json() if as_json else event.summary)
+    replaying.run(file, recording, load_settings(config), as_json, report)

@@ -126,7 +126,7 @@ def _is_rewarming(chart: Record, track: Record, sample: Sample, excess: float) -
         if fell_for > max(MINUTE, 2.5 * sample.interval) and sample.lateness == 0:
             track.doubt = max(track.doubt, track.threshold)  # Noise hides the last of the fall.
         chart.rewarming_until = 0.0
-        return fell_for > MINUTE
+        return bool(fell_for > MINUTE)
     chart.rewarming_excess, chart.rewarming_checked = excess, sample.time
     return True
 

@@ -51,7 +51,7 @@ def learn_level(track: Record, device: Record, time: float, elapsed: float) -> N
 
 @compiled(allocates=False)
 def is_return(track: Record, device: Record, time: float) -> bool:
-    """Whether, after a fall, the level is back where it has stood for far longer than down there."""
+    """Whether, after a fall, the level is back where it has stood for far longer than below."""
     if time - track.fell_at > DAY:
         return False
     model = track.regimes

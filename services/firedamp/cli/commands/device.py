@@ -1,0 +1,156 @@
+"""`firedamp device`."""
+
+from typing import Annotated
+
+import typer
+
+from firedamp.cli import device_access
+from firedamp.cli.operator_options import AuthorOption, DeviceArgument, JsonOption, ReasonOption
+from firedamp.cli.options import BrokerOption, ConfigOption
+
+ChannelOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Only this channel. Default: every gas channel.")
+]
+LotOption = Annotated[str | None, typer.Option(metavar="TEXT", help="The test gas's lot.")]
+ReadingOption = Annotated[float | None, typer.Option(metavar="VALUE", help="Read in test gas.")]
+
+
+def register(app: typer.Typer) -> None:
+    group = typer.Typer(help="Look at devices, and record their upkeep.", no_args_is_help=True)
+    group.command("list")(list_devices)
+    group.command()(show)
+    upkeep = (start_test, bump_test, calibrate, rebaseline, out_of_service, in_service, forget)
+    for command in upkeep:
+        group.command(rich_help_panel="Upkeep")(command)
+    device_access.add_commands(group)
+    app.add_typer(group, name="device")
+
+
+def list_devices(
+    as_json: JsonOption = False, broker: BrokerOption = None, config: ConfigOption = None
+) -> None:
+    """List the devices, with their states and alarms."""
+    from firedamp.cli import listings, operating
+    from firedamp_schemas import topics
+    from firedamp_schemas.state import DeviceState
+
+    topic = topics.state(topics.ANY_DEVICE)
+    listings.print_devices(operating.retained(DeviceState, topic, broker, config), as_json)
+
+
+def show(
+    device: DeviceArgument,
+    as_json: JsonOption = False,
+    broker: BrokerOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Print each channel's role, direction, unit, baseline and limits."""
+    from firedamp.cli import listings, operating
+    from firedamp.errors import FiredampError
+    from firedamp_schemas import topics
+    from firedamp_schemas.state import DeviceState
+
+    states = operating.retained(
+        DeviceState, topics.state(operating.parse_key(device)), broker, config
+    )
+    if not states:
+        raise FiredampError(f"there is no device {device}: see `firedamp device list`")
+    listings.print_device(states[0], as_json)
+
+
+def start_test(
+    device: DeviceArgument,
+    duration: Annotated[str, typer.Option("--for", metavar="TIME", help="4h at most.")] = "30m",
+    author: AuthorOption = None,
+    broker: BrokerOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Before applying test gas: set the device's alarms aside, and stop its learning."""
+    from firedamp.cli.operating import order, parse_seconds
+
+    order(device, author, broker, config, action="start_test", duration_s=parse_seconds(duration))
+
+
+def bump_test(
+    device: DeviceArgument,
+    passed: Annotated[bool, typer.Option("--passed/--failed", show_default=False)],
+    channel: ChannelOption = None,
+    gas_lot: LotOption = None,
+    as_found: ReadingOption = None,
+    author: AuthorOption = None,
+    broker: BrokerOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Record a bump test. A failed one is a fault until the next calibration or pass."""
+    from firedamp.cli.operating import order
+
+    details = {"passed": passed, "channel": channel, "gas_lot": gas_lot, "as_found": as_found}
+    order(device, author, broker, config, action="bump_test", **details)
+
+
+def calibrate(
+    device: DeviceArgument,
+    channel: ChannelOption = None,
+    gas_lot: LotOption = None,
+    as_found: ReadingOption = None,
+    as_left: ReadingOption = None,
+    author: AuthorOption = None,
+    broker: BrokerOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Record a calibration, which resets the drift reference and sets the next due date."""
+    from firedamp.cli.operating import order
+
+    details = {"channel": channel, "gas_lot": gas_lot, "as_found": as_found, "as_left": as_left}
+    order(device, author, broker, config, action="calibrate", **details)
+
+
+def rebaseline(
+    device: DeviceArgument,
+    channel: ChannelOption = None,
+    reason: Annotated[str | None, typer.Option(metavar="TEXT", help="For the journal.")] = None,
+    author: AuthorOption = None,
+    broker: BrokerOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Record that a sensor was moved or replaced. It takes the present air for clean."""
+    from firedamp.cli.operating import order
+
+    order(device, author, broker, config, action="rebaseline", channel=channel, reason=reason)
+
+
+def out_of_service(
+    device: DeviceArgument,
+    reason: ReasonOption,
+    author: AuthorOption = None,
+    broker: BrokerOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Set a device's alarms aside, and stop its learning, until it is back in service."""
+    from firedamp.cli.operating import order
+
+    order(device, author, broker, config, action="out_of_service", reason=reason)
+
+
+def in_service(
+    device: DeviceArgument,
+    author: AuthorOption = None,
+    broker: BrokerOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Put a device back in service, or end its test."""
+    from firedamp.cli.operating import order
+
+    order(device, author, broker, config, action="in_service")
+
+
+def forget(
+    device: DeviceArgument,
+    author: AuthorOption = None,
+    broker: BrokerOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Drop the alarms and baselines of a device that is gone for good. Its readings are kept."""
+    from firedamp.cli.operating import order
+
+    order(device, author, broker, config, action="forget")

@@ -1,0 +1,86 @@
+"""The work behind `firedamp replay`."""
+
+import logging
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from firedamp.cli.progress import progress
+from firedamp.detection.replay import replay
+from firedamp.detection.report.tally import Tally
+from firedamp.errors import FiredampError
+from firedamp.formats.recording import RecordingOptions, read_recording
+from firedamp.formats.text import counted
+from firedamp.inventory import Inventory
+from firedamp.readings import Readings
+from firedamp.settings import Settings
+from firedamp_schemas.alarms import AlarmEvent, Kind
+from firedamp_schemas.times import to_iso
+
+
+def run(
+    file: Path, options: RecordingOptions, settings: Settings, as_json: bool, report: Path | None
+) -> None:
+    if report and not report.parent.is_dir():
+        raise FiredampError(f"cannot write {report}: there is no folder {report.parent}")
+    if report and report.exists() and file.exists() and report.samefile(file):
+        raise FiredampError(f"--report would overwrite the recording {file}")
+    inventory, tally = options.with_roles(settings.load_inventory()), Tally()
+    with progress("Readings") as advance:
+        batches = tally.passing(_counted(read_recording(file, options, inventory), advance))
+        for event in replay(batches, settings.detection, inventory):
+            tally.add(event)
+            print(event.model_dump_json() if as_json else _line(event))
+    print(*_summary(tally, inventory), sep="\n", file=sys.stderr if as_json else sys.stdout)
+    if report:
+        _write_report(report, file, options, settings, inventory, tally)
+
+
+def _counted(batches: Iterable[Readings], advance: Callable[[int], None]) -> Iterator[Readings]:
+    for batch in batches:
+        yield batch
+        advance(len(batch))
+
+
+def _line(event: AlarmEvent) -> str:
+    what = f"{event.kind} {event.event}"
+    return f"{to_iso(event.time)}  {event.key}  {what:15}  {event.severity:8}  {event.summary}"
+
+
+def _summary(tally: Tally, inventory: Inventory) -> Iterator[str]:
+    """Say what was watched, so that no alarms cannot be mistaken for no gas."""
+    channels: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    for key, names in tally.channels.items():
+        for name in names:
+            channels[inventory.role(key, name).value][name] = None
+    yield (
+        f"{counted(tally.readings, 'reading')} from {counted(len(tally.channels), 'device')}, "
+        f"{to_iso(tally.first_ms)} to {to_iso(tally.last_ms)}"
+    )
+    for role, names in channels.items():
+        label = "Not watched" if role == "unwatched" else f"Read as {role.replace('_', ' ')}"
+        yield f"{label}: {', '.join(names)}"
+    alarms = ", ".join(f"{tally.count(kind):,} {kind}" for kind in Kind)
+    yield f"Alarms: {alarms}; {counted(tally.incidents, 'leak incident')}"
+
+
+def _write_report(
+    report: Path,
+    file: Path,
+    options: RecordingOptions,
+    settings: Settings,
+    inventory: Inventory,
+    tally: Tally,
+) -> None:
+    from firedamp.detection.report.page import render
+
+    logging.getLogger("firedamp.formats").setLevel(logging.ERROR)  # It has said all that once.
+    with progress("Charts", tally.readings) as advance:
+        batches = _counted(read_recording(file, options, inventory), advance)
+        page = render(file.name, tally, batches, settings.detection, inventory)
+    try:
+        report.write_text(page, encoding="utf-8")
+    except OSError as error:
+        raise FiredampError(f"cannot write {report}: {error.strerror}") from error
+    print(f"Wrote {report}", file=sys.stderr)

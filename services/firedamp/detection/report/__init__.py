@@ -1,0 +1,1 @@
+"""The page that `firedamp replay --report` writes."""
