@@ -22,6 +22,7 @@ _OWN_WANDER = 0.05
 _NEXT_PERIOD_CORRELATION = 0.5
 _RIDGE = 1e-4
 _CONVERGED = 3e-3
+_GAINS_TO_COME = 4
 _OWN_SHAPE = 0.7
 """In the last steps, the share of a gas's covariance that is its own."""
 
@@ -74,12 +75,17 @@ class DriftingMixture:
         row_weights: Floats | float = 1.0,
         *,
         own_shapes: bool = False,
+        to_beat: float = -np.inf,
     ) -> Fit:
-        """Climb from these memberships. A row that has none is placed by the others."""
+        """Climb from these memberships. A row that has none is placed by the others.
+
+        The climb is given up once it has slowed too much to reach the score `to_beat`.
+        """
         fit = self._step(memberships, memberships * row_weights, own_shapes)
         for _ in range(steps - 1):
             before, fit = fit, self._step(fit.memberships, fit.weights, own_shapes)
-            if abs(fit.score - before.score) < _CONVERGED:
+            gain = abs(fit.score - before.score)
+            if gain < _CONVERGED or fit.score + _GAINS_TO_COME * gain < to_beat:
                 break
         return fit
 
@@ -127,11 +133,11 @@ class DriftingMixture:
         return shares
 
     def _shared_distances(self, columns: Floats, centres: Floats) -> Floats:
-        blocks = [
-            (own**2).sum(axis=1)[:, None] - 2 * own @ columns[:, block]
-            for own, block in zip(centres, self._blocks, strict=True)
-        ]
-        distances: Floats = np.concatenate(blocks, axis=1) + np.einsum("dr,dr->r", columns, columns)
+        distances = np.empty((self.clusters, columns.shape[1]))
+        offsets = np.einsum("pkd,pkd->pk", centres, centres)[:, :, None]
+        for own, offset, block in zip(-2 * centres, offsets, self._blocks, strict=True):
+            distances[:, block] = own @ columns[:, block] + offset
+        distances += np.einsum("dr,dr->r", columns, columns)
         return distances
 
     def _own_distances(

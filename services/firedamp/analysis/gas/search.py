@@ -23,7 +23,7 @@ def search(mixture: DriftingMixture, moves: int, rng: np.random.Generator) -> Fi
         kinds += [_regroup_in_period, _exchange, _forget]
     for move in range(moves):
         memberships = kinds[move % len(kinds)](mixture, best, rng)
-        trial = mixture.fit(memberships, _STEPS, best.weights.sum(axis=0))
+        trial = mixture.fit(memberships, _STEPS, best.weights.sum(axis=0), to_beat=best.score)
         if trial.score > best.score:
             best = trial
     return best
