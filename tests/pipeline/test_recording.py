@@ -70,5 +70,7 @@ def test_every_reading_is_stored_and_live_alarms_equal_replayed_ones(
 
     nightly = run_firedamp("nightly", "--once", *WEEK, *servers, cwd=tmp_path)
     assert nightly.returncode == 0, nightly.stderr
-    quality = {field for point in influxdb.store().read_points("quality") for field in point.fields}
+    quality = {
+        field for point in influxdb.store().read_points("nightly_quality") for field in point.fields
+    }
     assert {"silhouette", "davies_bouldin", "calinski_harabasz", "dunn"} <= quality
