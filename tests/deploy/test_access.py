@@ -315,6 +315,8 @@ def test_one_variable_turns_on_tls(tmp_path):
     with running_broker(tmp_path, "TLS_HOST=127.0.0.1\n") as stack:
         broker = tomllib.loads(device_command(stack, "add", "plant/safe"))["broker"]
         assert (broker["url"], broker["ca_file"]) == ("mqtts://127.0.0.1:8883", "ca.crt")
+        esp32 = json.loads(device_command(stack, "add", "plant/small", "--esp32"))
+        assert "ntp_host" in esp32["wifi"]
         login = (broker["username"], broker["password"], "plant/safe")
         port = stack.ports["mosquitto", 8883]
         trusting = ssl.create_default_context(cafile=stack.volume("mosquitto") / "tls/ca.crt")

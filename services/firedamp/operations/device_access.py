@@ -144,9 +144,12 @@ def agent_toml(device: DeviceKey, login: Login, password: str, broker: Broker) -
 
 def agent_json(device: DeviceKey, login: Login, password: str, broker: Broker) -> str:
     """The configuration of the agent on an ESP32."""
+    wifi = {"ssid": "", "password": ""}
+    if broker.secure:
+        wifi["ntp_host"] = ""  # It needs the date to check a certificate.
     config: dict[str, Any] = {
         **device._asdict(),
-        "wifi": {"ssid": "", "password": ""},
+        "wifi": wifi,
         "broker": _broker_section(device, login, password, broker),
         "sensor": [{"driver": "adc", "pin": 34, "channel": "mq4_mv"}],
     }
