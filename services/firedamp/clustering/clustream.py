@@ -151,16 +151,21 @@ class CluStream(KMeansClusterer):
         rules = clustream.Settings(
             self.micro_cluster_r_factor, self._window, float(self.recent_points)
         )
+        if math.ceil(times.item(-1) / self._tick_length) == self._tick:
+            clustream.learn_many(self._model, self._heirs, rules, points, times, weights)
+            return
         for run in self._runs_between_snapshots(times):
-            snapshots = self._pyramid.snapshots
-            heirs = snapshots[-1].heirs if snapshots else _NO_HEIRS
-            clustream.learn_many(self._model, heirs, rules, points[run], times[run], weights[run])
+            clustream.learn_many(
+                self._model, self._heirs, rules, points[run], times[run], weights[run]
+            )
+
+    @property
+    def _heirs(self) -> Integers:
+        snapshots = self._pyramid.snapshots
+        return snapshots[-1].heirs if snapshots else _NO_HEIRS
 
     def _runs_between_snapshots(self, times: Floats) -> Iterator[slice]:
         """Yield the points of each tick, and take a snapshot before each new tick."""
-        if math.ceil(times.item(-1) / self._tick_length) == self._tick:
-            yield slice(None)
-            return
         ticks = np.ceil(times / self._tick_length)
         cuts = (1 + np.flatnonzero(np.diff(ticks))).tolist()
         for start, stop in itertools.pairwise([0, *cuts, len(times)]):

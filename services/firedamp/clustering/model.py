@@ -116,6 +116,17 @@ class StreamModel(base.Base, abc.ABC, Generic[Result]):
         if not self._seen:
             self._allocate(features.width)
             self._early = np.zeros((self._warm_up, 2 + features.width))
+        end = self._seen + len(points)
+        if self._seen >= self._warm_up and self._next_stop(end) >= end:
+            # One run takes it all, as it does for nearly every single point.
+            self._now = times.item(-1)
+            result = self._learn(points, times, weights)
+            self._seen = end
+            self._after_run()
+            return [result]
+        return self._feed_in_runs(points, times, weights)
+
+    def _feed_in_runs(self, points: Floats, times: Floats, weights: Floats) -> list[Result]:
         first, end = self._seen, self._seen + len(points)
         results = []
         while self._seen < end:
