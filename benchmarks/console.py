@@ -8,7 +8,7 @@ import argparse
 import statistics
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
@@ -37,6 +37,7 @@ from support.waiting import wait_until
 
 ZONE_SIZE = 20
 REPEATS = 5
+ENOUGH_S = 1.0
 LONGER_THAN_CACHE_S = 1.6
 DEVICE = "site=works&device=hall1-1"
 PAGES = (
@@ -116,20 +117,19 @@ def _beat(publisher: Listener, stop: threading.Event) -> None:
         publisher.publish(topics.health("stream"), health.model_dump_json(), True)
 
 
-def time_pages(
-    client: httpx.Client, console: Process, paths: Sequence[str], pause_s: float
-) -> None:
+def time_page(client: httpx.Client, console: Process, path: str, *, cached: bool) -> None:
     process = psutil.Process(console.child.pid)
-    for path in paths:
-        waits, cpu_s = [], 0.0
-        for _ in range(REPEATS):
-            cpu_before, began = sum(process.cpu_times()[:2]), time.perf_counter()
-            client.get(path).raise_for_status()
-            waits.append(time.perf_counter() - began)
-            cpu_s += sum(process.cpu_times()[:2]) - cpu_before
-            time.sleep(pause_s + 10 * waits[-1] if pause_s else 0)
-        figures = statistics.median(waits), max(waits), cpu_s / REPEATS
-        print(f"{path:60}", *(f"{1000 * figure:8.0f}" for figure in figures), flush=True)
+    waits: list[float] = []
+    cpu_s = 0.0
+    while len(waits) < REPEATS and (not cached or sum(waits) < ENOUGH_S):
+        if cached and waits:  # Let the console's copy of the store's answer expire.
+            time.sleep(max(LONGER_THAN_CACHE_S, 10 * waits[-1]))
+        cpu_before, began = sum(process.cpu_times()[:2]), time.perf_counter()
+        client.get(path).raise_for_status()
+        waits.append(time.perf_counter() - began)
+        cpu_s += sum(process.cpu_times()[:2]) - cpu_before
+    figures = statistics.median(waits), max(waits), cpu_s / len(waits)
+    print(f"{path:60}", *(f"{1000 * figure:8.0f}" for figure in figures), flush=True)
 
 
 def measure(devices: int, folder: Path, store_url: str | None) -> None:
@@ -146,8 +146,8 @@ def measure(devices: int, folder: Path, store_url: str | None) -> None:
         alarms = len(client.get("/api/alarms").json()["alarms"])
         title = f"{'InfluxDB' if store_url else 'SQLite'}, {devices} devices, {alarms} alarms (ms)"
         print(f"\n{title:60}", *(f"{name:>8}" for name in ("median", "slowest", "CPU")))
-        time_pages(client, console, PAGES, 0)
-        time_pages(client, console, FROM_STORE, LONGER_THAN_CACHE_S)
+        for path in PAGES + FROM_STORE:
+            time_page(client, console, path, cached=path in FROM_STORE)
 
 
 def main() -> None:

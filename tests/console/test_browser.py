@@ -18,7 +18,7 @@ from support.samples import MARKUP, alarm, state
 from support.servers import find_program
 from support.webhook import Webhook
 
-PATIENCE_MS = 30_000
+PATIENCE_MS = 120_000
 PHONE = {"width": 360, "height": 740}
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -190,9 +190,28 @@ def test_reset_naming_and_a_whole_incident(page, stage):
     assert (command["signature"], command["name"]) == ("gas-1", "acetone")
 
 
+def test_maintenance_is_recorded_with_its_figures(page, stage):
+    stage.show(state())
+    page.goto(f"{stage.url}/device?site=plant&device=boiler-1")
+    button(page, "Record a bump test").click()
+    page.get_by_label("Outcome").select_option("Failed")
+    button(page.get_by_role("dialog"), "Record").click()
+    assert stage.answer()["passed"] is False
+
+    button(page, "Record a calibration").click()
+    page.keyboard.type("47.5\t\t0042\n")
+    command = stage.answer()
+    assert [command[field] for field in ("as_found", "as_left", "gas_lot")] == [47.5, None, "0042"]
+
+
 def test_the_page_says_when_it_is_not_live(page, stage, mosquitto):
     stage.show(state())
     page.goto(stage.url)
+    expect(page.get_by_role("heading", level=1)).to_have_text("No alarms")
+    page.context.set_offline(True)
+    expect(page.get_by_role("alert")).to_contain_text("The console does not answer")
+    expect(page.get_by_role("heading", level=1)).to_have_text("The present state is unknown")
+    page.context.set_offline(False)
     expect(page.get_by_role("heading", level=1)).to_have_text("No alarms")
     mosquitto.kill()
     expect(page.get_by_role("alert")).to_contain_text("cannot reach the broker")

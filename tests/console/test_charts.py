@@ -60,7 +60,7 @@ def test_time_ticks_are_local():
 
 def test_the_window_fits_the_device_and_its_alarm():
     now = 100 * DAY_MS
-    assert charts.fitting_window(state(last_reading=now, interval_s=1), [], now) == "15m"
+    assert charts.fitting_window(state(last_reading=now, interval_s=1), [], now) == "5m"
     assert charts.fitting_window(state(last_reading=now, interval_s=1800), [], now) == "24h"
     assert charts.fitting_window(state(last_reading=now), [alarm(time=now - HOUR_MS)], now) == "6h"
     assert charts.end_of(state(last_reading=DAY_MS), now) == DAY_MS + MINUTE_MS

@@ -23,7 +23,8 @@ def test_the_headline_is_all_clear_only_when_that_is_known(stage):
     stage.show(state())
     assert "No alarms" in page()
     stage.broker.publish("firedamp/_services/stream/health", b"", retain=True)
-    wait_until(lambda: "The present state is unknown" in page())
+    wait_until(lambda: "The present state is unknown</h1>" in page())
+    assert "No alarms" not in page()
     assert stage.http.get("/api/alarms").json()["doubts"]
 
 
@@ -32,6 +33,12 @@ def test_a_leak_on_a_silent_sensor_says_so(stage):
     card = stage.http.get("/").text.partition("<article")[2].partition("</article>")[0]
     assert "Leak in boiler" in card
     assert "Silent" in card
+
+
+def test_a_sites_network_is_not_a_device(stage):
+    stage.show(alarm("_network", "fault"), state("_network", "unwatched"))
+    assert stage.http.get("/api/devices").json() == []
+    assert "the whole site" in stage.http.get("/").text
 
 
 def test_the_fleet_shows_warm_up_silence_and_unwatched_channels(stage):

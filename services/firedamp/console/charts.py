@@ -19,13 +19,14 @@ from firedamp_schemas.state import ChannelState, DeviceState
 
 MINUTE_MS, HOUR_MS, DAY_MS = 60_000, 3_600_000, 86_400_000
 WINDOWS = {
+    "5m": 5 * MINUTE_MS,
     "15m": 15 * MINUTE_MS,
     "1h": HOUR_MS,
     "6h": 6 * HOUR_MS,
     "24h": DAY_MS,
     "7d": 7 * DAY_MS,
 }
-_TICKS_MS = (5 * MINUTE_MS, 15 * MINUTE_MS, 2 * HOUR_MS, 6 * HOUR_MS, 2 * DAY_MS)
+_TICKS_MS = (2 * MINUTE_MS, 5 * MINUTE_MS, 15 * MINUTE_MS, 2 * HOUR_MS, 6 * HOUR_MS, 2 * DAY_MS)
 _ENOUGH_READINGS = 30
 _GAP_IN_INTERVALS = 3.5
 
@@ -49,6 +50,8 @@ class Chart:
     watched: bool
     least: float
     greatest: float
+    latest: float | None
+    """The middle of the last step, where steps are short enough for that to mean something."""
     signal: str
     """An SVG path around the least and greatest readings, broken where there are none."""
     baseline: str
@@ -92,6 +95,7 @@ def draw(
         watched=is_watched(state),
         least=float(lows.min()),
         greatest=float(highs.max()),
+        latest=float(lows[-1] / 2 + highs[-1] / 2) if trace.step_ms < MINUTE_MS else None,
         signal="".join(
             _path(np.r_[x[run], x[run][::-1]], scale.y(np.r_[highs[run], lows[run][::-1]])) + "Z"
             for run in _unbroken_runs(times, trace.step_ms)

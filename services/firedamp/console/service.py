@@ -57,13 +57,16 @@ def _listen(settings: ConsoleSettings) -> socket.socket:
                 f"the console needs a password of at least {SHORTEST_PASSWORD} characters to "
                 f"listen on {settings.host}: set FIREDAMP_CONSOLE__PASSWORD"
             )
-        return socket.create_server(address, family=family)
+        listener = socket.create_server(address, family=family)
     except OSError as error:
         cause = (error.strerror or "").partition(" (")[0]
         raise FiredampError(
             f"cannot serve the console on {settings.host}:{settings.port}: {cause}; "
             "set another console.host or console.port"
         ) from error
+    # Connections inherit this. Without it, each page waits 40 ms between its headers and its body.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def _address(listener: socket.socket) -> str:

@@ -33,7 +33,7 @@ _REPORT_POLICY = (
 public = APIRouter(include_in_schema=False)
 router = APIRouter(include_in_schema=False, dependencies=[Depends(operator)])
 
-Window = Literal["15m", "1h", "6h", "24h", "7d"]
+Window = Literal["5m", "15m", "1h", "6h", "24h", "7d"]
 
 
 @dataclass(frozen=True)

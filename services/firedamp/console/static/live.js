@@ -46,6 +46,9 @@ function showContact(inContact, gone) {
   banner.querySelector(".why").textContent = gone
     ? "This device is no longer known."
     : "The console does not answer.";
+  for (const claim of live.querySelectorAll("[data-when-lost]")) {
+    claim.textContent = claim.dataset.whenLost;
+  }
   live.classList.add("stale");
   document.title = "Not live · Firedamp";
 }
