@@ -52,6 +52,8 @@ class Ordeal:
 
     def _trickle_until(self, condition, what):
         def met():
+            for process in self._victims:
+                assert process.running, f"{process.command} died by itself:\n{process.output}"
             self._allow(self._taken() + 1)
             time.sleep(0.1)
             return condition()
@@ -118,8 +120,8 @@ def test_through_mosquitto_and_influxdb(endure, influxdb, start_firedamp, tmp_pa
         closing(influxdb.store()) as store,
     ):
         servers = ("--broker", broker.url, "--store", influxdb.url)
-        ingest, stream = start_firedamp("ingest", *servers), start_firedamp("stream", *servers)
-        stream.wait_for_output("watching")
+        ingest = start_firedamp("ingest", *servers)
+        start_firedamp("stream", *servers).wait_for_output("watching")
         endure(broker.url, store, [broker, ingest, influxdb])
 
 
