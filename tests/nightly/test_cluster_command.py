@@ -89,6 +89,20 @@ def test_columns_that_give_the_answer_away_are_not_features():
     assert result["versions"]["numpy"] == np.__version__
 
 
+@pytest.mark.parametrize("head", ["2;50.0 ", "2 ", "2; 50 ", "2\t50\t", ";50 ", "?;? ", " ", ""])
+def test_the_forms_of_a_uci_label(head):
+    Path("a.dat").write_text(f"{head}1:-4.5 2:1e3 \n")
+    samples = read_samples([Path("a.dat")], Columns(), TableOptions())
+    assert samples.values.tolist() == [[-4.5, 1000]]
+    assert samples.labels.tolist() == ["2" if head.startswith("2") else ""]
+
+
+def test_labels_that_differ_only_in_spelling_are_one():
+    path = write("a.csv", [["gas", "a"], ["Acetone", 1], ["acetone.", 2], ["ethanol", 3]])
+    labels = read_samples([Path(path)], Columns(), TableOptions()).labels
+    assert labels.tolist() == ["Acetone", "Acetone", "ethanol"]
+
+
 def test_a_label_in_a_table_with_no_header_is_not_a_feature():
     path = write("bare.csv", [[gas, *row] for gas, row in zip(TRUTH, VALUES, strict=True)])
     result = cluster(path, *QUICK, "--json")

@@ -2,6 +2,8 @@
 
 import logging
 import re
+import string
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,7 +27,7 @@ _LABEL = re.compile(r"(gas)?(label|class|target|name)|gas(type|id)?|analyte")
 _PERIOD = re.compile(r"(batch|period)(id|no|number)?")
 _TIME = re.compile(r"(date)?time(stamp)?(s|ms|utc)?|date|createdat|epoch|ts")
 _NO_FEATURE = re.compile(r"(gas)?conc(entration)?(ppm)?|ppmv?|dose|(sample|row|serial)?(id|number)")
-_UCI_LINE = re.compile(r"\s*(?:[^\s:,]+\s+)?\d+:[^\s:]+(?:\s+\d+:[^\s:]+)*\s*")
+_UCI_LINE = re.compile(r"(?:[^:]{0,60}\s)?\d+:[^\s:,;]+(?:\s+\d+:[^\s:,;]+)*\s*")
 _NO_LABEL = {"?", "-", "nan", "na", "n/a", "none", "null"}
 
 
@@ -71,7 +73,7 @@ def read_samples(paths: Sequence[Path], columns: Columns, options: TableOptions)
         np.concatenate(
             [part.values[:, list(map(part.features.index, features))] for part in parts]
         ),
-        np.concatenate([part.labels for part in parts]),
+        _spelled_alike(np.concatenate([part.labels for part in parts])),
         np.concatenate([part.periods for part in parts]),
         np.concatenate([part.lines for part in parts]),
         np.repeat(np.arange(len(parts)), [len(part.lines) for part in parts]),
@@ -128,7 +130,7 @@ def read_constraints(path: Path, rows: int, options: TableOptions) -> Knowledge:
     for chunk in table.chunks():
         cells = [_texts(chunk, present.get(name)) for name in ("row", "name", "other", "link")]
         for line, row, name, other, link in zip(chunk.lines.tolist(), *cells, strict=True):
-            if name and known.names.setdefault(position(row, line), name) != name:
+            if name and known.names.setdefault(position(row, line), _plain(name)) != _plain(name):
                 raise table.error(f"row {row} already has another name", line)
             if other or link:
                 pairs = {"must": known.must, "cannot": known.cannot}.get(link.lower())
@@ -207,6 +209,16 @@ def _texts(chunk: Chunk, column: str | None) -> list[str]:
     return [clean_text(cell or "") for cell in chunk[column]] if column else [""] * len(chunk)
 
 
+def _plain(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+
+
+def _spelled_alike(labels: NDArray[np.str_]) -> NDArray[np.str_]:
+    """`Acetone` and `acetone.` are one label, spelled as it first appears."""
+    spellings: dict[str, str] = {}
+    return np.array([spellings.setdefault(_plain(each), each) for each in labels.tolist()])
+
+
 def _label(text: str) -> str:
     return "" if text.lower() in _NO_LABEL else text
 
@@ -228,8 +240,9 @@ def _read_uci(path: Path, columns: Columns, options: TableOptions) -> Samples:
     names: list[str] = []
     rows, labels, lines = [], [], []
     for line, text in _lines(path, options):
-        head, *rest = text.split(maxsplit=1)
-        label, pairs = ("", text) if ":" in head else (head, "".join(rest))
+        before, colon, after = text.partition(":")
+        label = before.rstrip(string.digits)
+        pairs = before[len(label) :] + colon + after
         try:
             own_names, row = _uci_row(pairs)
             if own_names != (names := names or own_names):
@@ -240,7 +253,7 @@ def _read_uci(path: Path, columns: Columns, options: TableOptions) -> Samples:
                 continue
             raise FiredampError(f"{path}, line {line}: {error}; --skip-bad-rows goes on") from None
         rows.append(row)
-        labels.append(_label(label.partition(";")[0]))
+        labels.append(_label(re.split(r"[;,\s]", label.lstrip())[0]))
         lines.append(line)
     if not rows:
         raise FiredampError(f"{path}: no line can be read")

@@ -62,7 +62,8 @@ def learn_signatures(
         for responses in exposures.responses
     )
     known = [match and match.signature for match in matches]
-    labels, how = find_gases(exposures, known, [names.get(each or "") for each in known], method)
+    called = [names[each].casefold() if each in names else None for each in known]
+    labels, how = find_gases(exposures, known, called, method)
 
     votes = _votes(exposures, labels, known, earlier)
     heirs = _heirs(votes, np.array([each.id in names for each in earlier]))
