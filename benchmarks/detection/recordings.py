@@ -16,7 +16,7 @@ from firedamp.formats.file_options import RecordingOptions
 from firedamp.formats.recording import read_recording
 from firedamp.inventory import Inventory
 from firedamp.readings import Readings
-from firedamp_schemas.alarms import AlarmEvent
+from firedamp_schemas.alarms import AlarmEvent, Kind
 
 Floats = NDArray[np.float64]
 RELEASES = ("metec", "figaro", "orebro-01", "orebro-03", "orebro-05", "orebro-07", "orebro-09")
@@ -98,3 +98,13 @@ ALTERATIONS: dict[str, Callable[[Readings], Readings]] = {
     "a fifth lost": _with_gaps,
     "no weather channels": _without_weather,
 }
+
+
+def freezes_reported(readings: Readings) -> tuple[int, int]:
+    """Of the first channel's freezes of two hours or more: those with a fault by then, and all."""
+    seconds = readings.times / 1000
+    starts = np.r_[0, np.flatnonzero(np.diff(readings.values[:, 0])) + 1]
+    lasts = np.r_[starts[1:], len(seconds)] - 1
+    deadlines = seconds[starts][seconds[lasts] - seconds[starts] >= 7200] + 7200
+    faults = alarm_spans(detect([readings]), seconds[-1], Kind.FAULT)
+    return sum(any(a <= due <= b for a, b in faults) for due in deadlines), len(deadlines)

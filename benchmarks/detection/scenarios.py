@@ -3,16 +3,22 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+from numpy.typing import NDArray
+
 from benchmarks.detection.recordings import detect
 from benchmarks.detection.scoring import alarm_spans
 from firedamp.detection.fleet import Part
+from firedamp.readings import Readings
 from firedamp.simulator.events import DAY, HOUR, MINUTE, Ageing, Event, Leak, PowerCut
 from firedamp.simulator.sensors import CARBON_MONOXIDE, COARSE, KITCHEN, METHANE, RESISTANCE
 from firedamp.simulator.site import Site, Zone
 from firedamp_schemas.alarms import AlarmEvent, Change, Kind
+from firedamp_schemas.names import DeviceKey
 
 MONTH = 30 * DAY
 SENSORS = 4
+_START_MS = 1_800_000_000_000
 _OXIDES = (METHANE, RESISTANCE, COARSE)
 
 
@@ -85,3 +91,16 @@ def month_in_a_kitchen(seed: int, without: Part | None = None) -> tuple[int, int
     on_methane = channels.count("ch4_ppm")
     caught = any(each.time < site.at(dinner + 5 * MINUTE) for each in during)
     return len(channels) - on_methane, on_methane, caught
+
+
+def _false_leaks_in(signal: NDArray[np.float64], without: Part | None) -> int:
+    times = _START_MS + 60_000 * np.arange(len(signal))
+    readings = Readings.of_device(DeviceKey("site", "device"), ["gas"], times, signal)
+    return len(raised(detect([readings], without=without), Kind.LEAK))
+
+
+def false_leaks_from_dips(seed: int, without: Part | None = None) -> int:
+    """A month in which the reading sinks by a third for an hour, every three days."""
+    minutes = np.arange(round(MONTH / MINUTE))
+    dips = minutes % 4320 >= 4260
+    return _false_leaks_in(np.random.default_rng(seed).normal(100 - 33 * dips, 1), without)

@@ -153,18 +153,18 @@ def _follow_a_fall(
     """Move down to a level that has lasted, and tell whether that happened.
 
     A channel that falls in its first day may have started in gas, so it is seeded afresh. If that
-    gas came in gusts, the sign of its end is a calm that lies below the baseline.
+    gas came in gusts, the sign of its end is a calm that lies below the anchor.
     """
-    age = time - track.born
-    fallen = departure < -track.threshold
-    if not fallen and age < DAY and departure < -track.spread / 4:
-        fallen = (
-            _CALM * max(_recent_spread(track, _recent_median(track)), track.grain) < track.spread
-        )
-    track.sunk_for = track.sunk_for + elapsed if fallen else 0.0
-    if track.sunk_for < max(min(age / 4, _MEMORY), RECENT * elapsed / 2):
+    age, fall = time - track.born, -departure
+    fallen = fall > track.threshold
+    if not fallen and age < DAY and track.anchor[LEVEL] - track.level > track.spread:
+        fall = track.anchor[LEVEL] - track.level
+        calm = _CALM * max(_recent_spread(track, _recent_median(track)), track.grain)
+        fallen = calm < track.spread
+    track.sunk_for = max(track.sunk_for + (elapsed if fallen else -elapsed), 0.0)
+    if not fallen or track.sunk_for < max(min(age / 4, _MEMORY), RECENT * elapsed / 2):
         return False
-    if _recent_spread(track, _recent_median(track)) > -departure / 4:
+    if _recent_spread(track, _recent_median(track)) > fall / 4:
         return False  # It is still on its way down.
     track.fell_at = time
     if age < DAY:

@@ -13,7 +13,7 @@ from firedamp.detection.kernels.layout import (
 
 _IMPOSSIBLE_READINGS = 3
 _SOUND_AFTER = 5 * MINUTE
-_LEAST_STEPS = 5
+_LEAST_CHANGES = 8
 # In mean times between changes: when a value is distrusted, and when it is a fault.
 _HOLDS_TO_DISTRUST, _HOLDS_TO_REPORT = 6.0, 15.0
 
@@ -48,7 +48,10 @@ def note_change(track: Record, rules: Record, level: float, time: float) -> None
     if track.hold == 0:
         track.hold = held
     elif not track.live.leaking and held < max(rules.frozen_after, _HOLDS_TO_REPORT * track.hold):
-        share = 1 / min(track.steps + 2, 50.0)
+        track.changes += 1
+        share = 1 / min(track.changes + 1, 50.0)
+        is_long = abs(level - track.level) > 1.5 * track.grain
+        track.long_changes += share * (is_long - track.long_changes)
         track.hold += share * (min(held, 4 * _HOLDS_TO_REPORT * track.hold) - track.hold)
     track.changed_at = time
     if level < track.lowest:
@@ -71,7 +74,7 @@ def _is_resting(track: Record) -> bool:
 @compiled(allocates=False, inline=True)
 def _is_lively(track: Record) -> bool:
     """Whether noise usually moves the channel by more than its resolution."""
-    return bool(track.steps >= _LEAST_STEPS and track.mean_step > 1.3 * track.grain)
+    return bool(track.changes >= _LEAST_CHANGES and track.long_changes > 0.15)
 
 
 @compiled(allocates=False)
