@@ -13,6 +13,7 @@ from firedamp.errors import FiredampError
 from firedamp.formats import ordering
 from firedamp.formats.recording import RecordingOptions, read_recording
 from firedamp.formats.tables import rows as table_rows
+from firedamp.formats.tables.table import Table
 from firedamp.inventory import ChannelProfile, Inventory
 from support.decoding import rows_of
 
@@ -345,3 +346,8 @@ def test_public_logs(data_dir, name, refusal, options, count, devices):
 def test_a_serial_monitors_text_is_refused_for_its_lack_of_dates(data_dir):
     with pytest.raises(FiredampError, match="a time of day but no date"):
         next(read_recording(data_dir / "logs" / "arduino-serial.txt"))
+
+
+def test_a_row_of_dashes_for_units_is_not_a_row_of_the_table(tmp_path):
+    (tmp_path / "samples.csv").write_text("gas,s1,s2\n,-,-\nmethane,1,2\nethanol,3,4\n")
+    assert Table(tmp_path / "samples.csv").sample["gas"].to_list() == ["methane", "ethanol"]

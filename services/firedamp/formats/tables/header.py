@@ -112,6 +112,8 @@ def _is_data(row: Row, numeric: set[int]) -> bool:
 
 
 def _is_units(row: Row, numeric: set[int]) -> bool:
+    if set(row.filled) == {"-"}:  # No column has a unit.
+        return True
     cells = [cell for position, cell in enumerate(row.cells) if position in numeric]
     return any(map(_is_word, cells)) and not any(re.match(r"\W?\d", cell) for cell in cells)
 
