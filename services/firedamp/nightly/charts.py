@@ -18,6 +18,8 @@ Figure = dict[str, Any]
 
 _MOST_MARKS = 5_000
 _MOST_ROWS = 30
+_MOST_GASES = 8
+"""As many as there are colours. The most frequent come first."""
 _GREY = "#8a94a0"
 
 
@@ -84,7 +86,7 @@ def gas_map(gases: Gases, names: Mapping[str, str]) -> Figure:
             "hovertext": devices[gases.labels == label].tolist(),
             "marker": {"size": 9, "opacity": 0.75},
         }
-        for label, signature in enumerate(gases.signatures)
+        for label, signature in enumerate(gases.signatures[:_MOST_GASES])
     ]
     return _figure(
         traces,
@@ -97,7 +99,7 @@ def gas_map(gases: Gases, names: Mapping[str, str]) -> Figure:
 def gas_shapes(gases: Gases, names: Mapping[str, str]) -> Figure:
     """Each signature's typical response, by channel."""
     traces = []
-    for signature in gases.signatures:
+    for signature in gases.signatures[:_MOST_GASES]:
         signal = np.array(signature.examples[0]) / signature.noise
         traces.append(
             {

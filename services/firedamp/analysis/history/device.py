@@ -22,6 +22,7 @@ from firedamp_schemas.names import DeviceKey
 DAY_MS = 86_400_000
 LEAST_ROWS = 20
 _LEAST_RELATIVE_NOISE = 0.003
+_LARGEST_VALUE = 1e15
 _GAP_INTERVALS = 5
 _SERIES_ROWS = 1_000
 
@@ -74,7 +75,7 @@ class Study:
 def study_device(history: Readings, roles: Mapping[str, Role], sample_rows: int) -> Study | None:
     """Study one device's readings, in time order. None if no watched channel has enough."""
     times = history.times
-    columns = dict(zip(history.channels, history.values.T, strict=True))
+    columns = dict(zip(history.channels, _plausible(history.values).T, strict=True))
     signals = {
         name: _bridged(times, signal)
         for name, values in sorted(columns.items())
@@ -139,7 +140,7 @@ def measure(study: Study, exposure: Exposure, detail: Readings) -> Floats | None
         return None
     responses = np.column_stack(
         [
-            _bridged(detail.times, response(role, detail.values[:, column], baseline))
+            _bridged(detail.times, response(role, _plausible(detail.values[:, column]), baseline))
             for column, role, baseline in zip(
                 map(detail.channels.index, study.channels),
                 study.roles,
@@ -153,6 +154,11 @@ def measure(study: Study, exposure: Exposure, detail: Readings) -> Floats | None
     if len(times) < 3:
         return None
     return features((times - times[0]) / 1000, responses, study.noise)
+
+
+def _plausible(values: Floats) -> Floats:
+    """A driver's garbage, such as the largest float, would overflow every sum of squares."""
+    return np.where(np.abs(values) < _LARGEST_VALUE, values, np.nan)
 
 
 def _towards_gas(role: Role, values: Floats) -> Floats:

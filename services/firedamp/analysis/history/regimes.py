@@ -30,7 +30,7 @@ def find_regimes(studies: Sequence[Study], seed: int) -> Regimes:
     if not any(study.exposures for study in studies):
         return best
     # Linear within the noise and logarithmic above it, so that one great plume does not decide.
-    points = np.arcsinh(heights.clip(min=-EXPOSED_ABOVE) / EXPOSED_ABOVE)[:, None]
+    points = np.arcsinh(heights.clip(min=-EXPOSED_ABOVE) / EXPOSED_ABOVE).round(3)[:, None]
     for count in range(2, min(_MOST_REGIMES, len(np.unique(points))) + 1):
         model = KMeans(count, n_init=3, random_state=seed).fit(points)
         labels = np.argsort(np.argsort(model.cluster_centers_[:, 0]))[model.labels_]

@@ -62,7 +62,7 @@ def learn_signatures(
         for responses in exposures.responses
     )
     known = [match and match.signature for match in matches]
-    called = [names[each].casefold() if each in names else None for each in known]
+    called = [names.get(each or "", "").casefold() or None for each in known]
     labels, how = find_gases(exposures, known, called, method)
 
     votes = _votes(exposures, labels, known, earlier)
