@@ -199,7 +199,9 @@ def test_maintenance_is_recorded_with_its_figures(page, stage):
     assert stage.answer()["passed"] is False
 
     button(page, "Record a calibration").click()
-    page.keyboard.type("47.5\t\t0042\n")
+    page.get_by_label("As found").fill("47.5")
+    page.get_by_role("dialog").get_by_label("Test gas lot").fill("0042")
+    page.keyboard.press("Enter")
     command = stage.answer()
     assert [command[field] for field in ("as_found", "as_left", "gas_lot")] == [47.5, None, "0042"]
 
