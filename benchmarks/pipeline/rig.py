@@ -39,7 +39,7 @@ class Service(Process):
 
 class Rig:
     def __init__(self, stack: ExitStack, folder: Path) -> None:
-        self._stack, self._folder = stack, folder
+        self._stack, self.folder = stack, folder
         self.broker = stack.enter_context(Mosquitto(folder / "mosquitto"))
         self.database = stack.enter_context(InfluxDB(folder / "influxdb"))
         self.embedded_port = free_port()
@@ -60,7 +60,7 @@ class Rig:
                 ["ready", "watching"],
             ),
         }[name]
-        service = Service(command, self._folder, {"FIREDAMP_MQTT_VERSION": mqtt_version})
+        service = Service(command, self.folder, {"FIREDAMP_MQTT_VERSION": mqtt_version})
         self._stack.enter_context(service)
         for sign in signs:
             service.wait_for_output(sign)
@@ -69,7 +69,7 @@ class Rig:
     def stored(self, *, embedded: bool = False) -> int:
         if not embedded:
             return int(self.database.count(COUNTED_CHANNEL))
-        store = SqliteStore(self._folder / "firedamp-data" / "store" / "firedamp.db")
+        store = SqliteStore(self.folder / "firedamp-data" / "store" / "firedamp.db")
         sites = {device.site for device in store.devices()}
         return sum(store.count_values(site)[COUNTED_CHANNEL] for site in sites)
 

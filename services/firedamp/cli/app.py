@@ -1,15 +1,52 @@
 """The entry point: gathers the commands, and turns expected failures into one line."""
 
-import importlib
+import io
 import logging
-import pkgutil
 import sys
+from typing import Annotated
 
 import typer
 
 from firedamp import ADVISORY
-from firedamp.cli import commands
+from firedamp.cli.commands import (
+    alarms,
+    cluster,
+    console,
+    demo,
+    device,
+    discover,
+    doctor,
+    export,
+    import_,
+    nightly,
+    publish,
+    rejected,
+    replay,
+    services,
+    simulate,
+    stack,
+)
 from firedamp.errors import FiredampError
+
+# In the order of the help page.
+_COMMANDS = (
+    demo,
+    services,
+    nightly,
+    console,
+    simulate,
+    publish,
+    replay,
+    cluster,
+    import_,
+    export,
+    alarms,
+    device,
+    discover,
+    rejected,
+    doctor,
+    stack,
+)
 
 
 def build_app() -> typer.Typer:
@@ -20,13 +57,31 @@ def build_app() -> typer.Typer:
         add_completion=False,
         pretty_exceptions_enable=False,  # Rich tracebacks can show variables, and so secrets.
     )
-    app.callback()(lambda: None)
-    for module in pkgutil.iter_modules(commands.__path__):
-        importlib.import_module(f"{commands.__name__}.{module.name}").register(app)
+    app.callback()(_top_level)
+    for module in _COMMANDS:
+        module.register(app)
     return app
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"firedamp {version('firedamp')}")
+        raise typer.Exit
+
+
+def _top_level(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Holds the options that come before a command."""
+
+
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Names may be in any script, whatever the locale.
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     logging.getLogger("firedamp").setLevel(logging.INFO)
     try:
