@@ -1,6 +1,7 @@
 """A day of 200 sensors at 1 Hz from a real InfluxDB, and a tenth of it. Loading takes minutes."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -36,10 +37,16 @@ def run_nightly(site: Site, seconds: float, options: list[str]) -> tuple[float, 
     command = [sys.executable, "-m", "firedamp", "nightly", "--sites", site.name, *window, *options]
     started = time.monotonic()
     child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
+    # The usage that wait4 returns counts this process's memory too, so watch the child's own.
+    peak_kb = 0
+    while not (ended := os.wait4(child.pid, os.WNOHANG))[0]:
+        if found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{child.pid}/status").read_text()):
+            peak_kb = int(found[1])
+        time.sleep(0.02)
+    _, status, usage = ended
     if status:
         sys.exit("nightly failed")
-    return time.monotonic() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    return time.monotonic() - started, usage.ru_utime + usage.ru_stime, peak_kb / 1024
 
 
 def cpu_seconds(pid: int) -> float:
