@@ -89,3 +89,13 @@ def test_a_gap_is_not_counted_as_zero():
     (event,) = raised(bench.hold(MINUTE, 12, 0), "limit")
     assert event.evidence["average"] == pytest.approx(12 * 7 / 8)
     assert event.evidence["coverage"] == pytest.approx(1 / 8, abs=0.01)
+
+
+def test_repeats_do_not_change_the_averages():
+    benches = [Bench(channels={"gas": ChannelProfile(twa=1e3, stel=1e3)}) for _ in range(2)]
+    for repeats, bench in enumerate(benches):
+        bench.hold(1000, 1, 0)
+        bench.detector.observe(bench.readings(0, gas=np.ones(1000))[: 999 * repeats])
+        bench.hold(600, 100, 0)
+    once, twice = (bench.state().channels["gas"] for bench in benches)
+    assert (twice.twa, twice.stel) == pytest.approx((once.twa, once.stel), rel=0.01)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +26,7 @@ from firedamp_schemas.signatures import Signatures
 from firedamp_schemas.state import DeviceState, Phase
 
 _ITSELF = DeviceKey(SERVICES_SITE, "detector")
+_SILENCES = frozenset({"silent", "gateway"})
 
 
 class Detector:
@@ -323,7 +325,9 @@ def _set_reason(device: Device, name: str, reason: Reason | None, time_ms: int) 
         device.alarm(Kind.FAULT).reasons.pop(name, None)
     else:
         return []
-    return device.settle(Kind.FAULT, time_ms)
+    over = name in _SILENCES and not device.alarm(Kind.FAULT).reasons
+    fields: dict[str, Any] = {"summary": "Readings are arriving again"} if over else {}
+    return device.settle(Kind.FAULT, time_ms, **fields)
 
 
 def warm_up() -> None:

@@ -201,7 +201,7 @@ class Device:
                 return Incident(
                     id=incident.id,
                     first=next(iter(strengths)),
-                    strongest=max(strengths, key=strengths.__getitem__),
+                    strongest=incident.strongest,
                     size=len(strengths),
                 )
         return None

@@ -12,7 +12,7 @@ from firedamp.detection.device import Device
 from firedamp.detection.fleet import Channel, Finding
 from firedamp.detection.kernels.layout import DAY, REVIEW_EVERY
 from firedamp.detection.memory import DriftHistory, Reason
-from firedamp.detection.wording import duration, figure
+from firedamp.detection.wording import duration, figure, number
 from firedamp_schemas.alarms import Kind, Severity
 
 _MONTH = 30 * DAY
@@ -110,7 +110,7 @@ def _reason(
 
     def size(share: float) -> str:
         if near_zero:
-            return f"{share * finding.drift_span:+.2g}"
+            return ("+" if share > 0 else "") + number(share * finding.drift_span)
         return f"{_percent(channel, finding, share):+.0f}%"
 
     summary = (

@@ -5,7 +5,7 @@ import math
 from firedamp.detection import wording
 from firedamp.detection.device import Device, alarm_id
 from firedamp.detection.fleet import Channel, Finding, Fleet
-from firedamp.detection.kernels.layout import MINUTE, NONE
+from firedamp.detection.kernels.layout import DAY, MINUTE, NONE
 from firedamp.detection.memory import Exposure, IncidentMemory, Mark
 from firedamp.fingerprint.matching import Matcher
 from firedamp.fingerprint.pattern import response
@@ -22,7 +22,9 @@ def begin(device: Device, time_ms: int) -> Exposure:
     near = (each for each in incidents if each.began - gap_ms <= time_ms <= each.latest + gap_ms)
     incident = next(near, None)
     if incident is None:
-        incident = IncidentMemory(alarm_id(device.key, Kind.LEAK, time_ms), time_ms, time_ms)
+        incident = IncidentMemory(
+            alarm_id(device.key, Kind.LEAK, time_ms), time_ms, time_ms, device.key.device
+        )
         incidents[:] = [incident, *incidents[: _KEPT_INCIDENTS - 1]]
     if time_ms < incident.began:  # Its backlog shows that this device saw the gas first.
         incident.strengths = {device.key.device: 0.0} | incident.strengths
@@ -41,14 +43,15 @@ def grow(device: Device, exposure: Exposure, channel: Channel, finding: Finding)
     exposure.strength = max(exposure.strength, wording.strength(finding))
     exposure.lasted = max(exposure.lasted, finding.gas_seen - exposure.began)
     if (incident := _incident_of(device, exposure)) and finding.span > 0:
-        name = device.key.device
-        incident.strengths[name] = max(incident.strengths[name], finding.peak / finding.span)
+        name, strengths = device.key.device, incident.strengths
+        strengths[name] = max(strengths[name], finding.peak / finding.span)
+        incident.strongest = max(incident.strongest, name, key=strengths.__getitem__)
 
 
 def end(device: Device, exposure: Exposure, time_ms: int) -> None:
-    """Keep the incident open for gas that returns soon after it cleared."""
+    """Keep the incident open for gas that returns soon, unless it has become stale."""
     incident = _incident_of(device, exposure)
-    if incident and time_ms - incident.began < 86_400_000:
+    if incident and time_ms - incident.began < 1000 * DAY:
         incident.latest = max(incident.latest, time_ms)
 
 

@@ -11,16 +11,17 @@ from firedamp.detection.memory import Reason
 from firedamp.fingerprint.matching import Matcher
 from firedamp_schemas.alarms import AlarmEvent, Kind
 
-KINDS = {
+_KINDS = {
     Condition.GAS: Kind.LEAK,
     **dict.fromkeys(Condition.LOW | Condition.HIGH | Condition.TWA | Condition.STEL, Kind.LIMIT),
     **dict.fromkeys(Condition.FROZEN | Condition.SATURATED, Kind.FAULT),
     **dict.fromkeys(Condition.IMPOSSIBLE | Condition.MISSING, Kind.FAULT),
 }
+_ORDER = tuple(Kind)
 _NEAR_PEAK = 0.7
 
 
-def reason_name(condition: Condition, channel: str, late: bool) -> str:
+def _reason_name(condition: Condition, channel: str, late: bool) -> str:
     return f"{'late ' * late}{str(condition.name).lower()}:{channel}"
 
 
@@ -30,7 +31,8 @@ class Row:
     def __init__(self, device: Device, fleet: Fleet, matcher: Matcher | None, time_ms: int) -> None:
         self._device, self._fleet, self._matcher, self._time_ms = device, fleet, matcher, time_ms
         self._touched: set[Kind] = set()
-        self._leak_fields: dict[str, Any] = {}
+        self._endings: dict[Kind, dict[str, Any]] = {}
+        """What the event will say, if the alarm turns out to have cleared."""
         self._near_peak = False
 
     def events(self, findings: Sequence[Finding]) -> list[AlarmEvent]:
@@ -45,17 +47,13 @@ class Row:
             if finding.news & REVIEW:
                 drift.review(self._device, channel, finding)
                 self._touched |= {Kind.DRIFT, Kind.LEAK}
-        events = self._settle_leak() if Kind.LEAK in self._touched else []
-        for kind in (Kind.LIMIT, Kind.DRIFT, Kind.FAULT):
-            if kind in self._touched:
-                events += self._device.settle(kind, self._time_ms)
-        return events
+        return [event for kind in _ORDER if kind in self._touched for event in self._settle(kind)]
 
     def _hold(self, channel: Channel, finding: Finding, condition: Condition) -> None:
-        device, kind = self._device, KINDS[condition]
+        device, kind = self._device, _KINDS[condition]
         reasons, name = (
             device.alarm(kind).reasons,
-            reason_name(condition, channel.name, finding.late),
+            _reason_name(condition, channel.name, finding.late),
         )
         if finding.late and name not in reasons and device.was_reported(kind, self._time_ms):
             return
@@ -80,8 +78,8 @@ class Row:
         return wording.gas(channel, finding)
 
     def _end(self, channel: Channel, finding: Finding, condition: Condition) -> None:
-        device, kind = self._device, KINDS[condition]
-        name = reason_name(condition, channel.name, finding.late)
+        device, kind = self._device, _KINDS[condition]
+        name = _reason_name(condition, channel.name, finding.late)
         reason = device.alarm(kind).reasons.pop(name, None)
         if reason is None:
             return
@@ -89,20 +87,30 @@ class Row:
         end_ms = round(1000 * finding.late_time) if finding.late else self._time_ms
         if kind is not Kind.FAULT:
             device.note_reported(kind, reason.since, max(end_ms, reason.since))
+        if device.alarm(kind).reasons:
+            return
         exposure = device.memory.exposure
-        if kind is Kind.LEAK and exposure and not device.alarm(kind).reasons:
+        if kind is Kind.LEAK and exposure:
             exposures.grow(device, exposure, channel, finding)
             exposures.end(device, exposure, end_ms)
-            self._leak_fields = {
-                "summary": wording.gas_gone(channel, finding, exposure.lasted),
-                "evidence": reason.evidence | {"value": wording.figure(finding.value)},
-            }
+            summary = wording.gas_gone(channel, finding, exposure.lasted)
+        else:
+            summary = wording.ended(channel, finding, condition, (end_ms - reason.since) / 1000)
+        evidence = reason.evidence | {"value": wording.figure(finding.value)}
+        self._endings[kind] = {"summary": summary, "evidence": evidence}
+
+    def _settle(self, kind: Kind) -> list[AlarmEvent]:
+        if self._device.alarm(kind).reasons:
+            return (
+                self._settle_leak()
+                if kind is Kind.LEAK
+                else self._device.settle(kind, self._time_ms)
+            )
+        return self._device.settle(kind, self._time_ms, **self._endings.get(kind, {}))
 
     def _settle_leak(self) -> list[AlarmEvent]:
         device, news = self._device, False
         reasons, latest = device.alarm(Kind.LEAK).reasons, device.latest(Kind.LEAK)
-        if not reasons:
-            return device.settle(Kind.LEAK, self._time_ms, **self._leak_fields)
         if not device.is_active(Kind.LEAK) and all(one.code == "slow" for one in reasons.values()):
             exposures.begin(device, self._time_ms)
         if self._matcher and self._near_peak and (exposure := device.memory.exposure):

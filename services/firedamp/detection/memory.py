@@ -93,6 +93,7 @@ class IncidentMemory:
     id: str
     began: int
     latest: int
+    strongest: str
     strengths: dict[str, float] = field(default_factory=dict)
     """By device, in the order in which they saw it."""
 

@@ -68,7 +68,7 @@ def gas(channel: Channel, finding: Finding) -> Reason:
         value=value,
         baseline=baseline,
         threshold=channel.to_value(finding.expected + finding.threshold),
-        peak=peak,
+        peak=channel.to_value(finding.expected + max(finding.peak, finding.excess)),
         strength=round(strength(finding), 2),
     )
     severity = gas_severity(strength(finding), finding.saturated)
@@ -77,6 +77,14 @@ def gas(channel: Channel, finding: Finding) -> Reason:
 
 def gas_gone(channel: Channel, finding: Finding, lasted: float) -> str:
     return f"{channel.name} is back at {number(finding.value)}, after {duration(lasted)} of gas"
+
+
+def ended(channel: Channel, finding: Finding, condition: Condition, lasted: float) -> str:
+    if condition in Condition.LOW | Condition.HIGH | Condition.TWA | Condition.STEL:
+        state = f"within its limits, after {duration(lasted)}"
+    else:
+        state = f"no longer {str(condition.name).lower()}"
+    return f"{channel.name} is {number(finding.value)}, and {state}"
 
 
 def limit(channel: Channel, finding: Finding, condition: Condition) -> Reason:

@@ -29,7 +29,7 @@ _ANCHOR_MEMORY = 3 * DAY
 _SWING_MEMORY = 5 * DAY
 _DRIFT_MEMORY = DAY
 # The reference is a whole day's mean, taken once the first hours of settling are over.
-_REFERENCE_FROM, REFERENCE_UNTIL = 12 * HOUR, 36 * HOUR
+_REFERENCE_FROM, _REFERENCE_UNTIL = 12 * HOUR, 36 * HOUR
 _LONGEST_SETTLING = 20 * MINUTE
 _LONGEST_SAMPLING = 30.0
 # One sample pulls the centroid as if it lay at most this share of the threshold away.
@@ -112,7 +112,7 @@ def _seed(track: Record, device: Record, rules: Record, time: float, elapsed: fl
     centroid.learn(track.centroid, track.point, time, RECENT * elapsed, 0.0)
     for axis in range(3):
         track.anchor[axis] = track.point[axis]
-    track.seeded = time
+    track.seeded, track.spread_before_rise = time, track.spread
     fit = track.fit
     fit.heat_heat = fit.heat_damp = fit.damp_damp = fit.heat_level = fit.damp_level = 0.0
     track.swing = track.sunk_for = track.doubt = track.reference_weight = 0.0
@@ -237,6 +237,8 @@ def _follow_slowly(track: Record, device: Record, time: float, elapsed: float) -
     """Move the anchor, settle the reference, and chart the drift from it."""
     centre, age = track.centre, time - track.born
     rise = rise_above(track, track.anchor)
+    if rise <= 0:
+        track.spread_before_rise = track.spread
     usual = max(track.swing, 0.01 * track.span)
     clipped = min(abs(rise), (2.0 if rise > 0 else 4.0) * usual)
     track.swing += elapsed / min(age, _SWING_MEMORY) * (clipped - track.swing)
@@ -245,12 +247,12 @@ def _follow_slowly(track: Record, device: Record, time: float, elapsed: float) -
         track.anchor[axis] += share * (centre[axis] - track.anchor[axis])
     track.anchor[LEVEL] -= share * max(rise - _PULL * gradual_threshold(track), 0.0)
 
-    if age > _REFERENCE_FROM and (age < REFERENCE_UNTIL or track.reference_weight == 0):
+    if age > _REFERENCE_FROM and (age < _REFERENCE_UNTIL or track.reference_weight == 0):
         track.reference_weight += elapsed
         share = elapsed / track.reference_weight
         for axis in range(3):
             track.reference[axis] += share * (centre[axis] - track.reference[axis])
-    elif age >= REFERENCE_UNTIL:
+    elif age >= _REFERENCE_UNTIL:
         smoothing = elapsed / _DRIFT_MEMORY
         track.scalar[0] = rise_above(track, track.reference)
         mewma.update(track.drift, track.scalar, smoothing)

@@ -47,7 +47,7 @@ def judge_newest(
     conditions |= limits.set_points(gauge, gauge.live, gauge.conditions, value, time)
     if gauge.dose != NONE:
         dose: Record = doses[gauge.dose]
-        limits.add_to_dose(dose, value, time, elapsed if elapsed < 3 * usual else usual)
+        limits.add_to_dose(dose, value, time, elapsed if elapsed < 3 * usual else usual, time)
         conditions |= limits.averages(dose, gauge.conditions, time)
     gauge.interval += 0.2 * (min(elapsed, 3 * usual) - usual)
     gauge.longest_gap = max(gauge.longest_gap, min(elapsed, time - device.resumed))
@@ -69,7 +69,7 @@ def judge_late(
     gauge.late_time, gauge.late_arrival = time, gauge.time
     conditions = limits.set_points(gauge, gauge.late, gauge.late_conditions, value, time)
     if gauge.dose != NONE:
-        limits.add_to_dose(doses[gauge.dose], value, time, min(elapsed, gauge.interval))
+        limits.add_to_dose(doses[gauge.dose], value, time, min(elapsed, gauge.interval), gauge.time)
     if gauge.track != NONE and not _was_warming_up(tracks[gauge.track], time):
         track: Record = tracks[gauge.track]
         level, saturated = scale.orient(gauge.role, value), faults.is_saturated(gauge, value)

@@ -13,7 +13,8 @@ _TOP_WEIGHT = 0.5
 # slow device stands for more time, and may count for more.
 _TOP_SCORE, _TOP_SCORE_WHEN_SLOW = 1.8, 3.3
 _RAISED = 0.4
-"""A leak needs two readings in a row that score this much."""
+"""A reading that scores this much bears out the one before or after it."""
+_PUFF, _PUFFS_WITHIN, _SLOW = 1.5, 4.5, 30.0
 _SPIKE_MEMORY = 1000
 _LEAST_MOVES, _STEP_CAUTION = 3, 3.0
 _LONGEST_REWARMING = 15 * MINUTE
@@ -52,13 +53,8 @@ def judge(chart: Record, track: Record, device: Record, rules: Record, sample: S
     _set_threshold(chart, track, sample, allowance)
     excess = weather.unexplained(change, explained)
     score = _score(chart, track, sample, excess, previous)
-    chart.run = chart.run + 1 if score > _RAISED else 0
-    smoothing = _smoothing(rules, sample)
-    top = _TOP_SCORE + (_TOP_SCORE_WHEN_SLOW - _TOP_SCORE) * (smoothing / _TOP_WEIGHT) ** 2
-    sure = _smooth(chart, track, min(score, top), smoothing) >= 1
-    # Gas never lowers a reading, so spikes downwards show that the noise has heavy tails.
-    run_needed = 1 if not rules.mewma else 3 if track.low_spikes > 1.5 else 2
-    if _is_rewarming(chart, track, sample, excess) or not sure or chart.run < run_needed:
+    convinced = _is_convinced(chart, track, rules, sample, score)
+    if _is_rewarming(chart, track, sample, excess) or not convinced:
         return
     if _is_return(track, device, rules, sample):
         baseline.return_to(track, device, sample.time)
@@ -96,6 +92,28 @@ def _score(chart: Record, track: Record, sample: Sample, excess: float, previous
         track.moves = 0.0
     holds = track.steps > 0 and track.hold > 1.5 * sample.interval
     return score / _STEP_CAUTION if holds and track.moves < _LEAST_MOVES else score
+
+
+@compiled(allocates=False, inline=True)
+def _is_convinced(
+    chart: Record, track: Record, rules: Record, sample: Sample, score: float
+) -> bool:
+    """Whether the readings up to this one show gas. No lone reading does."""
+    smoothing = _smoothing(rules, sample)
+    top = _TOP_SCORE + (_TOP_SCORE_WHEN_SLOW - _TOP_SCORE) * (smoothing / _TOP_WEIGHT) ** 2
+    full = _smooth(chart, track, min(score, top), smoothing) >= 1
+    chart.run = chart.run + 1 if score > _RAISED else 0
+    # A slow device may catch a meandering plume twice in a short time, but not twice in a row.
+    again = False
+    if score > _PUFF and sample.interval >= _SLOW:
+        again = 0 < sample.time - chart.puffed_at < _PUFFS_WITHIN * sample.interval
+        chart.puffed_at = sample.time
+    if not rules.mewma:
+        return full
+    # Gas never lowers a reading, so spikes downwards show that the noise has heavy tails.
+    if track.low_spikes > 1.5:
+        return bool(full and chart.run >= 3)
+    return bool(again or (full and chart.run >= 2))
 
 
 @compiled(allocates=False, inline=True)

@@ -51,7 +51,9 @@ def _advance(average: Record, newest: int) -> None:
 
 
 @compiled(allocates=False)
-def _add(average: Record, window: float, value: float, time: float, lasted: float) -> None:
+def _add(
+    average: Record, window: float, value: float, time: float, lasted: float, now: float
+) -> None:
     """Spread a reading over the bins that it stands for. A full bin takes no repeats."""
     width = window / (BINS - 1)
     last = int(time / width)
@@ -59,7 +61,8 @@ def _add(average: Record, window: float, value: float, time: float, lasted: floa
         _advance(average, last)
     for number in range(max(int((time - lasted) / width), average.newest - BINS + 1), last + 1):
         seconds = min(time, (number + 1) * width) - max(time - lasted, number * width)
-        seconds = max(min(seconds, width - average.seconds[number % BINS]), 0.0)
+        room = min(width, now - number * width) - average.seconds[number % BINS]
+        seconds = max(min(seconds, room), 0.0)
         average.seconds[number % BINS] += seconds
         average.totals[number % BINS] += seconds * value
         average.covered += seconds
@@ -79,10 +82,10 @@ def _exceeded(average: Record, window: float, time: float, watched: float, befor
 
 
 @compiled(allocates=False)
-def add_to_dose(dose: Record, value: float, time: float, lasted: float) -> None:
+def add_to_dose(dose: Record, value: float, time: float, lasted: float, now: float) -> None:
     dose.started = min(dose.started, time - lasted) if dose.started else time
-    _add(dose.twa, 8 * HOUR, value, time, lasted)
-    _add(dose.stel, 15 * MINUTE, value, time, lasted)
+    _add(dose.twa, 8 * HOUR, value, time, lasted, now)
+    _add(dose.stel, 15 * MINUTE, value, time, lasted, now)
 
 
 @compiled(allocates=False)

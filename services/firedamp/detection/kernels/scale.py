@@ -27,6 +27,7 @@ _LEAST_SPAN_IN_SPREADS = 30.0
 # Oxygen moves by a small part of its reading, even in an emergency.
 _OXYGEN_SPAN = 0.15
 _SPREAD_MEMORY = 2 * DAY
+_GROWTH_IN_A_RISE = 1.5
 
 
 @compiled(allocates=False, inline=True)
@@ -38,20 +39,10 @@ def orient(role: int, value: float) -> float:
 
 
 @compiled(allocates=False, inline=True)
-def _size(track: Record, level: float) -> float:
+def size_at(track: Record, level: float) -> float:
     if track.role == RESISTANCE:
         return 1.0
     return abs(level) * (_OXYGEN_SPAN if track.role == OXYGEN else 1.0)
-
-
-@compiled(allocates=False, inline=True)
-def span_at(track: Record, level: float) -> float:
-    """The size of the signal. Near zero, where that means nothing, the noise stands in for it."""
-    return float(
-        max(
-            _size(track, level), _LEAST_SPAN_IN_SPREADS * max(track.spread, track.step, track.grain)
-        )
-    )
 
 
 @compiled(allocates=False)
@@ -75,10 +66,17 @@ def _unproven(track: Record, size: float) -> float:
 
 
 @compiled(allocates=False)
+def span_at(track: Record, level: float) -> float:
+    """The size of the signal. Near zero, where that means nothing, the noise stands in for it."""
+    step = track.step if track.steps else _unproven(track, 0.0) / _STEPS
+    return float(max(size_at(track, level), _LEAST_SPAN_IN_SPREADS * max(track.spread, step)))
+
+
+@compiled(allocates=False)
 def set_threshold(track: Record, rules: Record, time: float) -> None:
     """Work out the span and the threshold from what has been learned."""
     level = track.centre[LEVEL]
-    size, track.span = _size(track, level), span_at(track, level)
+    size, track.span = size_at(track, level), span_at(track, level)
     slow = math.sqrt(max(track.spread**2 - track.mean_step**2 / 2, 0.0))
     # Few samples may understate the noise, and a short time has not shown the slower wander.
     inexperience = 1 + 8 / track.samples + _YOUTH / (time - track.born)
@@ -153,12 +151,11 @@ def note_change(track: Record, level: float, was_held: bool) -> None:
 
 @compiled(allocates=False, inline=True)
 def learn_spread(track: Record, departure: float, elapsed: float, age: float) -> None:
-    """Average the departures. A rise that goes on and on must not outrun its own threshold."""
+    """Average the departures. A rise that goes on and on must not keep raising its threshold."""
     usual = max(track.spread, track.threshold / (2 * _WANDERS))
-    modest = track.threshold < _MODEST * _size(track, track.centre[LEVEL])
-    track.raised_for = track.raised_for + elapsed if departure > 0 else 0.0
-    most = 4.0 if departure < 0 else 2.0 if modest or track.raised_for < age / 10 else 1.0
-    size = min(abs(departure), most * usual)
+    modest = track.threshold < _MODEST * size_at(track, track.centre[LEVEL])
+    may_grow = modest or track.spread < _GROWTH_IN_A_RISE * track.spread_before_rise
+    size = min(abs(departure), (4.0 if departure < 0 else 2.0 if may_grow else 1.0) * usual)
     share = max(1.5 * elapsed / age, elapsed / _SPREAD_MEMORY)
     track.spread += min(share, 0.2) * (size - track.spread)
     track.jump *= 1 - min(elapsed / _SPREAD_MEMORY, 0.01)
