@@ -119,6 +119,12 @@ def test_minimum_size_is_the_best_assignment_to_its_own_centres(seed):
     assert np.square(points - centres[labels]).sum() == pytest.approx(best)
 
 
+def test_minimum_size_holds_where_rows_tie():
+    points = np.repeat([[0.0], [9.0]], [9, 1], axis=0)
+    labels = constrained.minimum_size(points, Request(2, 0, Constraints.of(10), min_size=4))
+    assert sorted(np.bincount(labels)) == [4, 6]
+
+
 @settings(max_examples=25)
 @given(st.lists(st.tuples(st.integers(0, 19), st.integers(0, 19)), max_size=25))
 def test_cop_keeps_every_link_that_two_clusters_can(pairs):

@@ -32,7 +32,7 @@ def lab(leaks, devices=1, interval_s=30):
     """It began three days ago, so that its readings are neither in the future nor too old."""
     script = [Leak("bench-1", hour * HOUR, 900, ppm=ppm, gas=gas) for hour, gas, ppm in leaks]
     start_ms = midnight_before(now_ms()) - 3 * DAY_MS
-    zones = [Zone("bench", devices, ARRAY, exposure=0.3)]
+    zones = [Zone("bench", devices, ARRAY, exposure=0)]  # No weather, so the date changes nothing.
     return Site(0, zones, script, name="lab", start_ms=start_ms, interval_s=interval_s)
 
 

@@ -19,6 +19,7 @@ from firedamp.errors import FiredampError
 
 _STARTS = 4
 _ROUNDS = 50
+_BIDS_PER_CLUSTER = 50
 
 
 class _Run:
@@ -133,9 +134,29 @@ def _filling_every_cluster(run: _Run) -> Integers:
     if least * clusters > rows:
         raise FiredampError(f"{rows} rows cannot make {clusters} clusters of at least {least}")
     distances = run.distances()
+    labels = _fill_by_bidding(distances, least)
+    return _fill_by_simplex(distances, least) if labels is None else labels
+
+
+def _fill_by_bidding(distances: Floats, least: int) -> Integers | None:
+    """Each cluster that is short lowers its costs until it just fills. If that ends, it is exact.
+
+    It need not end where rows tie, or where the clusters want every row there is.
+    """
+    costs = distances.T.copy()
+    for _ in range(_BIDS_PER_CLUSTER * len(costs)):
+        labels: Integers = costs.argmin(axis=0)
+        sizes = np.bincount(labels, minlength=len(costs))
+        if sizes[short := sizes.argmin()] >= least:
+            return labels
+        margins = costs[short] - np.delete(costs, short, axis=0).min(axis=0)
+        costs[short] -= np.partition(margins, [least - 1, least])[least - 1 : least + 1].mean()
+    return None
+
+
+def _fill_by_simplex(distances: Floats, least: int) -> Integers:
+    clusters = distances.shape[1]
     labels: Integers = distances.argmin(axis=1)
-    if np.bincount(labels, minlength=clusters).min() >= least:
-        return labels
     extra = distances - distances.min(axis=1, keepdims=True)
     # No cluster need look beyond its cheapest rows, even if the others take their fill of them.
     offered = np.unique(np.argsort(extra, axis=0, kind="stable")[: least * clusters])
