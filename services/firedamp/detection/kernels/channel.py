@@ -6,7 +6,6 @@ from firedamp.clustering.kernels import mewma
 from firedamp.compiled import compiled
 from firedamp.detection.kernels import baseline, faults, leaks, limits, scale, weather
 from firedamp.detection.kernels.layout import (
-    AIR_QUALITY,
     DAMP,
     DAY,
     FROZEN,
@@ -90,7 +89,7 @@ def _was_warming_up(track: Record, time: float) -> bool:
 
 @compiled(allocates=False)
 def _watch(gauge: Record, track: Record, device: Record, rules: Record, elapsed: float) -> int:
-    """Judge a gas channel's newest value, learn from it if it is clean, and return conditions."""
+    """Judge a gas channel's newest value, say if it is to be learned, and return conditions."""
     level, time, interval = scale.orient(gauge.role, gauge.value), gauge.time, gauge.interval
     saturated = faults.is_saturated(gauge, gauge.value)
     if elapsed > 3 * interval and level == track.level:
@@ -105,7 +104,13 @@ def _watch(gauge: Record, track: Record, device: Record, rules: Record, elapsed:
     leaks.judge(chart, track, device, rules, sample)
     blind = saturated or device.paused or time < chart.rewarming_until
     if not blind and baseline.sample_is_due(track, rules, time):
-        _learn(track, device, rules, sample)
+        if not track.ready:
+            baseline.warm_up(track, device, rules, time, interval)
+        elif chart.leaking:
+            track.habit_peak = max(track.habit_peak, chart.peak)
+        else:
+            # A sensor that started in gas, and reports clean air as a flat zero, is not stuck.
+            gauge.to_learn = not stuck or (level == 0 and time - track.born < DAY)
 
     conditions = GAS if chart.leaking else 0
     if not saturated:
@@ -115,20 +120,6 @@ def _watch(gauge: Record, track: Record, device: Record, rules: Record, elapsed:
     elif chart.leaking and time - max(gauge.unsaturated_seen, chart.began) >= MINUTE:
         conditions |= SATURATED
     return conditions
-
-
-@compiled(allocates=False, inline=True)
-def _learn(track: Record, device: Record, rules: Record, sample: leaks.Sample) -> None:
-    # A sensor that started in gas, and reports clean air as a flat zero, is not stuck.
-    may_be_clean = sample.level == 0 and sample.time - track.born < DAY
-    if not track.ready:
-        baseline.warm_up(track, device, rules, sample.time, sample.interval)
-    elif track.live.leaking:
-        track.habit_peak = max(track.habit_peak, track.live.peak)
-    elif may_be_clean or not sample.stuck:
-        baseline.learn(track, device, rules, sample.time, sample.interval)
-        if track.role != AIR_QUALITY:
-            leaks.judge_gradual(track, rules, sample.time)
 
 
 @compiled(allocates=False)

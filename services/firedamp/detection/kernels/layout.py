@@ -144,6 +144,7 @@ GAUGE = _record(
     role=np.int32,
     conditions=np.int32,
     late_conditions=np.int32,
+    to_learn=bool,  # Its newest value is a sample of clean air.
     in_array=bool,  # One of several elements of one kind on its device.
     time=float,
     value=float,

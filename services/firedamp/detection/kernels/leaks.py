@@ -194,6 +194,8 @@ def _look_for_end(
 @compiled(allocates=False)
 def judge_gradual(track: Record, rules: Record, time: float) -> None:
     """Raise a leak that the centroid has followed, and take the baseline back to the anchor."""
+    if track.role == AIR_QUALITY:
+        return
     centre, anchor, chart = track.centre, track.anchor, track.live
     explained = weather.effect(track.fit, centre, anchor)
     rise = weather.unexplained(centre[LEVEL] - anchor[LEVEL], explained)

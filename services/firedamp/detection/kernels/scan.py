@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from firedamp.clustering.kernels import mewma
 from firedamp.clustering.kernels.summary import Floats
 from firedamp.compiled import compiled
-from firedamp.detection.kernels import channel, clocks, faults, scale, silence
+from firedamp.detection.kernels import baseline, channel, clocks, faults, leaks, scale, silence
 from firedamp.detection.kernels.layout import (
     CLOCK,
     DAMP,
@@ -87,6 +87,11 @@ def scan(
             if finding.before != finding.after or finding.news:
                 channel.describe(finding, gauge, tracks, doses, device.shift)
                 count += 1
+            # Learning is called from here, as each level of calls above it is compiled anew.
+            if gauge.to_learn:
+                gauge.to_learn = False
+                baseline.learn(tracks[gauge.track], device, rules, time, gauge.interval)
+                leaks.judge_gradual(tracks[gauge.track], rules, time)
         if device.time - device.inspected >= _INSPECT_EVERY:
             count = _inspect(findings, count, place, device, gauges, tracks, doses)
         if device.fingerprinted and count and findings[count - 1]["row"] == row:
