@@ -11,6 +11,7 @@ from firedamp.database import Database, DiskError
 from firedamp.formats.decoder import Decoded, Decoder
 from firedamp.ingest.receipts import Receipts, receipt_payload
 from firedamp.ingest.retention import enforce_retention
+from firedamp.ingest.strays import keep_rescuing
 from firedamp.messages import Message
 from firedamp.runtime.drain import LAST_DRAIN_S, Drain
 from firedamp.runtime.health import health_point, now_ms
@@ -38,6 +39,9 @@ def run(settings: Settings, stop: threading.Event) -> None:
         _refuse_wrong_login(store)
         drain = Drain(database, store, context.monitor)
         stack.enter_context(background(drain.run, stop, patience_s=LAST_DRAIN_S + 2))
+        others = partial(context.siblings, DATABASE_FILE)
+        rescuing = partial(keep_rescuing, others, settings.sites, drain.outbox)
+        stack.enter_context(background(rescuing, stop, patience_s=1))
         if days := settings.retention_days:
             retention = partial(enforce_retention, store, days, context.monitor)
             stack.enter_context(background(retention, stop, patience_s=1))

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from firedamp.database import DamagedFileError, Database
 from firedamp.errors import FiredampError
@@ -36,7 +36,7 @@ class ServiceContext:
     def __init__(self, name: str, settings: Settings) -> None:
         self.monitor = Monitor(name, settings.sites)
         self.directory = settings.data_dir / _folder_name(self.monitor.instance)
-        self._lock = FileLock(self.directory / "lock", blocking=False)
+        self._lock = lock_on(self.directory)
         self._disk_mark: tuple[float, int] | None = None
         self._bytes_per_s = 0.0
         self._booted_at = time.time() - time.monotonic()
@@ -98,6 +98,11 @@ class ServiceContext:
         warning = f"the disk of {self.directory} is filling up: {usage.free / 1e9:.1f} GB are left"
         self.monitor.gauge("disk_free_bytes", usage.free)
         self.monitor.problem("disk_space", warning if usage.free < margin else None)
+
+
+def lock_on(folder: Path) -> BaseFileLock:
+    """Acquiring it raises `Timeout` at once if the folder's service is running."""
+    return FileLock(folder / "lock", blocking=False)
 
 
 def _folder_name(instance: str) -> str:
