@@ -146,8 +146,9 @@ def test_two_dask_workers_give_the_same_results_as_one_process(scheduler, mosqui
     assert min(done.values()) > 0
 
 
-def test_an_absent_scheduler_is_named(monkeypatch):
+@pytest.mark.parametrize("form", ["tcp://127.0.0.1:{}", "127.0.0.1", "smtp://127.0.0.1:{}"])
+def test_an_absent_scheduler_is_named(monkeypatch, form):
     monkeypatch.setattr(workers, "_PATIENCE_S", 0.2)
-    address = f"tcp://127.0.0.1:{free_port()}"
+    address = form.format(free_port())
     with pytest.raises(FiredampError, match="cannot reach the Dask"), workers.computing_on(address):
         pass

@@ -20,10 +20,14 @@ def computing_on(scheduler: str | None) -> Iterator[None]:
         yield
         return
     try:
-        from distributed import Client
+        from distributed import Client, Security
+        from distributed.comm import get_address_host_port
     except ImportError:
         raise FiredampError("a scheduler needs Dask: pip install 'firedamp[dask]'") from None
+    if scheduler.startswith("tls:") and not Security().tls_ca_file:
+        raise FiredampError(f"{scheduler} needs certificates in Dask's distributed.comm.tls")
     try:
+        get_address_host_port(scheduler)  # A client with a malformed address hangs at exit.
         client = Client(scheduler, timeout=_PATIENCE_S, set_as_default=False)
     except (OSError, ValueError) as error:
         raise FiredampError(f"cannot reach the Dask scheduler at {scheduler}: {error}") from None
