@@ -98,6 +98,8 @@ def ablation() -> None:
         kitchen = sum(scenarios.month_in_a_kitchen(seed, without)[0] for seed in _seeds(3))
         dips = scenarios.false_leaks_from_dips(_FIRST_SEED, without)
         print(f"  False alarms: {weather} outdoors, {kitchen} in kitchens, {dips} after dips")
+        bias = scenarios.bias_from_puffs(_FIRST_SEED, without)
+        print(f"  Baseline lifted by lone puffs: {bias:.2f} standard deviations")
 
 
 def speed() -> None:

@@ -8,7 +8,10 @@ from numpy.typing import NDArray
 
 from benchmarks.detection.recordings import detect
 from benchmarks.detection.scoring import alarm_spans
+from firedamp.detection.config import DetectionConfig
+from firedamp.detection.detector import Detector
 from firedamp.detection.fleet import Part
+from firedamp.inventory import Inventory
 from firedamp.readings import Readings
 from firedamp.simulator.events import DAY, HOUR, MINUTE, Ageing, Event, Leak, PowerCut
 from firedamp.simulator.sensors import CARBON_MONOXIDE, COARSE, KITCHEN, METHANE, RESISTANCE
@@ -19,6 +22,7 @@ from firedamp_schemas.names import DeviceKey
 MONTH = 30 * DAY
 SENSORS = 4
 _START_MS = 1_800_000_000_000
+_SENSOR = DeviceKey("site", "device")
 _OXIDES = (METHANE, RESISTANCE, COARSE)
 
 
@@ -93,14 +97,25 @@ def month_in_a_kitchen(seed: int, without: Part | None = None) -> tuple[int, int
     return len(channels) - on_methane, on_methane, caught
 
 
-def _false_leaks_in(signal: NDArray[np.float64], without: Part | None) -> int:
+def _each_minute(signal: NDArray[np.float64]) -> Readings:
     times = _START_MS + 60_000 * np.arange(len(signal))
-    readings = Readings.of_device(DeviceKey("site", "device"), ["gas"], times, signal)
-    return len(raised(detect([readings], without=without), Kind.LEAK))
+    return Readings.of_device(_SENSOR, ["gas"], times, signal)
 
 
 def false_leaks_from_dips(seed: int, without: Part | None = None) -> int:
     """A month in which the reading sinks by a third for an hour, every three days."""
-    minutes = np.arange(round(MONTH / MINUTE))
-    dips = minutes % 4320 >= 4260
-    return _false_leaks_in(np.random.default_rng(seed).normal(100 - 33 * dips, 1), without)
+    dips = np.arange(round(MONTH / MINUTE)) % 4320 >= 4260
+    signal = np.random.default_rng(seed).normal(100 - 33 * dips, 1)
+    return len(raised(detect([_each_minute(signal)], without=without), Kind.LEAK))
+
+
+def bias_from_puffs(seed: int, without: Part | None = None) -> float:
+    """How far lone puffs in a seventh of the readings lift the baseline, in units of the noise."""
+    random, minutes = np.random.default_rng(seed), np.arange(round(7 * DAY / MINUTE))
+    puffs = (minutes > 1440) * (minutes % 7 == 0) * random.uniform(5, 30, len(minutes))
+    detector = Detector(DetectionConfig(), Inventory(), without=without)
+    baselines = []
+    for hour in _each_minute(random.normal(100 + puffs, 1)).chunks(60):
+        detector.observe(hour)
+        baselines.append(detector.state(_SENSOR).channels["gas"].baseline)
+    return float(np.mean(baselines[48:]) - 100)

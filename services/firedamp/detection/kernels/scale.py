@@ -92,9 +92,10 @@ def set_threshold(track: Record, rules: Record, time: float) -> None:
         _unproven(track, size),
     )
     if track.role == AIR_QUALITY:
-        # Until a week has shown what people do here, only a twentyfold rise is surely not them.
-        unfamiliar = min(max((7 * DAY - (time - track.born)) / (5 * DAY), 0.0), 1.0)
-        threshold = max(threshold, 2 * 10**unfamiliar * track.span, 3 * track.habit_ceiling)
+        # Until a week has shown what people do here, only a thirtyfold rise is surely not them.
+        unfamiliar = min(max((7 * DAY - (time - track.born)) / (4 * DAY), 0.0), 1.0)
+        habitual = (3 + 2 * unfamiliar) * track.habit_ceiling
+        threshold = max(threshold, 2 * 15**unfamiliar * track.span, habitual)
     track.threshold = threshold / rules.sensitivity
 
 
