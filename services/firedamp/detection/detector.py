@@ -276,7 +276,7 @@ class Detector:
             return
         for name, (low, high) in ranges.items():
             if name in device.channels or len(device.memory.ranges) < self._config.max_channels:
-                device.memory.ranges[name] = low, high
+                device.memory.ranges[name] = float(low), float(high)
             if channel := device.channels.get(name):
                 self._roster.configure_channel(device, channel)
 

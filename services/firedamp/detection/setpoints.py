@@ -102,9 +102,9 @@ class Description:
             return Bounds(least, most, math.nan)
         low, high = known
         width = high - low
-        if self.role is Role.RESISTANCE:
-            return Bounds(least, high + width, low)
-        return Bounds(max(least, low - width / 10), high + width, low if self.falls else high)
+        if self.role is not Role.RESISTANCE:
+            least = max(least, low - width / 10)
+        return Bounds(least, min(high + width, _HUGE), low if self.falls else high)
 
 
 def _lookup(table: dict[str, set[str]], words: set[str]) -> str | None:

@@ -22,6 +22,8 @@ _STEPS, _JUMPS, _WANDERS = 4.0, 2.5, 15.0
 # A change under these shares of the signal needs more evidence: against noise, against wander.
 _TRIFLE, _MODEST, _MOST_CAUTION = 0.08, 0.25, 2.0
 ENOUGH_STEPS, _STEP_MEMORY = 10, 200.0
+_FINEST = 1e-30
+"""Keeps every ratio to a threshold or a span finite."""
 _YOUTH = 5 * MINUTE
 _LEAST_SPAN_IN_SPREADS = 30.0
 # Oxygen moves by a small part of its reading, even in an emergency.
@@ -69,7 +71,8 @@ def _unproven(track: Record, size: float) -> float:
 def span_at(track: Record, level: float) -> float:
     """The size of the signal. Near zero, where that means nothing, the noise stands in for it."""
     step = track.step if track.steps else _unproven(track, 0.0) / _STEPS
-    return float(max(size_at(track, level), _LEAST_SPAN_IN_SPREADS * max(track.spread, step)))
+    noise = max(track.spread, step, _FINEST)
+    return float(max(size_at(track, level), _LEAST_SPAN_IN_SPREADS * noise))
 
 
 @compiled(allocates=False)
@@ -96,7 +99,7 @@ def set_threshold(track: Record, rules: Record, time: float) -> None:
         unfamiliar = min(max((7 * DAY - (time - track.born)) / (4 * DAY), 0.0), 1.0)
         habitual = (3 + 2 * unfamiliar) * track.habit_ceiling
         threshold = max(threshold, 2 * 15**unfamiliar * track.span, habitual)
-    track.threshold = threshold / rules.sensitivity
+    track.threshold = max(threshold / rules.sensitivity, _FINEST)
 
 
 @compiled(allocates=False)
