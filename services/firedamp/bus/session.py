@@ -70,7 +70,7 @@ class Session:
         self._tls = broker.tls_context()
         self._protocol = MQTTv311 if broker.version == "3.1.1" else MQTTv5
         self._client: BatchingClient | None = None
-        self._answered = self._window_is_wide = False
+        self._answered = self._logged_in = self._window_is_wide = False
         self._deadline = 0.0  # For the handshake, or for the next attempt.
         self._held: list[tuple[Message, int]] = []
         self._held_bytes = 0
@@ -91,7 +91,10 @@ class Session:
 
     def connect(self) -> Self:
         """Connect now or raise, for commands that should not wait for a broker."""
+        deadline = time.monotonic() + 3 * HANDSHAKE_S
         while not self.connected:
+            if time.monotonic() > deadline:
+                raise FiredampError(f"the broker at {self.broker.url} ignores subscriptions")
             self.pump(0.05)
             if self.problem and not self.connected:
                 raise FiredampError(self.problem)
@@ -147,7 +150,8 @@ class Session:
 
         A message does not outlive its connection: send again what was not confirmed.
         """
-        if not (self.connected and self._client):
+        # A resumed session's messages come before its SUBACK, and their answers must not be lost.
+        if not (self._logged_in and self._client):
             return False
         if qos == 0:
             body = payload.encode() if isinstance(payload, str) else payload
@@ -188,7 +192,7 @@ class Session:
     def _exchange(self, client: BatchingClient, timeout_s: float) -> None:
         if client.loop_misc() or (link := client.socket()) is None:
             raise TimeoutError("it stopped answering")
-        if not self.connected and time.monotonic() > self._deadline:
+        if not self._logged_in and time.monotonic() > self._deadline:
             raise TimeoutError("it did not answer")
         client.flush()
         select.select(
@@ -205,7 +209,7 @@ class Session:
 
     def _has_room(self) -> bool:
         full = len(self._held) >= MAX_HELD_MESSAGES or self._held_bytes >= MAX_HELD_BYTES
-        return not (full and self.connected)
+        return not (full and self._logged_in)
 
     def _read(self, client: BatchingClient) -> int:
         try:
@@ -231,7 +235,7 @@ class Session:
             properties.SessionExpiryInterval = SESSION_EXPIRY_S if self._persistent else 0
             properties.ReceiveMaximum = _LARGEST_WINDOW
             options = {"clean_start": not self._persistent, "properties": properties}
-        self._answered = False
+        self._answered = self._logged_in = False
         try:
             client.connect(self.broker.host, self.broker.port, KEEPALIVE_S, **options)
         except ssl.SSLCertVerificationError as error:
@@ -251,7 +255,7 @@ class Session:
             self._refused("it refused the user name or password")
         if reason.is_failure or self._client is None:
             raise ConnectionRefusedError(str(reason).lower())
-        self.resumed = flags.session_present
+        self._logged_in, self.resumed = True, flags.session_present
         self._window_is_wide = self._protocol == MQTTv5
         self._client.limit_in_flight(getattr(properties, "ReceiveMaximum", 1_000))
         # Subscribe every time: the filters may have changed, or the broker lost them.
