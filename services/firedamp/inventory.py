@@ -1,6 +1,8 @@
 """What the operator has told Firedamp about devices and channels. All of it is optional."""
 
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, PositiveFloat
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, PositiveFloat, model_validator
 
 from firedamp.channels import Role, role_of
 from firedamp_schemas.names import ChannelName, DeviceKey, Name
@@ -21,6 +23,12 @@ class ChannelProfile(BaseModel):
     range: tuple[FiniteFloat, FiniteFloat] | None = Field(
         default=None, description="The lowest and highest value that the sensor can report."
     )
+
+    @model_validator(mode="after")
+    def _range_runs_upwards(self) -> Self:
+        if self.range and self.range[0] >= self.range[1]:
+            raise ValueError("range needs the lowest value first, and a higher one second")
+        return self
 
 
 class DeviceProfile(BaseModel):

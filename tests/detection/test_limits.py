@@ -35,6 +35,11 @@ def test_a_profile_names_the_gas_and_overrides_single_limits():
     assert (limits.low, limits.high) == (25, 70)
 
 
+def test_a_range_that_runs_backwards_is_refused():
+    with pytest.raises(ValueError, match="lowest value first"):
+        ChannelProfile(range=(100, 0))
+
+
 def test_a_limit_is_active_from_the_first_reading():
     (event,) = Bench().feed(co_ppm=[40.0])
     assert (event.kind, event.severity, seconds(event)) == ("limit", "high", 0)

@@ -24,6 +24,7 @@ _TRIFLE, _MODEST, _MOST_CAUTION = 0.08, 0.25, 2.0
 ENOUGH_STEPS, _STEP_MEMORY = 10, 200.0
 _FINEST = 1e-30
 """Keeps every ratio to a threshold or a span finite."""
+_PLAIN_FALL = math.log(3)
 _YOUTH = 5 * MINUTE
 _LEAST_SPAN_IN_SPREADS = 30.0
 # Oxygen moves by a small part of its reading, even in an emergency.
@@ -84,6 +85,8 @@ def set_threshold(track: Record, rules: Record, time: float) -> None:
     # Few samples may understate the noise, and a short time has not shown the slower wander.
     inexperience = 1 + 8 / track.samples + _YOUTH / (time - track.born)
     wandering = inexperience * _WANDERS * slow
+    if track.role == RESISTANCE:  # A fall to a third is much gas, however restless the sensor.
+        wandering = max(min(wandering, _PLAIN_FALL), wandering / 2)
     track.own_threshold = max(wandering, inexperience * _STEPS * track.step, _JUMPS * track.jump)
     threshold = max(track.own_threshold, track.array_threshold)
     # A resistance goes roughly as the square root of the concentration.
