@@ -26,7 +26,10 @@ def messages_per_cpu_second(name: str, *, live: bool, version: str = "auto") -> 
         start_ms = now_ms() - (0 if live else SECONDS * 1000)
         # Each device is met beforehand, and the detector gets its baseline.
         history = range(start_ms - (300_000 if name == "stream" else 2_000), start_ms, 2_000)
-        fleet.send(fleet.rows(device, history) for device in range(DEVICES))
+        fleet.send(
+            fleet.rows(device, history) if name == "stream" else fleet.reading(device, history[0])
+            for device in range(DEVICES)
+        )
         already = settle(handled, DEVICES * len(history))
         time.sleep(3)
         before = service.cpu_s

@@ -4,10 +4,10 @@ import random
 from contextlib import suppress
 
 import pytest
-from firedamp.detection.detector import Detector
 
 from firedamp.database import Database, DiskError
 from firedamp.detection.config import DetectionConfig
+from firedamp.detection.detector import Detector
 from firedamp.runtime.health import Monitor
 from firedamp.simulator.events import HOUR, Leak
 from firedamp.simulator.site import Site
