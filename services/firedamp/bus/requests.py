@@ -32,9 +32,7 @@ def publish_retained(broker: Broker, topic: str, payload: bytes | str) -> None:
     outcomes: list[str | None] = []
     with Session(broker) as session:
         session.connect().publish(topic, payload, retain=True, confirm=outcomes.append)
-        deadline = time.monotonic() + 10
-        while not outcomes and session.connected and time.monotonic() < deadline:
-            session.pump(0.05)
+        session.settle(10)
     if refusal := outcomes[0] if outcomes else "no answer":
         raise FiredampError(f"the broker at {broker.url} did not take {topic}: {refusal}")
 

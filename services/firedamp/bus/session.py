@@ -4,7 +4,7 @@ import select
 import socket
 import ssl
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, Self
 from uuid import uuid4
@@ -16,7 +16,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from firedamp.bus.address import Broker
 from firedamp.bus.arrival import ArrivalClock
-from firedamp.bus.client import BatchingClient
+from firedamp.bus.client import BatchingClient, Confirmation, Outgoing
 from firedamp.errors import FiredampError
 from firedamp.messages import Message
 
@@ -31,10 +31,8 @@ BATCH_BYTES = 2_000_000
 _LARGEST_WINDOW = 65_535
 _USUAL_WINDOW = 20  # What an MQTT 3.1.1 broker sends before it waits for acknowledgements.
 _WIDE_WINDOW = 200
+_SEND_WINDOW = 1_000
 _LOGIN_REFUSALS = {"Bad user name or password", "Not authorized"}
-
-Confirmation = Callable[[str | None], None]
-"""Called with None once the broker has a message, or with its reason for refusing it."""
 
 
 class Session:
@@ -76,7 +74,6 @@ class Session:
         self._held_bytes = 0
         self._clock = ArrivalClock()
         self._offered = 0
-        self._confirmations: dict[int, Confirmation] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -153,15 +150,15 @@ class Session:
         # A resumed session's messages come before its SUBACK, and their answers must not be lost.
         if not (self._logged_in and self._client):
             return False
-        if qos == 0:
-            body = payload.encode() if isinstance(payload, str) else payload
-            self._client.publish_at_most_once(topic, body, retain=retain)
-            return True
-        info = self._client.publish(topic, payload, qos, retain)
-        if confirm and not info.rc:
-            self._confirmations[info.mid] = confirm
-            self._client.on_publish = self._on_publish
-        return not info.rc
+        body = payload.encode() if isinstance(payload, str) else payload
+        self._client.send(Outgoing(topic, body, retain, confirm), qos)
+        return True
+
+    def settle(self, timeout_s: float) -> None:
+        """Wait for the broker to confirm what has been published."""
+        deadline = time.monotonic() + timeout_s
+        while self._client and not self._client.is_settled and time.monotonic() < deadline:
+            self.pump(0.05)
 
     def flush(self) -> None:
         if self._client:
@@ -257,7 +254,7 @@ class Session:
             raise ConnectionRefusedError(str(reason).lower())
         self._logged_in, self.resumed = True, flags.session_present
         self._window_is_wide = self._protocol == MQTTv5
-        self._client.limit_in_flight(getattr(properties, "ReceiveMaximum", 1_000))
+        self._client.window = min(getattr(properties, "ReceiveMaximum", _SEND_WINDOW), _SEND_WINDOW)
         # Subscribe every time: the filters may have changed, or the broker lost them.
         if self._filters:
             self._client.subscribe(list(self._filters.items()))
@@ -274,12 +271,6 @@ class Session:
         self.connected, self.problem = True, None
         self.connections += 1
 
-    def _on_publish(self, _: Any, __: Any, packet_id: int, reason: ReasonCode, ___: Any) -> None:
-        if confirm := self._confirmations.pop(packet_id, None):
-            confirm(str(reason).lower() if reason.is_failure else None)
-        if self._client and not self._confirmations:
-            self._client.on_publish = None  # With a callback set, paho slows every publish.
-
     def _refused(self, reason: str) -> None:
         if not self.connections:
             raise FiredampError(f"cannot use the broker at {self.broker.url}: {reason}")
@@ -292,7 +283,6 @@ class Session:
         # Packet ids die with their connection. The messages stay, since a broker that crashed
         # will not send them again, and a repeat is harmless.
         self._held = [(message, 0) for message, _ in self._held]
-        self._confirmations.clear()
         if self.broker.version == "auto":
             try_older = client is not None and not self._answered and self._protocol == MQTTv5
             self._protocol = MQTTv311 if try_older else MQTTv5

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import count
 
-from firedamp.bus.session import Confirmation, Session
+from firedamp.bus.client import Confirmation
+from firedamp.bus.session import Session
 from firedamp.database import Database
 from firedamp.runtime.health import Monitor
 from firedamp_schemas import topics

@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 alarm_log = logging.getLogger("firedamp.alarms")
 
 POLL_S = 0.1
-LINGER_S = 0.01
+LINGER_S = 0.02
 TICK_S = 1.0
 DISK_RETRY_S = 5.0
 RETAINED_ARRIVE_S = 1.0
@@ -78,6 +78,7 @@ class Worker:
                 self._step(self._session.poll(0 if self._has_backlog() else POLL_S, LINGER_S))
             while messages := self._session.held():
                 self._step(messages)
+            self._session.settle(1)  # Or the next start would send those events again.
             self._commit(snapshot=True)
 
     def _has_backlog(self) -> bool:
