@@ -106,7 +106,10 @@ class Session:
         deadline = time.monotonic() + linger_s
         while self._may_grow() and (left_s := deadline - time.monotonic()) > 0:
             time.sleep(min(left_s, 0.01 if self._window_is_wide else 0.001))
+            before = len(self._held)
             self.pump(0)
+            if len(self._held) == before and before >= _USUAL_WINDOW:
+                break  # A burst has ended, and its sender may be waiting for receipts.
         return self.held()
 
     def held(self) -> list[Message]:

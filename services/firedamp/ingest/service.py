@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 DATABASE_FILE = "ingest.db"
 POLL_S = 0.1
-LINGER_S = 0.05
+LINGER_S = 0.15
 """Lets a batch grow, since each commit costs a flush of the disk."""
 
 

@@ -12,13 +12,14 @@ from firedamp.readings import Readings
 from firedamp.runtime.health import Monitor, now_ms
 from firedamp.runtime.service import Every
 from firedamp.store.base import Point, Store, StoreRefusedError, StoreUnavailableError
-from firedamp.store.outbox import LOAD_BYTES, Outbox
+from firedamp.store.outbox import Outbox
 from firedamp.store.rejects import Rejects
 from firedamp_schemas import topics
 
 log = logging.getLogger(__name__)
 
-GATHER_S = 0.2
+GATHER_S = 0.5
+WORTH_WRITING_BYTES = 300_000
 RETRY_S = 1.0
 LAST_DRAIN_S = 6.0
 """How long a stopping service goes on writing. Docker kills it after ten seconds."""
@@ -36,13 +37,20 @@ class Drain:
 
     def run(self, stop: threading.Event) -> None:
         while not stop.is_set():
-            if not self.step():
+            if self.step():
+                self._gather(stop)
+            else:
                 stop.wait(RETRY_S)
-            elif self.outbox.size_bytes < LOAD_BYTES // 4:
-                stop.wait(GATHER_S)
         deadline = time.monotonic() + LAST_DRAIN_S
         while self.outbox.size_bytes and time.monotonic() < deadline and self.step():
             pass
+
+    def _gather(self, stop: threading.Event) -> None:
+        """Let a trickle add up to a request that is worth its cost."""
+        deadline = time.monotonic() + GATHER_S
+        while self.outbox.size_bytes < WORTH_WRITING_BYTES and time.monotonic() < deadline:
+            if stop.wait(GATHER_S / 10):
+                return
 
     def step(self) -> bool:
         """Write the oldest load, if there is one. False if it has to be tried again."""
