@@ -49,3 +49,9 @@ def main() -> None:
             for pipeline in pipelines
         )
         print(f"  {name:22}", *(f"{mean:.3f}" for mean in means), flush=True)
+
+    print("Without a count: the gases present, and the count that fingerprint chooses")
+    for name, shape in CASES.items():
+        arrays = [drifting_array(seed, **shape) for seed in SEEDS]
+        pairs = (f"{len(set(array[2]))}:{scored(*array)[2]}" for array in arrays)
+        print(f"  {name:22}", *pairs, flush=True)

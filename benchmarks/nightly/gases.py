@@ -65,6 +65,6 @@ def main() -> None:
         print(f"  {name:22}", *(f"{score:.3f}" for score in pair), flush=True)
 
     print("Without a count")
-    for pipeline, seed in [*(("fingerprint", seed) for seed in range(5)), ("auto", 0)]:
+    for pipeline, seed in [*(("fingerprint", seed) for seed in range(SEEDS)), ("auto", 0)]:
         score, seconds, count = scored(values, periods, truth, pipeline=pipeline, seed=seed)
         print(f"  {pipeline}, seed {seed}: {count} clusters, ARI {score:.3f}, {seconds:.1f} CPU-s")

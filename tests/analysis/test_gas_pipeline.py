@@ -1,12 +1,16 @@
+import itertools
+
 import numpy as np
 import pytest
+from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.nightly.arrays import drifting_array
 from firedamp.analysis import choice
-from firedamp.analysis.analyse import analyse
+from firedamp.analysis.analyse import analyse, table_of
 from firedamp.analysis.constraints import Constraints
-from firedamp.analysis.gas.views import pool_periods, views_of
+from firedamp.analysis.gas.views import look_like_responses, pool_periods, views_of
+from firedamp.analysis.pipelines import Pipeline
 from firedamp.errors import FiredampError
 
 SMALL = {"periods": 3, "rows": 50, "gases": 3}
@@ -77,6 +81,53 @@ def test_the_count_is_chosen_in_a_fixed_number_of_fits():
     assert [trial.asked for trial in found.trials] == list(range(2, 11))
     assert found.clusters == 3
     assert adjusted_rand_score(truth, found.labels) > 0.95
+
+
+@pytest.mark.parametrize(
+    ("scores", "winner", "rounds"),
+    [
+        ({3: [0.29, 0.33, 0.27, 0.31], 9: [0.34, 0.28, 0.32, 0.28]}, 3, 4),
+        ({3: [0.30, 0.31], 9: [0.36, 0.35]}, 9, 2),
+        ({3: [0.30, 0.31], 9: [0.31, 0.15]}, 3, None),
+        ({3: [0.2], 9: [0.4]}, 9, 1),
+    ],
+    ids=["within noise", "clearly better", "lucky once", "no contest"],
+)
+def test_more_clusters_must_win_by_more_than_noise(monkeypatch, scores, winner, rounds):
+    turns = {count: itertools.cycle(each) for count, each in scores.items()}
+
+    def scripted(_bench, _given, pipeline, count):
+        return choice.Trial(pipeline, count, count, 0.9, 0.6, 0.1, 0.5, (next(turns[count]),))
+
+    monkeypatch.setattr(choice, "_try", scripted)
+    table, _ = table_of(*drifting_array(0, **SMALL)[:2], 0, None, None)
+    best, _ = choice.choose(table, [(Pipeline(), 3), (Pipeline(), 9)], None, must_split=False)
+    assert best.clusters == winner
+    assert rounds in {None, len(best.scores)}
+
+
+def test_a_pipeline_that_uses_size_has_its_count_chosen_by_size():
+    values, truth = make_blobs(90, centers=[[10, 10], [20, 20], [30, 30]], random_state=0)
+    found = analyse(values, np.zeros(90, int), pipeline="kmeans++")
+    assert adjusted_rand_score(truth, found.labels) == 1
+
+
+@pytest.mark.parametrize("pipeline", ["fingerprint", "kmeans++"])
+def test_missing_cells_make_no_clusters_of_their_own(pipeline):
+    rng, truth = np.random.default_rng(0), np.arange(150) % 3
+    values = np.exp(rng.normal(0, 0.5, (3, 10))[truth] + rng.normal(0, 0.03, (150, 10)))
+    values[rng.random(values.shape) < 0.15] = np.nan
+    found = analyse(values, np.zeros(150, int), clusters=3, pipeline=pipeline)
+    assert adjusted_rand_score(truth, found.labels) > 0.95
+
+
+def test_falling_features_reversing_gases_and_idle_sensors_look_like_responses():
+    values, _, truth = drifting_array(0, **SMALL)
+    assert not look_like_responses(make_blobs(90, 6, centers=4, random_state=1)[0])
+    values[:, :2] *= -1
+    values[truth == 0] *= -1
+    values[:, 5:] = np.random.default_rng(0).normal(0, 0.02, (len(values), 3))
+    assert look_like_responses(values)
 
 
 def test_one_gas_is_not_split():

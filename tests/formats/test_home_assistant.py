@@ -38,6 +38,12 @@ def entities(messages):
             yield config, jinja2.Template(config["value_template"]).render(value_json=state)
 
 
+def leak_entity(event):
+    return next(
+        entities(list(home_assistant.announce(BOILER, event.name, {Kind.LEAK: event}, "stream")))
+    )
+
+
 @pytest.mark.parametrize(
     ("change", "expected"),
     [
@@ -49,12 +55,12 @@ def entities(messages):
     ],
 )
 def test_the_state_follows_the_alarm(change, expected):
-    [(config, state)] = entities(home_assistant.translate(LEAK.model_copy(update=change), "stream"))
+    config, state = leak_entity(LEAK.model_copy(update=change))
     assert (config["device_class"], config["device"]["name"], state) == ("gas", LEAK.name, expected)
 
 
 def test_an_entity_is_unavailable_once_the_stream_services_will_has_fired():
-    [(config, _)] = entities(home_assistant.translate(LEAK, "stream"))
+    config, _ = leak_entity(LEAK)
     template = jinja2.Template(config["availability_template"])
     assert config["availability_topic"] == "firedamp/_services/stream/health"
     assert [template.render(value=value) for value in ("{}", "")] == ["online", "offline"]

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 from typer.testing import CliRunner
 
@@ -196,3 +197,12 @@ def test_bad_constraints_name_their_cause(text, message):
     Path("known.csv").write_text(text)
     with pytest.raises(FiredampError, match=message):
         cluster(table(), "--constraints", "known.csv")
+
+
+def test_a_table_that_is_not_of_gases_keeps_its_sizes_and_a_y_is_its_label():
+    values, truth = make_blobs(80, centers=[[-6, -6], [0, 0], [6, 6], [-6, 6]], random_state=0)
+    blobs = write("blobs.csv", [["a", "b", "y"], *np.c_[values, truth]])
+    result = cluster(blobs, "--clusters", 4, "--json")
+    assert (result["features"], result["external"]["adjusted_rand"]) == (2, 1)
+    forced = cluster(blobs, "--clusters", 4, "--pipeline", "fingerprint")
+    assert "taken for its dose" in forced

@@ -7,7 +7,7 @@ from importlib.metadata import version
 import numpy as np
 
 from firedamp.analysis.arrays import Floats, Integers, Mask, count_clusters, numbered_by_size
-from firedamp.analysis.choice import Trial, try_candidates
+from firedamp.analysis.choice import Trial, choose
 from firedamp.analysis.constraints import Constraints
 from firedamp.analysis.metrics import internal_scores
 from firedamp.analysis.parallel import on_one_thread
@@ -29,6 +29,7 @@ AUTO_PIPELINES = (
 LEAST_ROWS = 4
 MOST_CLUSTERS_ASKED = 100
 _ROWS_PER_CLUSTER = 3
+_DOSE_NOTE = "the size of a row is taken for its dose, and ignored; the pipeline gmm would use it"
 _SIZED = "min-size-kmeans", "hdbscan"
 
 
@@ -121,16 +122,17 @@ def _analyse(table: Table, name: str, clusters: int | None, min_size: int | None
     candidates = [(each, count) for each in pipelines for count in _counts(each, clusters, table)]
     if len(pipelines) > 1 and clusters:
         candidates = [(each, count) for each, count in candidates if count]
-    trials = try_candidates(table, candidates, min_size) if len(candidates) > 1 else []
+    trials: list[Trial] = []
     pipeline, count = candidates[0]
     notes = []
-    if trials:
-        forced = clusters or table.constraints.apart
-        eligible = [trial for trial in trials if trial.convincing] or (trials if forced else [])
-        best = max(eligible, key=lambda trial: trial.score, default=None)
+    if len(candidates) > 1:
+        must_split = bool(clusters or table.constraints.apart)
+        best, trials = choose(table, candidates, min_size, must_split=must_split)
         pipeline, count = (best.pipeline, best.asked) if best else (pipeline, 1)
         if not best:
             notes.append("no split of these rows is stable and better than chance")
+    if pipeline.ignores_dose and table.values.shape[1] > 1:
+        notes.append(_DOSE_NOTE)
     if clusters and not count:
         notes.append(f"{pipeline.method} finds its own number of clusters")
 

@@ -4,6 +4,7 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.impute import KNNImputer
 
 Floats: TypeAlias = NDArray[np.float64]
 Integers: TypeAlias = NDArray[np.int64]
@@ -11,6 +12,7 @@ Mask: TypeAlias = NDArray[np.bool_]
 
 NOISE = -1
 """The label of a row that belongs to no cluster."""
+_DONOR_ROWS = 1_000
 
 
 def sample_rows(count: int, limit: int, seed: int) -> Integers:
@@ -42,7 +44,15 @@ def count_clusters(labels: Integers) -> int:
 
 
 def standardised(values: Floats) -> Floats:
-    """Columns with mean 0 and variance 1. A missing value becomes its column's mean."""
+    """Columns with mean 0 and variance 1. Missing values are filled in."""
     known = np.ma.masked_invalid(values)
-    scaled: Floats = ((known - known.mean(axis=0)) / known.std(axis=0)).filled(0)
-    return scaled
+    return filled(((known - known.mean(axis=0)) / known.std(axis=0)).filled(np.nan))
+
+
+def filled(table: Floats) -> Floats:
+    """Take each NaN from the most similar rows. A column's average would make false clusters."""
+    table = np.where(np.isnan(table).all(axis=0), 0, table)
+    if np.isnan(table).any():
+        donors = table[sample_rows(len(table), _DONOR_ROWS, seed=0)]
+        table = KNNImputer(keep_empty_features=True).fit(donors).transform(table)
+    return table

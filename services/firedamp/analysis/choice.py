@@ -4,10 +4,13 @@ Each candidate is refitted three times, on different samples of the rows. It sco
 fits agree with its result (stability), times the lead of its silhouette over chance. Silhouettes
 are all taken in one common space, since every pipeline looks good in its own, and within each
 period, so that drift does not count.
+
+One such score is noisy, so the leaders are scored again on fresh samples, and the fewest clusters
+within a standard error of the best mean win.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from sklearn.cluster import KMeans
@@ -31,9 +34,16 @@ from firedamp.analysis.survey.request import Request
 
 REFITS = 3
 ROWS = 1_500
+ROUNDS = 4
+CONTENDERS = 6
+_CONTENDS_FROM = 0.75
+"""The share of the best score that earns a second round, before the noise is known."""
+_OUT_AT_ERRORS = 2
 _MOVES = 50
 _BEATS_CHANCE_BY = 0.1
 _LEAST_STABILITY = 0.5
+
+Candidate = tuple[Pipeline, int]
 
 
 @dataclass(frozen=True)
@@ -47,10 +57,26 @@ class Trial:
     chance_silhouette: float
     """What k-means reaches on rows spread as widely, but evenly."""
     unexplained_variance: float
+    scores: tuple[float, ...]
+    """One for each round that it took part in. The figures above are means over those rounds."""
 
     @property
     def score(self) -> float:
-        return max(self.stability, 0) * (self.silhouette - self.chance_silhouette)
+        return float(np.mean(self.scores))
+
+    def joined(self, later: "Trial") -> "Trial":
+        def mean(figure: str) -> float:
+            values = getattr(self, figure), getattr(later, figure)
+            return float(np.average(values, weights=(len(self.scores), len(later.scores))))
+
+        return replace(
+            self,
+            stability=mean("stability"),
+            silhouette=mean("silhouette"),
+            chance_silhouette=mean("chance_silhouette"),
+            unexplained_variance=mean("unexplained_variance"),
+            scores=self.scores + later.scores,
+        )
 
     @property
     def convincing(self) -> bool:
@@ -69,18 +95,55 @@ class _Bench:
     min_size: int | None
 
 
-def try_candidates(
-    table: Table, candidates: Sequence[tuple[Pipeline, int]], min_size: int | None = None
+def choose(
+    table: Table, candidates: Sequence[Candidate], min_size: int | None, *, must_split: bool
+) -> tuple[Trial | None, list[Trial]]:
+    """The winner, if any is convincing or the rows must be split, and every candidate's trial."""
+    space = table.space_for([pipeline for pipeline, _ in candidates])
+    first = _one_round(table, space, candidates, min_size, table.seed)
+    trials = dict(zip(candidates, first, strict=True))
+    field = [each for each in first if each.convincing] or (first if must_split else [])
+    if not field:
+        return None, first
+    field = sorted(field, key=lambda each: -each.score)[:CONTENDERS]
+    field = _within(field, (1 - _CONTENDS_FROM) * abs(field[0].score))
+    error = 0.0
+    for seed in np.random.default_rng(table.seed).integers(2**31, size=ROUNDS - 1).tolist():
+        if len(field) == 1:
+            break
+        entrants = [(each.pipeline, each.asked) for each in field]
+        again = _one_round(table, space, entrants, min_size, seed)
+        field = list(map(Trial.joined, field, again))
+        trials.update(zip(entrants, field, strict=True))
+        error = _standard_error(field)
+        field = _within(field, _OUT_AT_ERRORS * error)
+    winner = min(_within(field, error), key=lambda each: (each.clusters, -each.score))
+    return winner, list(trials.values())
+
+
+def _within(field: Sequence[Trial], margin: float) -> list[Trial]:
+    best = max(each.score for each in field)
+    return [each for each in field if each.score >= best - margin]
+
+
+def _standard_error(field: Sequence[Trial]) -> float:
+    """Of a mean score, pooled over the candidates, since each has only a few scores."""
+    scores = np.array([each.scores for each in field])
+    return float(np.sqrt(scores.var(axis=1, ddof=1).mean() / scores.shape[1]))
+
+
+def _one_round(
+    table: Table, space: Floats, candidates: Sequence[Candidate], min_size: int | None, seed: int
 ) -> list[Trial]:
     """Try each pipeline with its count, in `REFITS` + 1 fits of at most `ROWS` rows."""
     periods = table.views.periods
-    rows = sample_evenly(periods, ROWS, np.random.default_rng(table.seed))
+    rows = sample_evenly(periods, ROWS, np.random.default_rng(seed))
     share = len(rows) / len(periods)
     bench = _Bench(
-        table.common_space[rows],
+        space[rows],
         periods[rows],
         table.constraints.of_rows(rows),
-        table.seed,
+        seed,
         max(1, int(0.8 * share * min_size)) if min_size else None,
     )
     inputs = {pipeline: _input_of(pipeline, table, rows) for pipeline, _ in candidates}
@@ -104,14 +167,18 @@ def _try(bench: _Bench, given: Views | Floats, pipeline: Pipeline, clusters: int
         request = Request(clusters, bench.seed, bench.constraints, bench.min_size)
         labels, _ = apply_method(pipeline.method, given, request)
     found = count_clusters(labels)
+    stability = float(np.mean([adjusted_rand_score(labels, fit) for fit in fits]))
+    silhouette = silhouette_within_periods(bench.space, bench.periods, labels)
+    chance = _chance_silhouette(bench, found)
     return Trial(
         pipeline,
         clusters,
         found,
-        float(np.mean([adjusted_rand_score(labels, fit) for fit in fits])),
-        silhouette_within_periods(bench.space, bench.periods, labels),
-        _chance_silhouette(bench, found),
+        stability,
+        silhouette,
+        chance,
         float(np.nan_to_num(unexplained_variance(bench.space, labels))),
+        (max(stability, 0) * (silhouette - chance),),
     )
 
 

@@ -2,6 +2,7 @@
 
 import difflib
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -12,7 +13,7 @@ from sklearn.metrics import pairwise_distances_argmin
 from firedamp.analysis.arrays import Floats, Integers, Mask, sample_rows, standardised
 from firedamp.analysis.constraints import Constraints
 from firedamp.analysis.gas.pipeline import cluster_gases, whitened
-from firedamp.analysis.gas.views import Views, views_of
+from firedamp.analysis.gas.views import Views, components, look_like_responses, views_of
 from firedamp.analysis.survey.request import Request
 from firedamp.analysis.survey.stages import METHODS, OUTLIERS, REDUCTIONS, Method
 from firedamp.errors import FiredampError
@@ -54,6 +55,10 @@ class Pipeline(NamedTuple):
     def takes_constraints(self) -> bool:
         return self.method == FINGERPRINT or METHODS[self.method].constrained
 
+    @property
+    def ignores_dose(self) -> bool:
+        return FINGERPRINT in self
+
 
 @dataclass(frozen=True)
 class Prepared:
@@ -92,8 +97,17 @@ class Table:
 
     @cached_property
     def common_space(self) -> Floats:
-        """Where the results of all pipelines are compared: free of dose, but not of drift."""
-        return self.views.levels[:, :FINGERPRINT_COMPONENTS]
+        """Where the results of all pipelines are compared: free of dose, if rows have one."""
+        return self._space(dose_free=look_like_responses(self.values))
+
+    def space_for(self, pipelines: Sequence[Pipeline]) -> Floats:
+        """Where to choose among these. Only rivals that disagree about dose need common ground."""
+        kinds = {each.ignores_dose for each in pipelines}
+        return self._space(dose_free=kinds.pop()) if len(kinds) == 1 else self.common_space
+
+    def _space(self, *, dose_free: bool) -> Floats:
+        scores = self.views.levels if dose_free else components(self.scaled)
+        return scores[:, :FINGERPRINT_COMPONENTS]
 
     def outliers(self, name: str) -> Mask:
         if name not in self._outliers:

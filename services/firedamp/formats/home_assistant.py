@@ -21,15 +21,13 @@ _ENTITIES = {
 }
 
 
-def translate(event: AlarmEvent, instance: str) -> list[Retained]:
-    """The messages for one event. `instance` is the stream service that vouches for the state."""
-    return _entity(event.key, event.kind, event.name, event, instance)
-
-
 def announce(
     key: DeviceKey, name: str | None, latest: Mapping[Kind, AlarmEvent], instance: str
 ) -> Iterator[Retained]:
-    """All of a device's entities, so that automations can be written before its first alarm."""
+    """All of a device's entities, so that automations can be written before its first alarm.
+
+    `instance` is the stream service that vouches for their states.
+    """
     for kind in Kind:
         yield from _entity(key, kind, name, latest.get(kind), instance)
 

@@ -23,7 +23,9 @@ from firedamp.formats.values import quoted
 log = logging.getLogger(__name__)
 
 # Columns that would give the answer away, or that measure nothing, by their simplified names.
-_LABEL = re.compile(r"(gas)?(label|class|target|name)|gas(type|id)?|analyte")
+_LABEL = re.compile(
+    r"(gas|true|class)?(labels?|class|target|name)|gas(type|id)?|analyte|category|(ground)?truth"
+)
 _PERIOD = re.compile(r"(batch|period)(id|no|number)?")
 _TIME = re.compile(r"(date)?time(stamp)?(s|ms|utc)?|date|createdat|epoch|ts")
 _NO_FEATURE = re.compile(r"(gas)?conc(entration)?(ppm)?|ppmv?|dose|(sample|row|serial)?(id|number)")
@@ -187,7 +189,9 @@ def _guess_label(table: Table) -> str | None:
     With no header, it is the first or the last column, if no other could be a label.
     """
     if table.has_header:
-        named = (name for name in table.names if _LABEL.fullmatch(simplified(name)))
+        named = [name for name in table.names if _LABEL.fullmatch(simplified(name))]
+        if "x" not in map(simplified, table.names):  # Beside an x, a y is a coordinate.
+            named += [name for name in table.names if simplified(name) == "y"]
         return next((name for name in named if _holds_classes(table, name)), None)
     classes = [name for name in table.names if _holds_classes(table, name)]
     at_an_end = classes in (table.names[:1], table.names[-1:]) and len(table.names) > 2

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.stats import rankdata
 from sklearn.decomposition import PCA
 
-from firedamp.analysis.arrays import Floats, Integers
+from firedamp.analysis.arrays import Floats, Integers, filled
 
 COMPONENTS = 24
 MOST_PERIODS = 16
@@ -20,6 +20,7 @@ _LINEAR_BELOW = 0.05
 """Under this share of its usual size, a feature is mostly noise and may even change sign."""
 _CLIP = 4
 """Mean absolute deviations. A failed sensor moves its columns no further than this."""
+_MOST_AGAINST_SIGN = 0.1
 _ROUNDING = 1e-9
 
 
@@ -44,12 +45,25 @@ class Views:
 def views_of(values: Floats, periods: Integers) -> Views:
     """`values` has NaN for what is missing, and its rows are in order of period."""
     periods = pool_periods(periods)
-    ratios = _log_ratios(values)
+    ratios = filled(_log_ratios(values))
     blocks = [_centre(block) for block in np.split(ratios, np.flatnonzero(np.diff(periods)) + 1)]
     centred = np.concatenate(blocks)
     ranks = np.concatenate([rankdata(block, axis=0) / (len(block) + 1) for block in blocks])
     tables = _clipped(_centre(ratios)), _clipped(centred), ranks
-    return Views(periods, *map(_components, tables))
+    return Views(periods, *map(components, tables))
+
+
+def look_like_responses(values: Floats) -> bool:
+    """Whether signs are those of sensors: a feature rises or falls, and a gas may reverse them all.
+
+    Values count by their size, so the noise of a sensor that does not respond is no evidence.
+    """
+    known = np.where(np.isfinite(values), values, 0)
+    signs = np.sign(known)
+    directions = np.sign(np.linalg.eigh(signs.T @ signs).eigenvectors[:, -1])
+    total = np.abs(known).sum()
+    against = (total - np.abs(known @ directions).sum()) / 2
+    return bool(against <= _MOST_AGAINST_SIGN * total)
 
 
 def pool_periods(periods: Integers) -> Integers:
@@ -97,8 +111,8 @@ def _median(table: Floats, axis: int) -> Floats:
 
 
 def _centre(table: Floats) -> Floats:
-    """A missing value becomes the median. Rounding keeps equal ratios equal in rank."""
-    return np.nan_to_num(table - _median(table, axis=0)).round(9)
+    """Rounding keeps equal ratios equal in rank."""
+    return (table - _median(table, axis=0)).round(9)
 
 
 def _clipped(centred: Floats) -> Floats:
@@ -107,7 +121,7 @@ def _clipped(centred: Floats) -> Floats:
     return clipped
 
 
-def _components(table: Floats) -> Floats:
+def components(table: Floats) -> Floats:
     if len(table) < 2 or not np.ptp(table, axis=0).any():
         return np.zeros((len(table), 1))
     pca = PCA(min(COMPONENTS, *table.shape), random_state=0)

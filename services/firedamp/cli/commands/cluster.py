@@ -38,8 +38,11 @@ def cluster(
         int | None, typer.Option(min=1, metavar="K", help="Default: chosen without labels.")
     ] = None,
     pipeline: Annotated[
-        str, typer.Option(metavar="STAGES", help="Such as isolation-forest,tsne,average; or auto.")
-    ] = "fingerprint",
+        str | None,
+        typer.Option(
+            metavar="STAGES", help="Such as pca,ward; or auto. Default for gas data: fingerprint."
+        ),
+    ] = None,
     seed: Annotated[
         int, typer.Option(min=0, max=2**31 - 1, metavar="N", help="Fixes every random choice.")
     ] = 0,
@@ -87,7 +90,8 @@ def cluster(
     from firedamp.nightly.offline import run, text
     from firedamp.nightly.workers import computing_on
 
-    check_pipeline(pipeline)
+    if pipeline is not None:
+        check_pipeline(pipeline)
     if assignments and assignments.resolve() in {
         path.resolve() for path in (*files, constraints) if path
     }:
@@ -111,7 +115,7 @@ def cluster(
             "--constraints": constraints,
             "--min-size": min_size,
         }
-        _refuse(single | {"--pipeline": pipeline != "fingerprint"}, "does not go with --survey")
+        _refuse(single | {"--pipeline": pipeline}, "does not go with --survey")
 
     task = run.Task(
         files=files,

@@ -9,12 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from firedamp.analysis.analyse import Analysis, analyse, versions
+from firedamp.analysis.analyse import AUTO, Analysis, analyse, versions
 from firedamp.analysis.constraints import Constraints
+from firedamp.analysis.gas.views import look_like_responses
 from firedamp.analysis.history.findings import Findings, conclude
 from firedamp.analysis.history.gases import Method
 from firedamp.analysis.history.memory import histories_of
 from firedamp.analysis.metrics import elbow, external_scores
+from firedamp.analysis.pipelines import FINGERPRINT
 from firedamp.analysis.survey import tables
 from firedamp.errors import FiredampError
 from firedamp.formats.file_options import RecordingOptions
@@ -36,7 +38,7 @@ class Task:
     files: Sequence[Path]
     options: RecordingOptions
     columns: Columns
-    pipeline: str
+    pipeline: str | None
     clusters: int | None
     seed: int
     constraints: Path | None
@@ -54,7 +56,7 @@ def cluster_samples(task: Task) -> Document:
     analysis = analyse(
         samples.values,
         periods,
-        pipeline=task.pipeline,
+        pipeline=task.pipeline or _default_pipeline(samples),
         clusters=task.clusters,
         seed=task.seed,
         constraints=constraints,
@@ -84,6 +86,16 @@ def cluster_samples(task: Task) -> Document:
     }
 
 
+def _default_pipeline(samples: Samples) -> str:
+    if look_like_responses(samples.values):
+        return FINGERPRINT
+    log.warning(
+        "the signs are not those of sensors' responses, so the pipeline is chosen by `auto`;"
+        " --pipeline fingerprint overrules that"
+    )
+    return AUTO
+
+
 def survey_samples(task: Task) -> Document:
     samples = read_samples(task.files, task.columns, task.options)
     truth = samples.labels if _is_labelled(samples) else None
@@ -111,7 +123,8 @@ def cluster_recordings(task: Task) -> Document:
     histories = [history for found in by_file for history in found]
     if not histories:
         raise FiredampError("no device has readings enough to find its baseline")
-    findings = conclude(histories, [], {}, Method(task.pipeline, task.clusters, seed=task.seed))
+    method = Method(task.pipeline or FINGERPRINT, task.clusters, seed=task.seed)
+    findings = conclude(histories, [], {}, method)
     if task.assignments:
         gases = {
             measured.exposure: (int(label), found.gases.signatures[label].id if label >= 0 else "")

@@ -66,6 +66,7 @@ def _samples(result: Document) -> Iterator[str]:
         ]
         header = ["Pipeline", "Clusters", "Stability", "Silhouette", "By chance", "Score"]
         yield from _table(header, rows, "<>>>>>")
+        yield "Of leaders whose scores are within noise, the one with the fewest clusters is taken."
         if result["elbow"]:
             yield f"The elbow of the unexplained variance is at {result['elbow']}."
     yield from _scores("Without labels", result["internal"])
