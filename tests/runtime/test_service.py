@@ -44,9 +44,11 @@ def test_a_disk_is_reported_days_before_it_is_full(settings, monkeypatch):
     with ServiceContext("ingest", settings) as context:
         assert not check(context, 0, 100)
         assert not check(context, 1, 99.9)
-        assert check(context, 2, 97)
-        assert not check(context, 3, 97)
-        assert check(context, 3.1, 0.5)
+        assert not check(context, 2, 97)
+        assert not check(context, 3, 94)
+        assert check(context, 4, 91)
+        assert not check(context, 5, 91)
+        assert check(context, 5.1, 0.5)
 
 
 def test_one_failing_service_stops_the_others_and_its_error_is_raised(settings):

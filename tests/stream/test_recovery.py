@@ -94,3 +94,14 @@ def test_lost_state_is_a_fault_and_leaves_no_alarm_that_can_never_clear(
     other.send(3600)
     other.send(60, ppm=40)
     wait_until(lambda: events(bus, "leak", "other"), "a new leak")
+
+
+def test_a_damaged_store_holds_up_no_alarm(start_firedamp, mosquitto, bus, tmp_path):
+    (folder := tmp_path / "firedamp-data/store").mkdir(parents=True)
+    (folder / "firedamp.db").write_bytes(b"damaged" * 1000)
+    stream = start_firedamp("stream", "--broker", mosquitto.url).wait_for_output("listening")
+    sensor = Sensor(bus, "boiler")
+    sensor.send(3600)
+    sensor.send(60, ppm=40)
+    stream.wait_for(lambda: events(bus, "leak"), "the leak")
+    stream.wait_for_output("firedamp.db is damaged")

@@ -5,6 +5,7 @@ import shutil
 import signal
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
@@ -38,7 +39,7 @@ class ServiceContext:
         self.directory = settings.data_dir / _folder_name(self.monitor.instance)
         self._lock = lock_on(self.directory)
         self._disk_mark: tuple[float, int] | None = None
-        self._bytes_per_s = 0.0
+        self._bytes_per_s = deque([0.0] * 3, maxlen=3)  # One large download is no trend.
         self._booted_at = time.time() - time.monotonic()
 
     def __enter__(self) -> Self:
@@ -86,14 +87,14 @@ class ServiceContext:
         self._booted_at = booted_at
 
     def check_disk(self) -> None:
-        """Report a disk that is nearly full, or will be within days at the last hour's rate."""
+        """Report a disk that is nearly full, or will be within days at its steady rate."""
         now, usage = time.monotonic(), shutil.disk_usage(self.directory)
         marked_at, free_then = self._disk_mark = self._disk_mark or (now, usage.free)
         if now - marked_at >= _DISK_TREND_S:
-            self._bytes_per_s = (free_then - usage.free) / (now - marked_at)
+            self._bytes_per_s.append((free_then - usage.free) / (now - marked_at))
             self._disk_mark = now, usage.free
         margin = max(
-            min(LOW_DISK_BYTES, usage.total // 10), self._bytes_per_s * LOW_DISK_DAYS * 86_400
+            min(LOW_DISK_BYTES, usage.total // 10), min(self._bytes_per_s) * LOW_DISK_DAYS * 86_400
         )
         warning = f"the disk of {self.directory} is filling up: {usage.free / 1e9:.1f} GB are left"
         self.monitor.gauge("disk_free_bytes", usage.free)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from sqlite3 import Connection
 
@@ -25,8 +26,13 @@ _OF_DEVICE = """
 
 class SqliteStore:
     def __init__(self, path: Path) -> None:
-        self._database = Database(path)
-        self._database.define(
+        self._path = path
+
+    @cached_property
+    def _database(self) -> Database:
+        """Opened on first use, so that a bad file is an outage and not the end of a service."""
+        database = Database(self._path)
+        database.define(
             """CREATE TABLE IF NOT EXISTS device (
                 id INTEGER PRIMARY KEY, site TEXT NOT NULL, name TEXT NOT NULL, UNIQUE (site, name)
             )""",
@@ -38,6 +44,7 @@ class SqliteStore:
                 PRIMARY KEY (measurement, time, tags)
             ) WITHOUT ROWID""",
         )
+        return database
 
     def check(self) -> None:
         with _unavailable_on_disk_error():
@@ -118,7 +125,8 @@ class SqliteStore:
             self._database.release_space()
 
     def close(self) -> None:
-        self._database.close()
+        if database := vars(self).get("_database"):
+            database.close()
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from firedamp.formats.decoder import Decoded, Decoder
 from firedamp.messages import Message
 from firedamp.runtime.health import Monitor, now_ms
 from firedamp.stream.inputs import Fault, Input, NewSignatures, Order, Presence, Ranges
+from firedamp.stream.notes import Notes
 from firedamp_schemas import topics
 from firedamp_schemas.commands import Command, CommandResult
 from firedamp_schemas.health import Health
@@ -38,10 +39,10 @@ class _HasId(BaseModel):
 
 
 class Router:
-    def __init__(self, decoder: Decoder, monitor: Monitor) -> None:
+    def __init__(self, decoder: Decoder, monitor: Monitor, notes: Notes) -> None:
         self._decoder = decoder
         self._monitor = monitor
-        self._broker_drops: int | None = None
+        self._notes = notes
         devices = topics.devices_of(monitor.sites)
         services = [DeviceKey(SERVICES_SITE, topics.ANY)] if monitor.sites else []
         self.filters = [
@@ -87,13 +88,13 @@ class Router:
                 self._note_drops(int(message.payload))
 
     def _note_drops(self, total: int) -> None:
-        if self._broker_drops is not None and total > self._broker_drops:
+        before, self._notes.broker_drops = self._notes.broker_drops, total
+        if before is not None and total > before:
             self._monitor.incident(
                 "gap",
-                f"the broker dropped {total - self._broker_drops:,} messages from a full queue, "
+                f"the broker dropped {total - before:,} messages from a full queue, "
                 "so readings may have gone unjudged; raise its max_queued_messages",
             )
-        self._broker_drops = total
 
 
 def _is_internal(topic: str) -> bool:

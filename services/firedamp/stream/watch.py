@@ -7,6 +7,7 @@ import numpy as np
 
 from firedamp.formats.decoder import Decoded
 from firedamp.stream.inputs import Fault
+from firedamp.stream.notes import Notes
 from firedamp_schemas.alarms import AlarmEvent, Kind
 from firedamp_schemas.health import Health
 from firedamp_schemas.names import SERVICES_SITE, DeviceKey
@@ -30,32 +31,36 @@ def _causes(alarms: Alarms, key: DeviceKey) -> set[str]:
 class ServiceWatch:
     """Raises a fault, on a device named after the service, for each problem that lasts."""
 
-    def __init__(self, sites: list[str]) -> None:
+    def __init__(self, sites: list[str], notes: Notes) -> None:
         self._sites = sites
-        self._reports: dict[str, Health] = {}
-        self._quiet_s: dict[str, float] = {}
+        self._notes = notes
+        self._problems: dict[str, dict[str, str]] = {}
+        self._quiet_s = dict.fromkeys(notes.ingests, 0.0)
         self._problem_age_s: dict[tuple[str, str], float] = {}
 
     def hear(self, health: Health) -> None:
         # Of several workers, the one with a service's first site answers for that service.
         if not self._sites or not health.sites or health.sites[0] in self._sites:
-            self._reports[health.instance] = health
-            self._quiet_s[health.instance] = 0.0
+            self._problems[health.instance] = health.problems
+            if health.service == "ingest":
+                self._notes.ingests.add(health.instance)
+                self._quiet_s[health.instance] = 0.0
 
     def forget(self, key: DeviceKey) -> None:
         if key.site == SERVICES_SITE:
-            self._reports.pop(key.device, None)
+            self._problems.pop(key.device, None)
+            self._notes.ingests.discard(key.device)
 
     def faults(
         self, alarms: Alarms, wall_ms: int, elapsed_s: float, listened_s: float
     ) -> Iterator[Fault]:
         """The changes that bring the standing faults in line with the latest reports."""
         ages, self._problem_age_s = self._problem_age_s, {}
-        for instance, health in self._reports.items():
+        for instance in self._notes.ingests:
             self._quiet_s[instance] += listened_s
-            problems = health.problems
-            if health.service == "ingest" and self._quiet_s[instance] > QUIET_INGEST_S:
-                problems = {"stopped": "it has stopped, and readings are not being stored"}
+            if self._quiet_s[instance] > QUIET_INGEST_S:
+                self._problems[instance] = {"stopped": "it has stopped, so nothing is being stored"}
+        for instance, problems in self._problems.items():
             key = DeviceKey(SERVICES_SITE, instance)
             standing = _causes(alarms, key)
             for cause, sentence in problems.items():

@@ -19,6 +19,7 @@ from firedamp.stream import points
 from firedamp.stream.announcer import Announcer
 from firedamp.stream.engine import Engine
 from firedamp.stream.inputs import Input, Order, Outcome, Tick
+from firedamp.stream.notes import load_notes, save_notes
 from firedamp.stream.router import Router
 from firedamp.stream.states import StateMirror
 from firedamp.stream.watch import FloodWatch, ServiceWatch
@@ -53,7 +54,9 @@ class Worker:
         self._notifier = notifier
         self._outbox = Outbox(engine.database)
         self._times = StoredTimeMemory(engine.database)
-        self._router = Router(Decoder(settings.sources, settings.sites, self._times), self._monitor)
+        self._notes = load_notes(engine.database)
+        decoder = Decoder(settings.sources, settings.sites, self._times)
+        self._router = Router(decoder, self._monitor, self._notes)
         self._link = ServiceLink(context, settings, self._router.filters, self._router.qos0_filters)
         self._session = self._link.session
         self._announcer = Announcer(engine.database, self._session, self._monitor)
@@ -63,7 +66,7 @@ class Worker:
             self._session,
             self._monitor.instance if settings.home_assistant else None,
         )
-        self._services = ServiceWatch(settings.sites)
+        self._services = ServiceWatch(settings.sites, self._notes)
         self._floods = FloodWatch()
         self._expects_session = broker_keeps_sessions and engine.has_run_before
         self._watching = False
@@ -187,6 +190,7 @@ class Worker:
             return
         try:
             with self._engine.transaction(snapshot=snapshot), self._times.transaction():
+                save_notes(self._engine.database, self._notes)
                 self._announcer.save()
                 self._notifier.save()
                 self._outbox.add_points(self._unsaved_points)

@@ -1,0 +1,35 @@
+"""Trouble that began while the worker was away is still noticed."""
+
+from firedamp.database import Database
+from firedamp.formats.clock import NoMemory
+from firedamp.formats.decoder import Decoder
+from firedamp.messages import Message
+from firedamp.runtime.health import Monitor
+from firedamp.stream.notes import load_notes, save_notes
+from firedamp.stream.router import BROKER_DROPS, Router
+from firedamp.stream.watch import QUIET_INGEST_S, ServiceWatch
+
+
+def test_messages_dropped_while_it_was_away_are_a_gap(tmp_path):
+    def problems_on_hearing(total):
+        database, monitor = Database(tmp_path / "stream.db"), Monitor("stream")
+        notes = load_notes(database)
+        Router(Decoder([], [], NoMemory()), monitor, notes).route([Message(BROKER_DROPS, total, 0)])
+        save_notes(database, notes)
+        return monitor.report().problems
+
+    assert not problems_on_hearing(b"5")
+    assert not problems_on_hearing(b"5")
+    assert "dropped 200 messages" in problems_on_hearing(b"205")["gap"]
+    assert not problems_on_hearing(b"0")
+
+
+def test_an_ingest_that_did_not_come_back_with_it_is_a_fault(tmp_path):
+    database = Database(tmp_path / "stream.db")
+    ServiceWatch([], notes := load_notes(database)).hear(Monitor("ingest").report())
+    save_notes(database, notes)
+
+    watch = ServiceWatch([], load_notes(database))
+    assert not list(watch.faults({}, 0, elapsed_s=600, listened_s=QUIET_INGEST_S))
+    (fault,) = watch.faults({}, 0, elapsed_s=20, listened_s=20)
+    assert (str(fault.device), fault.cause) == ("_services/ingest", "stopped")
