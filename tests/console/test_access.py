@@ -1,10 +1,12 @@
 import socket
 import threading
+from contextlib import closing
 
 import httpx
 import pytest
 
 from firedamp.console import access, service
+from firedamp.database import Database
 from firedamp.errors import FiredampError
 from firedamp.settings import Settings
 from firedamp.settings.console import ConsoleSettings
@@ -66,13 +68,22 @@ def test_wrong_passwords_are_limited(stranger):
 def test_a_session_outlives_a_restart_but_not_its_time_or_the_password(tmp_path):
     def gate(**settings):
         chosen = ConsoleSettings(**{"password": PASSWORD} | settings)
-        return access.Gate(chosen, access.load_key(tmp_path / "console.db"))
+        with closing(Database(tmp_path / "console.db")) as database:
+            return access.Gate(chosen, access.load_key(database))
 
     session = gate().new_session("ann")
     assert gate().name_in(session) == "ann"
     assert gate(password="another one").name_in(session) is None
     assert gate().name_in(session.replace(b"ann".hex(), b"bob".hex())) is None
     assert gate().name_in(gate(session_days=1e-9).new_session("ann")) is None
+
+
+def test_a_damaged_key_file_is_set_aside(make_stage, tmp_path):
+    folder = tmp_path / "console"
+    folder.mkdir()
+    (folder / "console.db").write_bytes(b"not a database" * 100)
+    assert make_stage().http.get("/api/status").status_code == 200
+    assert list(folder.glob("damaged-*/console.db"))
 
 
 def test_without_a_password_it_answers_only_to_loopback_names(stage):

@@ -6,9 +6,7 @@ import ipaddress
 import secrets
 import time
 from collections import Counter
-from contextlib import closing
 from http import HTTPStatus
-from pathlib import Path
 from urllib.parse import urlsplit
 
 from fastapi import HTTPException, Request
@@ -26,15 +24,12 @@ _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip
 _NAME: TypeAdapter[str] = TypeAdapter(Word)
 
 
-def load_key(path: Path) -> bytes:
+def load_key(database: Database) -> bytes:
     """The key that signs sessions. It is kept, so that a restart signs nobody out."""
-    with closing(Database(path)) as database:
-        database.define("CREATE TABLE IF NOT EXISTS signing (id INTEGER PRIMARY KEY, key BLOB)")
-        with database.transaction() as connection:
-            connection.execute(
-                "INSERT OR IGNORE INTO signing VALUES (1, ?)", [secrets.token_bytes()]
-            )
-        return bytes(database.query("SELECT key FROM signing")[0][0])
+    database.define("CREATE TABLE IF NOT EXISTS signing (id INTEGER PRIMARY KEY, key BLOB)")
+    with database.transaction() as connection:
+        connection.execute("INSERT OR IGNORE INTO signing VALUES (1, ?)", [secrets.token_bytes()])
+    return bytes(database.query("SELECT key FROM signing")[0][0])
 
 
 class Gate:

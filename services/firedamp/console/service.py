@@ -96,7 +96,8 @@ def _serve(
         async def on_tick(self, counter: int) -> bool:
             return await super().on_tick(counter) or stop.is_set()
 
-    gate = Gate(settings.console, load_key(context.directory / "console.db"))
+    with context.database("console.db") as database:
+        gate = Gate(settings.console, load_key(database))
     config = uvicorn.Config(
         create_app(Backend(settings, gate, mirror, History(store))),
         ws="none",
