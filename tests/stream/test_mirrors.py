@@ -1,6 +1,7 @@
 """What the stream service shows of each device, beside its alarms."""
 
 from firedamp.bus.requests import read_retained
+from firedamp.store.sqlite import SqliteStore
 from support.listener import Listener
 from support.plant import ALARMS, Sensor, fault_causes, order
 from support.waiting import wait_until
@@ -9,9 +10,13 @@ STATE = "firedamp/plant/boiler/state"
 LEAK_ENTITY = "homeassistant/binary_sensor/+/leak/state"
 
 
-def test_a_device_is_shown_from_its_first_reading_until_it_is_forgotten(start_firedamp, mosquitto):
+def test_a_device_is_shown_from_its_first_reading_until_it_is_forgotten(
+    start_firedamp, mosquitto, tmp_path
+):
     env = {"FIREDAMP_HOME_ASSISTANT": "true"}
-    start_firedamp("stream", "--broker", mosquitto.url, env=env).wait_for_output("listening")
+    stream = start_firedamp("stream", "--broker", mosquitto.url, env=env).wait_for_output(
+        "listening"
+    )
     with Listener(mosquitto.port, ALARMS, STATE, LEAK_ENTITY) as bus:
 
         def shows(topic, field, value):
@@ -38,3 +43,6 @@ def test_a_device_is_shown_from_its_first_reading_until_it_is_forgotten(start_fi
         assert order(mosquitto, "forget").ok
         leftovers = ["firedamp/plant/#", "homeassistant/#"]
         wait_until(lambda: not read_retained(mosquitto.address, leftovers), "the topics to empty")
+    assert stream.stop() == 0
+    store = SqliteStore(tmp_path / "firedamp-data/store/firedamp.db")
+    assert store.read_points("alarm_state", tags={"kind": "leak"})[-1].fields["annunciated"] == 0

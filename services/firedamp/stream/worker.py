@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 
+from firedamp.bus.session import BATCH_MESSAGES
 from firedamp.database import DiskError
 from firedamp.formats.decoder import Decoder
 from firedamp.messages import Message
@@ -78,14 +79,17 @@ class Worker:
     def run(self, stop: threading.Event) -> None:
         with self._link:
             while not stop.is_set():
-                self._step(self._session.poll(0 if self._has_backlog() else POLL_S, LINGER_S))
+                self._step(self._next_messages())
             while messages := self._session.held():
                 self._step(messages)
             self._session.settle(1)  # Or the next start would send those events again.
             self._commit(snapshot=True)
 
-    def _has_backlog(self) -> bool:
-        return self._watching and self._engine.backlog > 0
+    def _next_messages(self) -> list[Message]:
+        if self._watching and self._engine.backlog:  # Judge that first, and let the broker queue.
+            self._session.pump(0)
+            return []
+        return self._session.poll(POLL_S, LINGER_S)
 
     def _step(self, messages: list[Message]) -> None:
         if self._link.newly_connected():
@@ -149,7 +153,7 @@ class Worker:
             self._announcer.reconcile()
         self._states.take_roll()
         self._monitor.gauge("devices", len(self._engine.detector.devices))
-        behind = self._session.backlog > 0
+        behind = self._session.backlog >= BATCH_MESSAGES
         self._monitor.problem(
             "behind", "readings come faster than they are judged" if behind else None
         )
@@ -210,6 +214,8 @@ class Worker:
         self._session.publish(topics.results(order.device), result.model_dump_json())
 
     def _forget(self, key: DeviceKey) -> None:
+        last_events = self._announcer.latest.get(key, {}).values()
+        self._unsaved_points += [points.alarm_state(event, now_ms()) for event in last_events]
         for keeper in (self._announcer, self._states, self._services):
             keeper.forget(key)
 
