@@ -70,6 +70,11 @@ def test_degenerate_tables_get_a_label_for_every_row(values, clusters):
     assert found.labels.min() == 0
 
 
+@pytest.mark.filterwarnings("error")
+def test_identical_rows_are_one_cluster_after_pca_too():
+    assert analyse(np.ones((6, 3)), np.zeros(6, int), pipeline="pca,ward").clusters == 1
+
+
 def test_periods_are_pooled_until_few_and_large_enough():
     assert np.bincount(pool_periods(np.repeat([3, 5, 9], [50, 2, 30]))).tolist() == [50, 32]
     assert pool_periods(np.arange(400) // 20).max() == 15

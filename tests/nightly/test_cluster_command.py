@@ -206,3 +206,17 @@ def test_a_table_that_is_not_of_gases_keeps_its_sizes_and_a_y_is_its_label():
     assert (result["features"], result["external"]["adjusted_rand"]) == (2, 1)
     forced = cluster(blobs, "--clusters", 4, "--pipeline", "fingerprint")
     assert "taken for its dose" in forced
+
+
+@pytest.mark.parametrize("cell", ["2027-01-02T11:40:00Z", "2.1.2027", "2-Jan-27", "11:40"])
+def test_a_column_of_dates_is_no_feature_whatever_its_name(cell):
+    assert cluster(table(taken=[cell] * len(VALUES)), *QUICK, "--json")["features"] == len(SENSORS)
+
+
+def test_a_row_for_each_value_is_a_recording(data_dir):
+    assert cluster(data_dir / "logs/influx-export.csv", "--json")["kind"] == "recordings"
+
+
+def test_a_log_with_no_gas_channel_is_not_silently_taken_for_samples(data_dir, caplog):
+    cluster(data_dir / "logs/thingspeak.csv", *QUICK)
+    assert "--role COLUMN=gas" in caplog.text

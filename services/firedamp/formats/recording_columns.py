@@ -48,6 +48,13 @@ def row_number_columns(table: Table) -> list[str]:
     return named_like(table.names, _ROW_NUMBER_COLUMNS + unnamed)
 
 
+def field_and_value_columns(table: Table) -> tuple[str, str] | None:
+    """Of a table that has a row for each value."""
+    fields, values = named_like(table.names, _FIELD_COLUMNS), named_like(table.names, ["value"])
+    fields = [name for name in fields if _is_text(table, name)]
+    return (fields[0], values[0]) if fields and values else None
+
+
 def _distinct(cells: pl.Series) -> tuple[list[str | None], NDArray[np.intp]]:
     """A column's distinct cells in order of appearance, and each row's place among them."""
     distinct = cells.unique(maintain_order=True)
@@ -159,9 +166,7 @@ class ChannelColumns:
         self._inventory = inventory
         self.names: dict[str, int] = {}
         """The channels that have had a value, with their positions."""
-        fields, values = named_like(table.names, _FIELD_COLUMNS), named_like(table.names, ["value"])
-        fields = [name for name in fields if _is_text(table, name)]
-        self._long = (fields[0], values[0]) if fields and values else None
+        self._long = field_and_value_columns(table)
         self._rename = dict(options.rename)
         self._columns: dict[str, str] = {}
         if self._long:

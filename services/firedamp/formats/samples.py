@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from firedamp.channels import role_of
 from firedamp.errors import FiredampError
 from firedamp.formats.file_options import TableOptions
-from firedamp.formats.recording_columns import row_number_columns
+from firedamp.formats.recording_columns import field_and_value_columns, row_number_columns
 from firedamp.formats.tables.rows import Chunk, read_lines
 from firedamp.formats.tables.table import MAX_COLUMNS, Table
 from firedamp.formats.text import clean_text, simplified
@@ -30,6 +30,7 @@ _PERIOD = re.compile(r"(batch|period)(id|no|number)?")
 _TIME = re.compile(r"(date)?time(stamp)?(s|ms|utc)?|date|createdat|epoch|ts")
 _NO_FEATURE = re.compile(r"(gas)?conc(entration)?(ppm)?|ppmv?|dose|(sample|row|serial)?(id|number)")
 _UCI_LINE = re.compile(r"(?:[^:]{0,60}\s)?\d+:[^\s:,;]+(?:\s+\d+:[^\s:,;]+)*\s*")
+_DATE_OR_CLOCK = r"^\d+(?:[-/]\w+[-/]\d|\.\d\d?\.\d|:\d\d)"
 _NO_LABEL = {"?", "-", "nan", "na", "n/a", "none", "null"}
 
 
@@ -103,8 +104,15 @@ def is_recording(path: Path, options: TableOptions) -> bool:
     table = Table(path, options)
     plain = map(simplified, table.names)
     has_time = any(_TIME.fullmatch(name) or name.startswith(("time", "date")) for name in plain)
-    has_gas = any(role_of(name).watched for name in table.names)
-    return has_time and has_gas and _guess_label(table) is None
+    if not has_time or _guess_label(table):
+        return False
+    if field_and_value_columns(table) or any(role_of(name).watched for name in table.names):
+        return True
+    table.note(
+        "it has times but no gas channel, so each row is taken as one exposure;"
+        " for a recording, name a channel with --role COLUMN=gas"
+    )
+    return False
 
 
 @dataclass(frozen=True)
@@ -175,6 +183,7 @@ def _features(table: Table, taken: set[str | None]) -> list[str]:
         if name not in counters
         and not any(each.fullmatch(simplified(name)) for each in (_NO_FEATURE, _TIME, _PERIOD))
         and table.holds_numbers(table.sample[name])
+        and not table.sample[name].str.contains(_DATE_OR_CLOCK).all()
     ]
     if not features:
         raise table.error(f"no column among {table.listing} holds a sensor's numbers")

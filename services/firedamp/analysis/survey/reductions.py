@@ -14,7 +14,9 @@ def unreduced(points: Floats, seed: int) -> Floats:
 
 
 def pca(points: Floats, seed: int) -> Floats:
-    reduced: Floats = PCA(min(COMPONENTS, *points.shape), random_state=seed).fit_transform(points)
+    model = PCA(min(COMPONENTS, *points.shape), random_state=seed)
+    with np.errstate(invalid="ignore"):  # Identical rows have no variance to share out.
+        reduced: Floats = model.fit_transform(points)
     return reduced
 
 
