@@ -1,7 +1,8 @@
 import pytest
 
+from firedamp_schemas.commands import Command
 from firedamp_schemas.names import DeviceKey
-from support.detection import DAY, HOUR, MINUTE, Bench, changes, raised
+from support.detection import DAY, HOUR, MINUTE, SENSOR, Bench, changes, raised
 
 
 @pytest.fixture
@@ -166,3 +167,15 @@ def test_a_forgotten_device_leaves_nothing_behind(bench):
     assert bench.events[-1].event == "cleared"
     assert bench.detector.devices == bench.detector.alarms() == bench.wait(DAY) == []
     assert bench.hold(HOUR, 900) == []
+
+
+def test_a_command_that_is_delivered_twice_is_applied_once(bench):
+    fields = {"id": "once", "author": "operator", "expires": bench.now_ms + 1000 * HOUR}
+    command = Command(action="rebaseline", **fields)
+    first, _ = bench.detector.apply(SENSOR, command, bench.now_ms)
+    bench.hold(10 * MINUTE)
+    bench.hold(MINUTE, 200)
+    bench.restart()
+    assert first.ok
+    assert bench.detector.apply(SENSOR, command, bench.now_ms) == (first, [])
+    assert bench.latest("leak").active

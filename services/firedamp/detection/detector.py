@@ -13,7 +13,7 @@ from firedamp.detection.device import Device
 from firedamp.detection.findings import Row
 from firedamp.detection.fleet import Finding, Fleet, Part
 from firedamp.detection.kernels.layout import CLOCK, CUT_OFF, NONE, SILENT
-from firedamp.detection.memory import Reason
+from firedamp.detection.memory import Answer, Reason
 from firedamp.detection.roster import NETWORK, Roster, is_real
 from firedamp.errors import FiredampError
 from firedamp.fingerprint.matching import Matcher
@@ -27,6 +27,7 @@ from firedamp_schemas.state import DeviceState, Phase
 
 _ITSELF = DeviceKey(SERVICES_SITE, "detector")
 _SILENCES = frozenset({"silent", "gateway"})
+_KEPT_ANSWERS = 1000
 
 
 class Detector:
@@ -194,13 +195,22 @@ class Detector:
     def apply(
         self, key: DeviceKey, command: Command, wall_ms: int
     ) -> tuple[CommandResult, list[AlarmEvent]]:
-        """Carry out an operator's command, or say why not."""
+        """Carry out an operator's command, or say why not. A repeat gets the first answer."""
+        site, name = self._roster.sites.get(key.site), f"{key.device}/{command.id}"
+        if site and name in site.answers:  # MQTT may deliver a message twice.
+            return site.answers[name].result, []
         try:
             message, events = self._carry_out(key, command, wall_ms)
         except FiredampError as refusal:
-            return CommandResult(id=command.id, ok=False, message=str(refusal)), []
-        self._set_timer(key)
-        return CommandResult(id=command.id, ok=True, message=message), events
+            result, events = CommandResult(id=command.id, ok=False, message=str(refusal)), []
+        else:
+            result = CommandResult(id=command.id, ok=True, message=message)
+            self._set_timer(key)
+        if site:
+            kept = [item for item in site.answers.items() if item[1].expires >= wall_ms]
+            site.answers = dict(kept[1 - _KEPT_ANSWERS :])
+            site.answers[name] = Answer(result, command.expires)
+        return result, events
 
     def _carry_out(
         self, key: DeviceKey, command: Command, wall_ms: int
@@ -305,6 +315,7 @@ class Detector:
         saved, _ = records.unpack(records.SITE, key, record)
         memory = self._roster.sites[site]
         memory.zones, memory.gas_names = saved.zones, saved.gas_names
+        memory.answers = saved.answers
         if saved.signatures:
             self.use_signatures(site, saved.signatures)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pydantic import JsonValue
 
 from firedamp_schemas.alarms import AlarmEvent, Kind, Severity
+from firedamp_schemas.commands import CommandResult
 from firedamp_schemas.signatures import Signatures
 from firedamp_schemas.state import HarmlessMark, Maintenance
 
@@ -106,7 +107,15 @@ class ZoneMemory:
 
 
 @dataclass(slots=True)
+class Answer:
+    result: CommandResult
+    expires: int
+
+
+@dataclass(slots=True)
 class SiteMemory:
     zones: dict[str, ZoneMemory] = field(default_factory=dict)
     signatures: Signatures | None = None
     gas_names: dict[str, str] = field(default_factory=dict)
+    answers: dict[str, Answer] = field(default_factory=dict)
+    """To recent commands, by device and id, oldest first."""
