@@ -247,3 +247,73 @@ def test_a_recording_dated_before_1970_is_watched():
     bench.now = -1_800_000_500
     bench.hold(1000)
     assert changes(bench.hold(MINUTE, 200), "leak")[0] == "raised"
+
+
+@pytest.mark.parametrize(("clean", "gas"), [(2.0, 8.0), (0.0, 5.0), (400.0, 650.0)])
+def test_a_step_from_exactly_constant_air_is_a_leak(clean, gas):
+    bench = Bench(interval=10)
+    bench.hold(HOUR, clean, 0)
+    assert raised(bench.hold(MINUTE, gas, 0), "leak")
+    assert changes(bench.hold(HOUR, clean, 0), "leak") == ["cleared"]
+
+
+def test_a_quiet_converter_that_climbs_count_by_count_shows_a_leak():
+    bench = Bench(interval=10)
+    bench.hold(20 * HOUR, 400, 0)
+    bench.feed(gas=np.linspace(400, 650, 1440).round())
+    bench.hold(HOUR, 650, 0)
+    assert len(raised(bench.events, "leak")) == 1
+
+
+@pytest.mark.parametrize("pause", [100, HOUR])
+def test_a_device_that_reports_in_short_bursts_shows_a_leak(pause):
+    bench = Bench()
+    for level in [100] * 60 + [200] * 4:
+        assert not raised(bench.events, "leak") or level == 200
+        bench.hold(5, level)
+        bench.now += pause
+    assert len(raised(bench.events, "leak")) == 1
+
+
+def test_values_held_around_zero_raise_no_run_of_alarms():
+    false_alarms = 0
+    for seed in range(10):
+        random, bench = np.random.default_rng(seed), Bench(interval=60)
+        signal = np.repeat(random.normal(0, 0.4, 150), random.integers(30, 240, 150))
+        false_alarms += len(raised(bench.feed(co_ppm=signal), "leak"))
+        assert raised(bench.hold(10 * MINUTE, 25, 0, "co_ppm"), "leak")
+    assert false_alarms <= 10
+
+
+def test_frequent_spikes_upwards_raise_no_run_of_alarms():
+    random, bench = np.random.default_rng(0), Bench(interval=60)
+    signal = noisy(28 * DAY, interval=60)
+    signal += (random.random(len(signal)) < 0.01) * random.uniform(30, 300, len(signal))
+    assert len(raised(bench.feed(gas=signal), "leak")) <= 1
+    assert raised(bench.hold(4 * MINUTE, 200), "leak")
+
+
+def test_spikes_do_not_blind_an_air_quality_channel():
+    bench, signal = Bench(interval=300), noisy(14 * DAY, 450, 8, interval=300)
+    signal[::200] += 1200
+    bench.feed(co2_ppm=signal)
+    assert raised(bench.hold(HOUR, 3500, 8, "co2_ppm"), "leak")
+
+
+@pytest.mark.parametrize("back_at", [14, 26, 30])
+@pytest.mark.parametrize("interval", [1, 10, 60])
+def test_gas_that_a_device_started_in_is_a_leak_when_it_returns(interval, back_at):
+    bench, hours = Bench(interval=interval), np.arange(0, back_at, interval / HOUR)
+    gas = 8 * np.exp(-np.maximum(hours - 6, 0) / 0.7)
+    bench.feed(gas=gas + noisy(len(gas), 2, 0.03))
+    assert raised(bench.hold(10 * MINUTE, 10, 0.03), "leak")
+
+
+@pytest.mark.parametrize(("channel", "power"), [("gas", 1), ("gas_resistance", -1)])
+def test_the_peak_in_the_evidence_is_never_short_of_the_value(channel, power):
+    bench = Bench()
+    rise = np.r_[np.ones(HOUR), np.geomspace(1.5, 50, 300)]
+    events = bench.feed(**{channel: noisy(len(rise)) * rise**power})
+    assert events
+    for event in events:
+        assert power * (event.evidence["peak"] - event.evidence["value"]) >= 0

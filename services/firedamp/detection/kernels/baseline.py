@@ -20,6 +20,7 @@ from firedamp.detection.kernels.layout import (
     MINUTE,
     NEIGHBOURHOOD,
     RECENT,
+    RISING,
     Record,
 )
 
@@ -104,7 +105,8 @@ def _seed(track: Record, device: Record, rules: Record, time: float, elapsed: fl
     track.spread = _recent_spread(track, median)
     if track.ready or track.had_to_settle:  # Its steps were those of gas, or of settling.
         track.step = min(track.step, max(3 * track.spread, track.grain))
-        track.jump = min(track.jump, track.step)
+        below_zero = -median if track.role == RISING else 0.0
+        track.jump = min(track.jump, max(track.step, below_zero))
         track.mean_step, track.steps = min(track.mean_step, track.step), min(track.steps, 20.0)
     track.point[LEVEL] = median
     track.point[HEAT], track.point[DAMP] = device.weather[HEAT], device.weather[DAMP]
@@ -270,6 +272,6 @@ def rise_above(track: Record, origin: Record) -> float:
 @compiled(allocates=False, inline=True)
 def gradual_threshold(track: Record) -> float:
     """Sensors wander, so a rise over hours or days must also be a good part of the signal."""
-    return float(
-        max(_GRADUAL_SHARE * track.span, _GRADUAL_SWINGS * track.swing, 1.5 * track.threshold)
-    )
+    # A channel that has never stepped down has room for one coarse step, which a climb is not.
+    noise = track.threshold if track.steps else track.own_threshold
+    return float(max(_GRADUAL_SHARE * track.span, _GRADUAL_SWINGS * track.swing, 1.5 * noise))

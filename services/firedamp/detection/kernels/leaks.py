@@ -17,7 +17,7 @@ _RAISED = 0.4
 _PUFF, _PUFFS_WITHIN, _SLOW = 1.5, 4.5, 30.0
 _SPIKE_MEMORY = 1000
 _LEAST_MOVES, _STEP_CAUTION = 3, 3.0
-_LONGEST_REWARMING = 15 * MINUTE
+_LONGEST_REWARMING, _STILL_HIGH = 15 * MINUTE, 0.97
 _RECURS_WITHIN = HOUR
 _LATE_CAUTION = 1.5
 
@@ -54,7 +54,7 @@ def judge(chart: Record, track: Record, device: Record, rules: Record, sample: S
     excess = weather.unexplained(change, explained)
     score = _score(chart, track, sample, excess, previous)
     convinced = _is_convinced(chart, track, rules, sample, score)
-    if _is_rewarming(chart, track, sample, excess) or not convinced:
+    if _is_rewarming(chart, track, sample, excess, previous) or not convinced:
         return
     if _is_return(track, device, rules, sample):
         baseline.return_to(track, device, sample.time)
@@ -86,11 +86,14 @@ def _score(chart: Record, track: Record, sample: Sample, excess: float, previous
     score: float = excess / chart.threshold
     if sample.lateness > 0:
         return score
-    track.low_spikes = track.low_spikes * (1 - 1 / _SPIKE_MEMORY)
-    track.low_spikes += score < -0.6 and previous > -_RAISED * chart.threshold
+    track.spikes = track.spikes * (1 - 1 / _SPIKE_MEMORY)
+    track.spikes += score < -0.6 and previous > -_RAISED * chart.threshold
     if score < _RAISED:
         track.moves = 0.0
-    holds = track.steps > 0 and track.hold > 1.5 * sample.interval
+        # A spike upwards may be a puff of gas, so it counts for less, and not soon after a leak.
+        lone = chart.run == 1 and previous > _PUFF * chart.threshold
+        track.spikes += 0.4 * (lone and sample.time - chart.gas_seen > _RECURS_WITHIN)
+    holds = (track.steps > 0 or track.jump > 0) and track.hold > 1.5 * sample.interval
     return score / _STEP_CAUTION if holds and track.moves < _LEAST_MOVES else score
 
 
@@ -110,8 +113,8 @@ def _is_convinced(
         chart.puffed_at = sample.time
     if not rules.mewma:
         return full
-    # Gas never lowers a reading, so spikes downwards show that the noise has heavy tails.
-    if track.low_spikes > 1.5:
+    # Where spikes are common, two will now and then come together by chance.
+    if track.spikes > 1.5:
         return bool(full and chart.run >= 3)
     return bool(again or (full and chart.run >= 2))
 
@@ -131,15 +134,21 @@ def _smooth(chart: Record, track: Record, score: float, smoothing: float) -> flo
 
 
 @compiled(allocates=False)
-def _is_rewarming(chart: Record, track: Record, sample: Sample, excess: float) -> bool:
+def _is_rewarming(
+    chart: Record, track: Record, sample: Sample, excess: float, previous: float
+) -> bool:
     """A heated sensor reads like gas when its power returns, and then falls without a pause."""
-    if _follows_gap(sample) and excess > chart.threshold / 2:
+    still_high = _STILL_HIGH * chart.rewarming_excess
+    # A device that reports in short bursts has a gap before each, and must not be excused for ever.
+    unchecked = chart.rewarming_until == chart.rewarming_checked + _LONGEST_REWARMING
+    never_fell = unchecked and sample.time > chart.rewarming_checked and previous > still_high
+    if _follows_gap(sample) and excess > chart.threshold / 2 and not never_fell:
         chart.rewarming_until = sample.time + _LONGEST_REWARMING
     elif sample.time >= chart.rewarming_until:
         return False
     elif sample.time - chart.rewarming_checked < 15.0:
         return True
-    elif excess > 0.97 * chart.rewarming_excess or excess < chart.threshold / 4:
+    elif excess > still_high or excess < chart.threshold / 4:
         fell_for = sample.time - (chart.rewarming_until - _LONGEST_REWARMING)
         if fell_for > max(MINUTE, 2.5 * sample.interval) and sample.lateness == 0:
             track.doubt = max(track.doubt, track.threshold)  # Noise hides the last of the fall.

@@ -62,10 +62,10 @@ def is_return(track: Record, device: Record, time: float) -> bool:
         return False
     _place(track, device, track.live.expected)
     here, squared_gap = summary.nearest(model, 1, 1 + int(model[0, denstream.COUNT]), track.scalar)
-    if squared_gap > track.threshold**2:
-        return True
-    stay = summary.weight_at(model[here], time, _LEVELS.decay)
-    return summary.weight_at(model[home], time, _LEVELS.decay) > 2 * stay
+    stay = (time - track.fell_at) / HOUR  # A slow fall leaves no one micro-cluster its weight.
+    if squared_gap <= track.threshold**2:
+        stay = max(stay, summary.weight_at(model[here], time, _LEVELS.decay))
+    return bool(summary.weight_at(model[home], time, _LEVELS.decay) > 2 * stay)
 
 
 @compiled(allocates=False)

@@ -12,6 +12,7 @@ from firedamp.detection.kernels.layout import (
     NONE,
     OXYGEN,
     RESISTANCE,
+    RISING,
     Record,
     Table,
 )
@@ -65,7 +66,7 @@ def _unproven(track: Record, size: float) -> float:
         return float(unproven)
     digit = min(_resolution(track.lowest), _resolution(track.level)) if track.lowest else 1.0
     grain = track.grain if track.grain > 0 else math.inf
-    return float(max(min(_STEPS * grain, 8 * digit), unproven))
+    return float(max(_STEPS * min(grain, digit), unproven))
 
 
 @compiled(allocates=False)
@@ -101,7 +102,9 @@ def set_threshold(track: Record, rules: Record, time: float) -> None:
         # Until a week has shown what people do here, only a thirtyfold rise is surely not them.
         unfamiliar = min(max((7 * DAY - (time - track.born)) / (4 * DAY), 0.0), 1.0)
         habitual = (3 + 2 * unfamiliar) * track.habit_ceiling
-        threshold = max(threshold, 2 * 15**unfamiliar * track.span, habitual)
+        # Its steps are as much people as noise, so they count only where the floor is near zero.
+        floor = max(size, _LEAST_SPAN_IN_SPREADS * track.mean_step) if track.steps else track.span
+        threshold = max(threshold, 2 * 15**unfamiliar * floor, habitual)
     track.threshold = max(threshold / rules.sensitivity, _FINEST)
 
 
@@ -136,6 +139,19 @@ def _is_noise(track: Record, level: float) -> bool:
     return bool(near and not track.live.leaking)
 
 
+@compiled(allocates=False, inline=True)
+def _credible_jump(track: Record, level: float) -> float:
+    """How much of a fall to this level is neither the end of gas nor a dropout."""
+    if not track.ready:
+        return math.inf
+    credible = 0.0 if track.live.leaking else track.threshold / 2
+    # Near zero no share of the signal guards the first steps, but a value below zero is no gas.
+    departure = abs(level - track.live.expected)
+    if track.role == RISING and level < 0 and departure < _LEAST_SPAN_IN_SPREADS * track.threshold:
+        credible = max(credible, departure)
+    return float(credible)
+
+
 @compiled(allocates=False)
 def note_change(track: Record, level: float, was_held: bool) -> None:
     """Learn the size of steps from those that go down: a leak's onset is not among them."""
@@ -145,9 +161,9 @@ def note_change(track: Record, level: float, was_held: bool) -> None:
         track.grain = change
     if track.samples < 3:  # The first values after switching on can be anything.
         return
-    if level < track.level and was_held and not track.live.leaking:
+    if level < track.level and was_held:
         # Gas does not hold a value exactly, so this is the converter's or the firmware's doing.
-        track.jump = max(track.jump, min(change, track.threshold / 2) if track.ready else change)
+        track.jump = max(track.jump, min(change, _credible_jump(track, level)))
     if level < track.level and (not track.ready or _is_noise(track, level)):
         track.steps += 1
         share = 1 / min(track.steps, _STEP_MEMORY)
