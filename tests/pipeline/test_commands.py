@@ -1,5 +1,6 @@
 """`demo`, `up`, `simulate` and `publish`, as a newcomer meets them."""
 
+import signal
 import socket
 import subprocess
 import sys
@@ -55,6 +56,13 @@ def test_up_stores_and_judges_a_simulated_site_with_no_other_program(start_fired
     store = SqliteStore(tmp_path / "firedamp-data/store/firedamp.db")
     assert len(store.devices()) == 6
     assert store.count_values("Halle 3")["ch4_ppm"] > 4 * 1200
+
+
+def test_ctrl_c_ends_the_demo(start_firedamp):
+    demo = start_firedamp("demo").wait_for_output("Watching")
+    demo.signal(signal.SIGINT)
+    assert demo.child.wait(120) == 0
+    assert "Traceback" not in demo.output
 
 
 def test_sending_fails_when_no_receipt_comes(mosquitto):

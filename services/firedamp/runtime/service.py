@@ -183,4 +183,7 @@ def run_services(
             )
         for service in services:
             stack.enter_context(background(partial(service, settings), stop))
-        stop.wait()
+        # Python handles signals only when this thread wakes, and once polars is loaded, Ctrl-C
+        # no longer wakes it.
+        while not stop.wait(0.1):
+            pass
