@@ -20,8 +20,13 @@ check: .venv/.dev ## Lint, check types and hold the import rules
 	$(BIN)/mypy --config-file edge-agent/pyproject.toml
 	$(BIN)/lint-imports
 
-bench: .venv/.dev ## Run every benchmark
-	$(BIN)/python -m benchmarks
+bench: .venv/.dev .tools/moa/moa.jar ## Run every benchmark, or those named in ONLY
+	$(BIN)/python -m benchmarks $(ONLY)
+
+# MOA is a peer in the benchmarks, and capymoa's wheel carries its jar.
+.tools/moa/moa.jar: | .venv/.dev
+	$(BIN)/python -m pip download --quiet --no-deps --dest $(@D) capymoa==0.15.1
+	unzip -q -j $(@D)/*.whl '*/moa.jar' -d $(@D)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -10,10 +10,10 @@ BENCHMARKS = (
     "pipeline.fleet --devices 500 --seconds 60 --embedded",
     "commands",
     "detection",
-    "clustering.speed",
+    "clustering.speed --moa-jar .tools/moa/moa.jar",
     "clustering.quality",
     "clustering.paper",
-    "nightly",
+    "nightly gases arrays scale",
     "formats",
     "console",
 )
