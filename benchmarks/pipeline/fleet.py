@@ -8,10 +8,11 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.pipeline.load import Fleet, now_ms
+from benchmarks.pipeline.load import Fleet
 from benchmarks.pipeline.rig import Service, rig, settle
 from firedamp.bus.address import Broker
 from firedamp.bus.session import Session
+from firedamp.runtime.health import now_ms
 from firedamp.runtime.service import background
 from firedamp_schemas import topics
 from firedamp_schemas.alarms import AlarmEvent, Change, Kind

@@ -11,13 +11,11 @@ from typing import Self
 import numpy as np
 import orjson
 
+from firedamp.runtime.health import now_ms
+
 CHANNELS = (*(f"gas{number}_ppm" for number in range(6)), "temperature", "humidity")
 COUNTED_CHANNEL = CHANNELS[0]
 _LEVELS = np.array([20, 30, 40, 50, 60, 70, 21, 45])
-
-
-def now_ms() -> int:
-    return time.time_ns() // 1_000_000
 
 
 def _packet(header: int, body: bytes) -> bytes:

@@ -6,9 +6,10 @@ from functools import partial
 import httpx
 import numpy as np
 
-from benchmarks.pipeline.load import CHANNELS, Fleet, now_ms
+from benchmarks.pipeline.load import CHANNELS, Fleet
 from benchmarks.pipeline.rig import rig, settle
 from firedamp.readings import Readings
+from firedamp.runtime.health import now_ms
 from firedamp.store.influx import LINES_PER_WRITE
 from firedamp.store.line_protocol import encode_readings
 from firedamp_schemas.names import DeviceKey

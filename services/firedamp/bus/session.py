@@ -145,17 +145,15 @@ class Session:
         qos: int = 1,
         retain: bool = False,
         confirm: Confirmation | None = None,
-    ) -> bool:
-        """Queue a message for the next `poll` or `flush`; False if it cannot be sent now.
+    ) -> None:
+        """Queue a message for the next `poll` or `flush`. With no connection it is dropped.
 
         A message does not outlive its connection: send again what was not confirmed.
         """
         # A resumed session's messages come before its SUBACK, and their answers must not be lost.
-        if not (self._logged_in and self._client):
-            return False
-        body = payload.encode() if isinstance(payload, str) else payload
-        self._client.send(Outgoing(topic, body, retain, confirm), qos)
-        return True
+        if self._logged_in and self._client:
+            body = payload.encode() if isinstance(payload, str) else payload
+            self._client.send(Outgoing(topic, body, retain, confirm), qos)
 
     def settle(self, timeout_s: float) -> None:
         """Wait for the broker to confirm what has been published."""

@@ -45,6 +45,8 @@ class Announcer:
 
     def save(self) -> None:
         """Bring the table of unconfirmed events up to date, inside the worker's transaction."""
+        if not self.changed:
+            return
         with self._database.transaction() as connection:
             saved = {number for (number,) in connection.execute("SELECT number FROM unsent")}
             connection.executemany(
