@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from types import SimpleNamespace
 
 import pytest
+from pymodbus.exceptions import ConnectionException, ModbusIOException
 from pymodbus.server import ModbusSerialServer, ModbusTcpServer
 from pymodbus.simulator import DataType, SimData, SimDevice
 
@@ -149,10 +150,23 @@ def test_modbus_comes_back_with_its_server():
     port = free_port()
     sensor = driver(driver="modbus-tcp", host="127.0.0.1", port=port, channel="x", register=0)
     for _ in range(2):
-        with pytest.raises(Exception, match=str(port)):
+        with pytest.raises(OSError, match=str(port)):
             sensor.read()
         with modbus_server(ModbusTcpServer, address=("127.0.0.1", port)):
             assert read_patiently(sensor) == {"x": -12}
+
+
+@pytest.mark.parametrize("failure", [ConnectionException, ModbusIOException, BrokenPipeError])
+def test_a_modbus_line_that_fails_during_a_request_is_named(failure):
+    def fail(*_, **__):
+        raise failure("gone")
+
+    sensor = driver(driver="modbus-tcp", host="127.0.0.1", port=5020, channel="x", register=0)
+    sensor._client = SimpleNamespace(
+        connect=lambda: True, close=lambda: None, read_holding_registers=fail
+    )
+    with pytest.raises(OSError, match=r"127\.0\.0\.1:5020"):
+        sensor.read()
 
 
 def test_serial_lines_survive_unplugging(tmp_path):

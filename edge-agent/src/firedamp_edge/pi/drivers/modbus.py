@@ -64,14 +64,14 @@ class _Modbus(Sensor):
         with self._lock:
             try:
                 if not self._client.connect():
-                    raise ConnectionError(f"{self._line} cannot be opened")
+                    raise ConnectionError("it cannot be opened")
                 reader = getattr(self._client, _READERS[table])
                 reply = reader(register, count=count, device_id=self._unit)
             except (OSError, ModbusException) as error:
                 self._client.close()  # A late reply must not be taken for the next request's.
                 if isinstance(error, ModbusIOException):
                     raise TimeoutError(f"unit {self._unit} on {self._line} is silent") from error
-                raise
+                raise ConnectionError(f"no connection to {self._line}: {error}") from error
         if reply.isError():
             code = reply.exception_code
             raise NoValueError(f"unit {self._unit} refuses {table} {register} (exception {code})")
