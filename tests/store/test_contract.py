@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from itertools import count
+from statistics import fmean
 
 import numpy as np
 import pytest
@@ -88,13 +89,36 @@ def test_a_long_history_is_read_in_chunks(store):
     assert np.array_equal(np.concatenate([chunk.times for chunk in chunks]), times)
 
 
-@pytest.mark.parametrize(("statistic", "first"), [("mean", 2), ("min", 1), ("max", 3)])
-def test_a_summary_has_a_row_for_each_step_with_readings(store, statistic, first):
+def test_a_summary_has_a_row_for_each_step_with_readings(store):
     times = [T0 + 100, T0 + 900, T0 + 5_500]
-    store.write_readings(Readings.of_device(BOILER, ["a"], times, [1, 3, 8]))
-    summary = store.summarise(BOILER, Span(T0, T0 + 9_000), 1_000, statistic)
-    assert rows([summary]) == [(T0, {"a": first}), (T0 + 5_000, {"a": 8})]
-    assert not len(store.summarise(BOILER, Span(0, 10), 1_000))
+    store.write_readings(Readings.of_device(BOILER, ["max_a"], times, [1, 3, 8]))
+    steps = BOILER, Span(T0, T0 + 9_000), 1_000
+    summaries = store.summarise(*steps), *store.extremes(*steps)
+    for summary, first in zip(summaries, [2, 1, 3], strict=True):
+        assert rows([summary]) == [(T0, {"max_a": first}), (T0 + 5_000, {"max_a": 8})]
+    empty = BOILER, Span(0, 10), 1_000
+    assert list(map(len, [store.summarise(*empty), *store.extremes(*empty)])) == [0, 0, 0]
+
+
+@pytest.mark.parametrize("step_ms", [7, 1_000, 86_400_000])
+def test_summaries_equal_brute_force_where_channels_come_and_go(store, step_ms):
+    random = np.random.default_rng(step_ms)
+    times = T0 + np.cumsum(random.integers(1, 5, 7_000))
+    values = random.normal(size=(len(times), 3))
+    values[:4_500, 0] = values[random.random(len(times)) < 0.5, 1] = NAN
+    store.write_readings(readings := Readings.of_device(BOILER, ["a", "b", "c"], times, values))
+    by_step = {}
+    for time, row in rows([readings]):
+        for channel, value in row.items():
+            by_step.setdefault(time - time % step_ms, {}).setdefault(channel, []).append(value)
+
+    steps = BOILER, Span(T0, T0 + 60_000), step_ms
+    summaries = store.summarise(*steps), *store.extremes(*steps)
+    for summary, statistic in zip(summaries, [fmean, min, max], strict=True):
+        assert rows([summary]) == [
+            (time, pytest.approx({channel: statistic(seen) for channel, seen in row.items()}))
+            for time, row in by_step.items()
+        ]
 
 
 def test_points_keep_their_types_and_are_found_by_tag(store):
@@ -111,12 +135,16 @@ def test_points_keep_their_types_and_are_found_by_tag(store):
     assert store.read_points("other") == []
 
 
-def test_retention_deletes_only_old_readings(store):
+def test_retention_deletes_what_keeps_growing_and_spares_the_record_of_events(store):
+    routine = ["baseline", "device_state", "alarm_state", "health"]
+    kept = ["alarm_event", "command", "signature", "nightly_run"]
     store.write_readings(Readings.of_device(BOILER, ["a"], [T0, T0 + 1], [1, 2]))
-    store.write_points([Point("alarm_event", {"site": "plant"}, T0, {"n": 1})])
+    store.write_points(
+        [Point(name, {"site": "a"}, T0 + n, {"n": 1}) for name in routine + kept for n in (0, 1)]
+    )
     store.delete_before(T0 + 1)
     assert rows(store.read_readings(BOILER)) == [(T0 + 1, {"a": 2})]
-    assert len(store.read_points("alarm_event")) == 1
+    assert [len(store.read_points(name)) for name in routine + kept] == [1] * 4 + [2] * 4
 
 
 def accepted_by(check):

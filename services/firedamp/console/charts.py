@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from firedamp.console.fleet import is_watched
 from firedamp.console.formatting import Clock, number
 from firedamp.console.history import Trace
-from firedamp.readings import Readings
 from firedamp.store.base import Span
 from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.state import ChannelState, DeviceState
@@ -139,20 +138,14 @@ class _Scale:
 
 
 def _series(trace: Trace, channel: str) -> tuple[Floats, Floats, Floats]:
-    """The two queries ran one after the other, so only the steps that both saw are used."""
-    (low_times, lows), (high_times, highs) = (
-        _column(readings, channel) for readings in (trace.lows, trace.highs)
-    )
-    times, in_lows, in_highs = np.intersect1d(low_times, high_times, return_indices=True)
-    return times + trace.step_ms / 2, lows[in_lows], highs[in_highs]
-
-
-def _column(readings: Readings, channel: str) -> tuple[Floats, Floats]:
-    if channel not in readings.channels:
-        return np.empty(0), np.empty(0)
-    values = readings.values[:, readings.channels.index(channel)]
-    present = ~np.isnan(values)
-    return readings.times[present].astype(np.float64), values[present]
+    """The middle of each step in which the channel has readings, with its least and greatest."""
+    if channel not in trace.lows.channels:
+        return np.empty(0), np.empty(0), np.empty(0)
+    column = trace.lows.channels.index(channel)
+    lows, highs = trace.lows.values[:, column], trace.highs.values[:, column]
+    present = ~np.isnan(lows)
+    middles = trace.lows.times[present].astype(np.float64) + trace.step_ms / 2
+    return middles, lows[present], highs[present]
 
 
 def _figure(

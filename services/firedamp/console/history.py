@@ -114,8 +114,7 @@ class History:
         return Trace(
             span,
             step_ms,
-            self._store.summarise(device, span, step_ms, "min"),
-            self._store.summarise(device, span, step_ms, "max"),
+            *self._store.extremes(device, span, step_ms),
             self._store.read_points("baseline", from_earlier, device._asdict()),
         )
 

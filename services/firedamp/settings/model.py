@@ -86,7 +86,8 @@ class Settings(BaseSettings):
         default=[], description="The sites that this process serves. Without it, all of them."
     )
     retention_days: PositiveFloat | None = Field(
-        default=None, description="Delete readings older than this. Without it, nothing is deleted."
+        default=None,
+        description="Delete older readings and routine state. Without it, nothing is deleted.",
     )
     outbox_limit_mb: PositiveFloat = Field(
         default=4096, description="How much may wait for the store before ingest takes no more."

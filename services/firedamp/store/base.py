@@ -1,14 +1,16 @@
 """The interface that every store implements. Time spans include their start but not their end."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from firedamp.errors import FiredampError
 from firedamp.readings import Readings
 from firedamp_schemas.names import DeviceKey
 
 FieldValue = float | str | bool
-Statistic = Literal["mean", "min", "max"]
+
+ROUTINE_MEASUREMENTS = ("baseline", "device_state", "alarm_state", "health")
+"""Written over and over like readings, so a retention has to bound them too."""
 
 
 class Span(NamedTuple):
@@ -61,10 +63,11 @@ class Store(Protocol):
     def read_readings(self, device: DeviceKey, span: Span = ALL_TIME) -> Iterator[Readings]:
         """Yield a device's readings in time order, in chunks whose channels may differ."""
 
-    def summarise(
-        self, device: DeviceKey, span: Span, step_ms: int, statistic: Statistic = "mean"
-    ) -> Readings:
-        """One row for each epoch-aligned step that holds readings, timed at the step's start."""
+    def summarise(self, device: DeviceKey, span: Span, step_ms: int) -> Readings:
+        """The means of each epoch-aligned step that holds readings, timed at the step's start."""
+
+    def extremes(self, device: DeviceKey, span: Span, step_ms: int) -> tuple[Readings, Readings]:
+        """The least and the greatest values of the same steps."""
 
     def count_values(self, site: str, span: Span = ALL_TIME) -> dict[str, int]:
         """How many values each channel has at a site. A change shows that late readings came."""
@@ -75,6 +78,6 @@ class Store(Protocol):
         """The points that have all the given tags, in time order."""
 
     def delete_before(self, time_ms: int) -> None:
-        """Delete the readings older than this. Alarms and other points are kept."""
+        """Delete the readings and routine points older than this. Events and results are kept."""
 
     def close(self) -> None: ...

@@ -16,9 +16,9 @@ from firedamp.errors import FiredampError
 from firedamp.readings import Readings
 from firedamp.store.base import (
     ALL_TIME,
+    ROUTINE_MEASUREMENTS,
     Point,
     Span,
-    Statistic,
     StoreLoginError,
     StoreRefusedError,
     StoreUnavailableError,
@@ -90,19 +90,13 @@ class InfluxStore:
         for series in self.query(f'SELECT *::field FROM "reading" {where}'):
             yield _to_readings(device, series["columns"][1:], series["values"])
 
-    def summarise(
-        self, device: DeviceKey, span: Span, step_ms: int, statistic: Statistic = "mean"
-    ) -> Readings:
-        chunks = list(
-            self.query(
-                f'SELECT {statistic}(*) FROM "reading" {_where(span, device._asdict())} '
-                f"GROUP BY time({step_ms:d}ms) fill(none)"
-            )
-        )
-        if not chunks:
-            return Readings.of_device(device, [], [], [])
-        channels = [name.removeprefix(f"{statistic}_") for name in chunks[0]["columns"][1:]]
-        return _to_readings(device, channels, [row for chunk in chunks for row in chunk["values"]])
+    def summarise(self, device: DeviceKey, span: Span, step_ms: int) -> Readings:
+        (means,) = self._by_step(device, span, step_ms, ["mean"])
+        return means
+
+    def extremes(self, device: DeviceKey, span: Span, step_ms: int) -> tuple[Readings, Readings]:
+        least, greatest = self._by_step(device, span, step_ms, ["min", "max"])
+        return least, greatest
 
     def count_values(self, site: str, span: Span = ALL_TIME) -> dict[str, int]:
         return {
@@ -135,7 +129,8 @@ class InfluxStore:
         return sorted(points, key=lambda point: point.time_ms)
 
     def delete_before(self, time_ms: int) -> None:
-        list(self.query(f'DELETE FROM "reading" WHERE time < {time_ms:d}ms'))
+        for measurement in ("reading", *ROUTINE_MEASUREMENTS):
+            list(self.query(f'DELETE FROM "{measurement}" WHERE time < {time_ms:d}ms'))
 
     def close(self) -> None:
         self._http.close()
@@ -155,6 +150,22 @@ class InfluxStore:
                     if "error" in result:  # A failed statement still comes with status 200.
                         raise StoreUnavailableError(self._complaint(result["error"]))
                     yield from (one for one in result.get("series", []) if one.get("values"))
+
+    def _by_step(
+        self, device: DeviceKey, span: Span, step_ms: int, functions: Sequence[str]
+    ) -> list[Readings]:
+        """A batch for each function, all from one query."""
+        chunks = list(
+            self.query(
+                f'SELECT {", ".join(f"{name}(*)" for name in functions)} FROM "reading" '
+                f"{_where(span, device._asdict())} GROUP BY time({step_ms:d}ms) fill(none)"
+            )
+        )
+        if not chunks:
+            return [Readings.of_device(device, [], [], []) for _ in functions]
+        rows = [row for chunk in chunks for row in chunk["values"]]
+        table = _to_readings(device, chunks[0]["columns"][1:], rows)
+        return [_results_of(function, table) for function in functions]
 
     def _tag_values(self, key: str, tags: Mapping[str, str]) -> list[str]:
         statement = f'SHOW TAG VALUES FROM "reading" WITH KEY = {quote_name(key)}'
@@ -250,6 +261,17 @@ def _lines(response: httpx.Response) -> Iterator[bytearray]:
             yield from filter(None, lines)
     if pending:
         yield pending
+
+
+def _results_of(function: str, table: Readings) -> Readings:
+    """`min(*)` names its columns `min_ch4` and so on."""
+    columns = {
+        name.removeprefix(f"{function}_"): column
+        for column, name in enumerate(table.channels)
+        if name.startswith(f"{function}_")
+    }
+    values = table.values[:, list(columns.values())]
+    return Readings.of_device(table.devices[0], list(columns), table.times, values)
 
 
 def _to_readings(device: DeviceKey, channels: Sequence[str], rows: list[list[Any]]) -> Readings:

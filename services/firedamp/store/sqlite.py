@@ -12,16 +12,14 @@ import orjson
 
 from firedamp.database import Database, DiskError
 from firedamp.readings import Readings
-from firedamp.store.base import ALL_TIME, Point, Span, Statistic, StoreUnavailableError
+from firedamp.store.base import ALL_TIME, ROUTINE_MEASUREMENTS, Point, Span, StoreUnavailableError
 from firedamp.store.rows import format_fields
+from firedamp.store.steps import reduce_to_steps
 from firedamp_schemas.names import DeviceKey
 
-ROWS_PER_CHUNK = 20_000
-_AGGREGATES = {"mean": "avg", "min": "min", "max": "max"}
+ROWS_PER_CHUNK = 2_000
+_KEY_COLUMNS = {"device": "site, name", "series": "measurement, tags"}
 _MERGE = "ON CONFLICT DO UPDATE SET fields = json_patch(fields, excluded.fields)"
-_OF_DEVICE = """
-    device = (SELECT id FROM device WHERE site = ? AND name = ?) AND time >= ? AND time < ?
-"""
 
 
 class SqliteStore:
@@ -39,9 +37,12 @@ class SqliteStore:
             """CREATE TABLE IF NOT EXISTS reading (
                 device INTEGER, time INTEGER, fields TEXT NOT NULL, PRIMARY KEY (device, time)
             ) WITHOUT ROWID""",
+            """CREATE TABLE IF NOT EXISTS series (
+                id INTEGER PRIMARY KEY, measurement TEXT NOT NULL, tags TEXT NOT NULL,
+                UNIQUE (measurement, tags)
+            )""",
             """CREATE TABLE IF NOT EXISTS point (
-                measurement TEXT, time INTEGER, tags TEXT, fields TEXT NOT NULL,
-                PRIMARY KEY (measurement, time, tags)
+                series INTEGER, time INTEGER, fields TEXT NOT NULL, PRIMARY KEY (series, time)
             ) WITHOUT ROWID""",
         )
         return database
@@ -59,35 +60,29 @@ class SqliteStore:
                 )
 
     def write_points(self, points: Sequence[Point]) -> None:
-        rows = [row for point in points if (row := _point_row(point))]
         with _unavailable_on_disk_error(), self._database.transaction() as connection:
-            connection.executemany(f"INSERT INTO point VALUES (?, ?, ?, ?) {_MERGE}", rows)
+            rows = list(_point_rows(connection, points))
+            connection.executemany(f"INSERT INTO point VALUES (?, ?, ?) {_MERGE}", rows)
 
     def devices(self) -> list[DeviceKey]:
         return sorted(map(DeviceKey._make, self._database.query("SELECT site, name FROM device")))
 
     def read_readings(self, device: DeviceKey, span: Span = ALL_TIME) -> Iterator[Readings]:
-        statement = f"SELECT time, fields FROM reading WHERE {_OF_DEVICE} ORDER BY time LIMIT ?"
+        statement = """
+            SELECT time, fields FROM reading
+            WHERE device = (SELECT id FROM device WHERE site = ? AND name = ?)
+            AND time >= ? AND time < ? ORDER BY time LIMIT ?
+        """
         while rows := self._database.query(statement, *device, *span, ROWS_PER_CHUNK):
-            yield _to_readings(device, {time: orjson.loads(fields) for time, fields in rows})
+            yield _to_readings(device, rows)
             span = Span(rows[-1][0] + 1, span.end_ms)
 
-    def summarise(
-        self, device: DeviceKey, span: Span, step_ms: int, statistic: Statistic = "mean"
-    ) -> Readings:
-        rows = self._database.query(
-            f"""
-            SELECT time - (time % {step_ms:d} + {step_ms:d}) % {step_ms:d} AS step,
-                   key, {_AGGREGATES[statistic]}(value)
-            FROM reading, json_each(fields) WHERE {_OF_DEVICE} GROUP BY step, key ORDER BY step
-            """,
-            *device,
-            *span,
-        )
-        steps: dict[int, dict[str, float]] = {}
-        for step, channel, value in rows:
-            steps.setdefault(step, {})[channel] = value
-        return _to_readings(device, steps)
+    def summarise(self, device: DeviceKey, span: Span, step_ms: int) -> Readings:
+        return reduce_to_steps(device, self.read_readings(device, span), step_ms).mean
+
+    def extremes(self, device: DeviceKey, span: Span, step_ms: int) -> tuple[Readings, Readings]:
+        steps = reduce_to_steps(device, self.read_readings(device, span), step_ms)
+        return steps.least, steps.greatest
 
     def count_values(self, site: str, span: Span = ALL_TIME) -> dict[str, int]:
         statement = """
@@ -103,8 +98,9 @@ class SqliteStore:
         # Inside a JSON string every quote is escaped, so this text can only match a whole tag.
         wanted = [orjson.dumps({key: value})[1:-1].decode() for key, value in (tags or {}).items()]
         rows = self._database.query(
-            "SELECT tags, time, fields FROM point WHERE measurement = ? AND time >= ? AND time < ?"
-            f"{' AND instr(tags, ?)' * len(wanted)} ORDER BY time",
+            "SELECT tags, time, fields FROM series JOIN point ON series = id "
+            "WHERE measurement = ? AND time >= ? AND time < ?"
+            f"{' AND instr(tags, ?)' * len(wanted)} ORDER BY time, tags",
             measurement,
             *span,
             *wanted,
@@ -116,13 +112,17 @@ class SqliteStore:
 
     def delete_before(self, time_ms: int) -> None:
         with _unavailable_on_disk_error():
-            # A device at a time, so that the other services' writes get their turns.
-            for (device,) in self._database.query("SELECT id FROM device"):
-                with self._database.transaction() as connection:
-                    connection.execute(
-                        "DELETE FROM reading WHERE device = ? AND time < ?", (device, time_ms)
-                    )
+            self._delete_each("reading", "device", time_ms, "SELECT id FROM device")
+            routine = f"SELECT id FROM series WHERE measurement IN {ROUTINE_MEASUREMENTS}"
+            self._delete_each("point", "series", time_ms, routine)
             self._database.release_space()
+
+    def _delete_each(self, table: str, owner: str, time_ms: int, owners: str) -> None:
+        """One owner's rows at a time, so that the other services' writes get their turns."""
+        for (number,) in self._database.query(owners):
+            with self._database.transaction() as connection:
+                statement = f"DELETE FROM {table} WHERE {owner} = ? AND time < ?"
+                connection.execute(statement, (number, time_ms))
 
     def close(self) -> None:
         if database := vars(self).get("_database"):
@@ -139,35 +139,35 @@ def _unavailable_on_disk_error() -> Iterator[None]:
 
 def _reading_rows(connection: Connection, batch: Readings) -> Iterator[tuple[int, int, bytes]]:
     indices = batch.device_index.tolist()
-    ids = {index: _device_id(connection, batch.devices[index]) for index in set(indices)}
+    ids = {index: _id_of(connection, "device", batch.devices[index]) for index in set(indices)}
     fields = format_fields(batch, lambda channel: orjson.dumps(channel) + b":")
     return zip([ids[index] for index in indices], batch.times.tolist(), fields, strict=True)
 
 
-def _device_id(connection: Connection, key: DeviceKey) -> int:
-    row = connection.execute("SELECT id FROM device WHERE site = ? AND name = ?", key).fetchone()
-    insert = "INSERT INTO device (site, name) VALUES (?, ?) RETURNING id"
+def _id_of(connection: Connection, table: str, key: tuple[str, str]) -> int:
+    """The id of a device or a series, which is added if it is new."""
+    columns = _KEY_COLUMNS[table]
+    row = connection.execute(f"SELECT id FROM {table} WHERE ({columns}) = (?, ?)", key).fetchone()
+    insert = f"INSERT INTO {table} ({columns}) VALUES (?, ?) RETURNING id"
     return int((row or connection.execute(insert, key).fetchone())[0])
 
 
-def _point_row(point: Point) -> tuple[str, int, str, str] | None:
-    fields = {
-        name: value if isinstance(value, str | bool) else float(value)
-        for name, value in point.fields.items()
-        if isinstance(value, str) or math.isfinite(value)
-    }
-    if not fields:
-        return None
-    tags = {key: value for key, value in sorted(point.tags.items()) if value}
-    return (
-        point.measurement,
-        int(point.time_ms),
-        orjson.dumps(tags).decode(),
-        orjson.dumps(fields).decode(),
-    )
+def _point_rows(connection: Connection, points: Sequence[Point]) -> Iterator[tuple[int, int, str]]:
+    for point in points:
+        fields = {
+            name: value if isinstance(value, str | bool) else float(value)
+            for name, value in point.fields.items()
+            if isinstance(value, str) or math.isfinite(value)
+        }
+        if fields:
+            tags = {key: value for key, value in sorted(point.tags.items()) if value}
+            series = _id_of(connection, "series", (point.measurement, orjson.dumps(tags).decode()))
+            yield series, int(point.time_ms), orjson.dumps(fields).decode()
 
 
-def _to_readings(device: DeviceKey, rows: Mapping[int, Mapping[str, float]]) -> Readings:
-    channels = sorted(set[str]().union(*rows.values()))
-    columns = [[row.get(channel, math.nan) for row in rows.values()] for channel in channels]
-    return Readings.of_device(device, channels, list(rows), np.array(columns).T.copy())
+def _to_readings(device: DeviceKey, rows: Sequence[tuple[int, str]]) -> Readings:
+    times, texts = zip(*rows, strict=True)
+    fields = orjson.loads(f"[{','.join(texts)}]")
+    channels = sorted(set[str]().union(*fields))
+    columns = [[row.get(channel, math.nan) for row in fields] for channel in channels]
+    return Readings.of_device(device, channels, times, np.array(columns).T.copy())
