@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from firedamp.console import charts
-from firedamp.console.charts import DAY_MS, HOUR_MS, MINUTE_MS
 from firedamp.console.formatting import Clock
 from firedamp.console.history import Trace
 from firedamp.readings import Readings
 from firedamp.store.base import Span
 from firedamp_schemas.state import ChannelState
+from firedamp_schemas.times import DAY_MS, HOUR_MS, MINUTE_MS
 from support.plant import BOILER
 from support.samples import alarm, state
 

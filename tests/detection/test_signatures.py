@@ -34,7 +34,6 @@ def test_an_alarm_says_which_named_gas_it_resembles(bench):
     event = expose(bench, PATTERNS["gas-a"])[0]
     assert (event.resembles, event.evidence["signature"]) == ("acetone", "gas-a")
     assert event.summary.endswith("it resembles acetone")
-    assert bench.detector.gas_names("plant") == {"gas-a": "acetone"}
 
 
 def test_an_unknown_gas_resembles_nothing(bench):

@@ -11,7 +11,6 @@ from playwright.sync_api import sync_playwright
 from firedamp.nightly import windows
 from firedamp.nightly.job import Job, StoppedError
 from firedamp.nightly.report import folder_of
-from firedamp.nightly.windows import DAY_MS
 from firedamp.settings import Settings
 from firedamp.simulator.events import DAY, HOUR, Leak
 from firedamp.simulator.sensors import ARRAY
@@ -19,6 +18,7 @@ from firedamp.simulator.site import Site, Zone
 from firedamp.store.base import ALL_TIME, Point, Span
 from firedamp.store.sqlite import SqliteStore
 from firedamp_schemas.commands import Command
+from firedamp_schemas.times import DAY_MS
 from support.processes import free_port
 from support.servers import find_program
 

@@ -11,7 +11,7 @@ from firedamp.bus.requests import read_retained
 from firedamp.errors import FiredampError
 from firedamp.nightly import workers
 from firedamp.nightly.service import run_once
-from firedamp.nightly.windows import DAY_MS, file_name, midnight_before
+from firedamp.nightly.windows import file_name, midnight_before
 from firedamp.runtime.health import now_ms
 from firedamp.settings import Settings
 from firedamp.simulator.events import DAY, HOUR, Leak
@@ -20,6 +20,7 @@ from firedamp.simulator.site import Site, Zone
 from firedamp.store import open_store
 from firedamp.store.base import Span
 from firedamp_schemas.names import DeviceKey
+from firedamp_schemas.times import DAY_MS
 from support.listener import Listener
 from support.plant import ALARMS, events, order
 from support.processes import Process, free_port, is_listening

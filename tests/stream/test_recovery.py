@@ -74,6 +74,22 @@ def test_events_and_commands_reach_the_store(stream, leaking, mosquitto, tmp_pat
     assert store.read_points("alarm_state", tags={"kind": "leak"})[-1].fields["active"] == 1
 
 
+def test_the_journal_has_each_command_of_a_burst_once(stream, bus, leaking, tmp_path):
+    assert stream.stop() == 0  # So that they all come in one batch.
+    ids = [f"shelve-{number}" for number in range(20)]
+    details = {"action": "shelve", "kind": "leak", "reason": "repair", "duration_s": 600}
+    for command_id in ids * 2:
+        signed = {"id": command_id, "author": "shift", "expires": "2100-01-01T00:00:00Z"}
+        bus.publish("firedamp/plant/boiler/commands", signed | details)
+    stream.start()
+    wait_until(lambda: len(bus.payloads("firedamp/+/+/results")) >= 2 * len(ids), "the answers")
+    assert stream.stop() == 0
+    stored = SqliteStore(tmp_path / "firedamp-data/store/firedamp.db").read_points("command")
+    assert [(point.fields["id"], point.fields["ok"]) for point in stored] == [
+        (one, 1) for one in ids
+    ]
+
+
 def test_a_malformed_command_is_answered_and_garbage_ignored(stream, bus):
     for topic in ("plant/boiler/commands", "plant/signatures", "_services/ingest/health"):
         bus.publish(f"firedamp/{topic}", b"\xff{")

@@ -15,7 +15,7 @@ from firedamp.formats.clock import MAX_AHEAD_MS
 from firedamp.formats.file_options import RecordingOptions
 from firedamp.formats.influx_history import read_series
 from firedamp.formats.recording import read_recording
-from firedamp.formats.text import counted
+from firedamp.phrases import counted
 from firedamp.readings import Readings
 from firedamp.runtime.health import now_ms
 from firedamp.settings import Settings

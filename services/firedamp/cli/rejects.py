@@ -12,8 +12,8 @@ from firedamp.database import Database
 from firedamp.errors import FiredampError
 from firedamp.formats.decoder import Decoder
 from firedamp.formats.patterns import TopicPattern
-from firedamp.formats.text import counted
 from firedamp.ingest.service import DATABASE_FILE
+from firedamp.phrases import counted
 from firedamp.readings import Readings
 from firedamp.settings import Settings
 from firedamp.store import open_store

@@ -11,8 +11,8 @@ from firedamp.detection.replay import replay
 from firedamp.detection.report.tally import Tally
 from firedamp.errors import FiredampError
 from firedamp.formats.recording import RecordingOptions, read_recording
-from firedamp.formats.text import counted
 from firedamp.inventory import Inventory
+from firedamp.phrases import counted
 from firedamp.readings import Readings
 from firedamp.settings import Settings
 from firedamp_schemas.alarms import AlarmEvent, Kind

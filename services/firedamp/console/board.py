@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from firedamp.console.formatting import count
+from firedamp.phrases import counted
 from firedamp_schemas.alarms import AlarmEvent, Incident, Kind, Severity
 
 
@@ -83,11 +83,11 @@ class Board:
         kinds = Counter(group.lead.kind for group in self.standing_gas)
         if kinds:
             amounts = {"leak": kinds[Kind.LEAK], "limit alarm": kinds[Kind.LIMIT]}
-            return " and ".join(count(amount, noun) for noun, amount in amounts.items() if amount)
+            return " and ".join(counted(amount, noun) for noun, amount in amounts.items() if amount)
         parts = [
-            count(len(self.gas), "ended gas alarm") if self.gas else "",
-            count(len(self.faults), "fault") if self.faults else "",
-            f"{count(len(self.set_aside), 'alarm')} set aside" if self.set_aside else "",
+            counted(len(self.gas), "ended gas alarm") if self.gas else "",
+            counted(len(self.faults), "fault") if self.faults else "",
+            f"{counted(len(self.set_aside), 'alarm')} set aside" if self.set_aside else "",
         ]
         return ", ".join(filter(None, parts))
 

@@ -15,8 +15,8 @@ from firedamp.console.history import Trace
 from firedamp.store.base import Span
 from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.state import ChannelState, DeviceState
+from firedamp_schemas.times import DAY_MS, HOUR_MS, MINUTE_MS
 
-MINUTE_MS, HOUR_MS, DAY_MS = 60_000, 3_600_000, 86_400_000
 WINDOWS = {
     "5m": 5 * MINUTE_MS,
     "15m": 15 * MINUTE_MS,

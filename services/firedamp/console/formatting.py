@@ -34,10 +34,6 @@ def duration(seconds: float) -> str:
     return f"{number(seconds) if seconds < 1 else int(seconds)} s"
 
 
-def count(amount: int, noun: str) -> str:
-    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
-
-
 def words(identifier: str) -> str:
     text = identifier.replace("_", " ")
     return text[:1].upper() + text[1:]

@@ -13,10 +13,11 @@ from pydantic import BaseModel
 from firedamp.readings import Readings
 from firedamp.runtime.health import now_ms
 from firedamp.store.base import Point, Span, Store, StoreUnavailableError
+from firedamp.store.documents import read_gas_names
 from firedamp_schemas.alarms import AlarmEvent, Change, Kind, Severity
-from firedamp_schemas.commands import Action, Command
+from firedamp_schemas.commands import Command
 from firedamp_schemas.names import DeviceKey
-from firedamp_schemas.times import Timestamp
+from firedamp_schemas.times import DAY_MS, HOUR_MS, MINUTE_MS, Timestamp
 
 PATIENCE_S = 4.0
 MAX_QUERIES = 16
@@ -26,8 +27,7 @@ _FRESH_S = 1.5
 _KEPT_ANSWERS = 64
 _BASELINE_EVERY_MS = 60_000
 _CONDITION_CHANGES = {Change.RAISED, Change.CLEARED, Change.ESCALATED}
-_DAY_MS = 86_400_000
-_LOOKBACKS_MS = (60_000, 3_600_000, _DAY_MS, 30 * _DAY_MS)
+_LOOKBACKS_MS = (MINUTE_MS, HOUR_MS, DAY_MS, 30 * DAY_MS)
 
 Answer = TypeVar("Answer")
 
@@ -81,9 +81,9 @@ class History:
         tags = tuple((tag, name) for tag, name in (("site", site), ("device", device)) if name)
         return await self._ask(self._read_journal, tags, before_ms)
 
-    async def gas_names(self) -> dict[tuple[str, str], str]:
-        """The name last given to each site's signature."""
-        return await self._ask(self._read_gas_names)
+    async def gas_names(self, site: str) -> dict[str, str]:
+        """The name last given to each of a site's signatures."""
+        return await self._ask(self._read_gas_names, site)
 
     async def _ask(self, read: Callable[..., Answer], *arguments: Hashable) -> Answer:
         key = read, arguments
@@ -137,13 +137,8 @@ class History:
         oldest = points[:JOURNAL_LENGTH][-1].time_ms if points else 0
         return [_entry(point) for point in points if point.time_ms >= oldest]
 
-    def _read_gas_names(self) -> dict[tuple[str, str], str]:
-        names = {}
-        for point in self._store.read_points("command", tags={"action": Action.NAME.value}):
-            command = Command.model_validate_json(str(point.fields["json"]))
-            if point.fields["ok"] and command.signature and command.name:
-                names[point.tags["site"], command.signature] = command.name
-        return names
+    def _read_gas_names(self, site: str) -> dict[str, str]:
+        return read_gas_names(self._store, site)
 
 
 def _run(query: _Query, read: Callable[..., object], arguments: tuple[Hashable, ...]) -> None:

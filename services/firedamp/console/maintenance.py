@@ -9,7 +9,7 @@ from firedamp.console.mirror import Snapshot
 from firedamp_schemas.alarms import AlarmEvent, Kind
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.state import DeviceState, Phase
-from firedamp_schemas.times import Timestamp
+from firedamp_schemas.times import DAY_MS, Timestamp
 
 NOTICE_DAYS = 30
 
@@ -69,7 +69,7 @@ def _needs(
         yield Need.DRIFT, causes[0].summary + more, drift.raised_at
     if due is not None and due <= now_ms:
         yield Need.OVERDUE, "Its calibration has run out", due
-    elif due is not None and due <= now_ms + NOTICE_DAYS * 86_400_000:
+    elif due is not None and due <= now_ms + NOTICE_DAYS * DAY_MS:
         yield Need.DUE, "Its calibration runs out soon", due
     if device.phase is Phase.OUT_OF_SERVICE:
         yield Need.OUT_OF_SERVICE, "Its alarms are set aside until it is back in service", None

@@ -12,6 +12,7 @@ from fastapi.responses import HTMLResponse
 from firedamp.console import evidence, fleet, formatting
 from firedamp.console.formatting import Clock, time_zone
 from firedamp.pages import templates
+from firedamp.phrases import counted
 from firedamp.runtime.health import now_ms
 from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.names import SERVICES_SITE
@@ -78,7 +79,7 @@ _TEMPLATES.filters.update(
     iso=to_iso,
     number=formatting.number,
     duration=formatting.duration,
-    counted=formatting.count,
+    counted=counted,
     words=formatting.words,
     device_url=formatting.device_url,
     condition=fleet.condition_of,

@@ -4,12 +4,12 @@ import ipaddress
 import logging
 import socket
 import threading
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from functools import partial
 
 from firedamp.console.mirror import Mirror, filters
 from firedamp.errors import FiredampError
-from firedamp.runtime.health import Monitor, health_point
+from firedamp.runtime.health import keep_recording_health
 from firedamp.runtime.link import ServiceLink
 from firedamp.runtime.service import ServiceContext, background
 from firedamp.settings import Settings
@@ -20,7 +20,6 @@ from firedamp.store.base import Store
 log = logging.getLogger(__name__)
 
 SHORTEST_PASSWORD = 8
-HEALTH_POINT_S = 10
 POLL_S = 0.1
 
 
@@ -33,7 +32,7 @@ def run(settings: Settings, stop: threading.Event) -> None:
         log.info("console at %s", _address(listener))
         serve = partial(_serve, settings, context, listener, mirror, store)
         stack.enter_context(background(serve, stop, patience_s=5))
-        record = partial(_record_health, context.monitor, store)
+        record = partial(keep_recording_health, context.monitor, store)
         stack.enter_context(background(record, stop, patience_s=1))
         # A session that outlived the console would queue every device's state while it is away.
         link = ServiceLink(context, settings, filters(settings.sites), persistent=False)
@@ -41,7 +40,6 @@ def run(settings: Settings, stop: threading.Event) -> None:
             while not stop.is_set():
                 mirror.take(link.session.receive(POLL_S))
                 mirror.set_connected(link.session.connected)
-                link.newly_connected()
                 if link.heartbeat():
                     mirror.sweep()
 
@@ -109,9 +107,3 @@ def _serve(
         timeout_graceful_shutdown=2,
     )
     Server(config).run([listener])
-
-
-def _record_health(monitor: Monitor, store: Store, stop: threading.Event) -> None:
-    while not stop.wait(HEALTH_POINT_S):
-        with suppress(FiredampError):  # ingest and stream report a store that is down.
-            store.write_points([health_point(monitor.report())])

@@ -190,7 +190,7 @@ async def journal_fragment(
 async def gases_fragment(request: Request, now: Now, backend: TheBackend) -> HTMLResponse:
     names = None
     with suppress(FiredampError):  # A gas can be named while the store is down.
-        names = await backend.history.gas_names()
+        names = {site: await backend.history.gas_names(site) for site in now.signatures}
     # A `name` command may go to any of the site's devices.
     messengers = {key.site: key.device for key in now.devices}
     return render(request, "fragments/gases.html", now=now, names=names, messengers=messengers)

@@ -76,10 +76,6 @@ class Detector:
         """The ranges of a channel's values that DenStream holds as established."""
         return states.regimes(self._roster.devices[key].channels[channel], self._fleet)
 
-    def gas_names(self, site: str) -> dict[str, str]:
-        """What operators call the site's signatures, by id."""
-        return dict(self._roster.sites[site].gas_names) if site in self._roster.sites else {}
-
     def observe(self, readings: Readings) -> list[AlarmEvent]:
         if not len(readings):
             return []
@@ -192,13 +188,18 @@ class Detector:
         else:
             self._timers.pop(key, None)
 
+    def earlier_answer(self, key: DeviceKey, command: Command) -> CommandResult | None:
+        """What this command was told before. MQTT may deliver a message twice."""
+        site = self._roster.sites.get(key.site)
+        answer = site.answers.get(_answer_name(key, command)) if site else None
+        return answer.result if answer else None
+
     def apply(
         self, key: DeviceKey, command: Command, wall_ms: int
     ) -> tuple[CommandResult, list[AlarmEvent]]:
         """Carry out an operator's command, or say why not. A repeat gets the first answer."""
-        site, name = self._roster.sites.get(key.site), f"{key.device}/{command.id}"
-        if site and name in site.answers:  # MQTT may deliver a message twice.
-            return site.answers[name].result, []
+        if earlier := self.earlier_answer(key, command):
+            return earlier, []
         try:
             message, events = self._carry_out(key, command, wall_ms)
         except FiredampError as refusal:
@@ -206,10 +207,10 @@ class Detector:
         else:
             result = CommandResult(id=command.id, ok=True, message=message)
             self._set_timer(key)
-        if site:
+        if site := self._roster.sites.get(key.site):
             kept = [item for item in site.answers.items() if item[1].expires >= wall_ms]
             site.answers = dict(kept[1 - _KEPT_ANSWERS :])
-            site.answers[name] = Answer(result, command.expires)
+            site.answers[_answer_name(key, command)] = Answer(result, command.expires)
         return result, events
 
     def _carry_out(
@@ -318,6 +319,10 @@ class Detector:
         memory.answers = saved.answers
         if saved.signatures:
             self.use_signatures(site, saved.signatures)
+
+
+def _answer_name(key: DeviceKey, command: Command) -> str:
+    return f"{key.device}/{command.id}"
 
 
 def _compact(readings: Readings) -> tuple[list[int], NDArray[np.int32]]:

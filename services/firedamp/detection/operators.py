@@ -13,7 +13,7 @@ from firedamp.errors import FiredampError
 from firedamp_schemas.alarms import AlarmEvent, Change, Kind, Severity
 from firedamp_schemas.commands import Action, Command
 from firedamp_schemas.state import HarmlessMark, Maintenance
-from firedamp_schemas.times import to_iso
+from firedamp_schemas.times import DAY_MS, to_iso
 
 _USUAL_TEST_S, _LONGEST_TEST_S = 1800.0, 4 * 3600.0
 _TEST_GAS_CLEARS_MS = 15 * 60_000
@@ -180,7 +180,7 @@ class Operation:
         return "recorded; the device is learning its baseline afresh"
 
     def _next_due(self) -> int:
-        return self._now + round(86_400_000 * self._device.config.calibration_interval_days)
+        return self._now + round(DAY_MS * self._device.config.calibration_interval_days)
 
     def _channels(self) -> list[Channel]:
         wanted, device = self._command.channel, self._device

@@ -33,7 +33,3 @@ def fit_channel(text: str) -> str:
     return (
         " ".join(re.split(r"[\x00-\x1f\x7f-\x9f]+", text)).replace("\\", "-").lstrip("_ ").strip()
     )
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -4,6 +4,7 @@ import threading
 
 from firedamp.runtime.health import Monitor, now_ms
 from firedamp.store.base import Store, StoreUnavailableError
+from firedamp_schemas.times import DAY_MS
 
 PERIOD_S = 3600
 RETRY_S = 60
@@ -12,7 +13,7 @@ RETRY_S = 60
 def enforce_retention(store: Store, days: float, monitor: Monitor, stop: threading.Event) -> None:
     while not stop.is_set():
         try:
-            store.delete_before(now_ms() - round(days * 86_400_000))
+            store.delete_before(now_ms() - round(days * DAY_MS))
         except StoreUnavailableError as error:
             monitor.problem("retention", f"old readings cannot be deleted: {error}")
             stop.wait(RETRY_S)

@@ -131,7 +131,6 @@ class Intake:
             self._session.publish(topics.receipt(device), receipt_payload(ids, now_ms()), qos=0)
 
     def _report(self) -> None:
-        self._link.newly_connected()
         if (health := self._link.heartbeat()) and not self._outbox_is_full():
             with suppress(DiskError):  # The next batch of readings will report it.
                 self._outbox.add_points([health_point(health)])

@@ -24,8 +24,10 @@ from firedamp.readings import Readings
 from firedamp.runtime.service import Every
 from firedamp.settings import Settings
 from firedamp.store.base import ALL_TIME, Span, Store
+from firedamp.store.documents import read_gas_names
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.signatures import Signatures
+from firedamp_schemas.times import DAY_MS
 
 log = logging.getLogger(__name__)
 
@@ -82,7 +84,7 @@ class Job:
         return self._run(asked)
 
     def _latest(self, devices: Sequence[DeviceKey], done: Sequence[Span]) -> list[Span]:
-        tonight_ms = windows.midnight_before(self._now_ms) + windows.DAY_MS
+        tonight_ms = windows.midnight_before(self._now_ms) + DAY_MS
         nights = windows.nights(tonight_ms, done, self._nightly)
         if self._counts(devices[0].site, nights[-1]):
             return nights
@@ -113,7 +115,7 @@ class Job:
         choose: Callable[[Sequence[DeviceKey], Sequence[Span]], list[Span]],
     ) -> None:
         done = records.read_runs(self._store, site)
-        names = records.read_names(self._store, site)
+        names = read_gas_names(self._store, site)
         chosen = choose(devices, list(done))
         for window in chosen:
             run = done.get(window)

@@ -1,30 +1,22 @@
 """What nightly writes to the store, and reads back from it. It keeps no other state."""
 
-import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import TypeVar
 
 import orjson
-from pydantic import BaseModel, ValidationError
 
 from firedamp.analysis.analyse import versions
 from firedamp.analysis.history.agreement import LiveAlarms
 from firedamp.analysis.history.findings import Findings
-from firedamp.errors import first_problem
 from firedamp.nightly.result import Result, drifts
-from firedamp.nightly.windows import DAY_MS
 from firedamp.store.base import FieldValue, Point, Span, Store
+from firedamp.store.documents import documents_in
 from firedamp_schemas.alarms import AlarmEvent
-from firedamp_schemas.commands import Command
 from firedamp_schemas.signatures import Signature, Signatures
-
-log = logging.getLogger(__name__)
+from firedamp_schemas.times import DAY_MS
 
 MOST_SIGNATURES = 200
 UNNAMED_KEPT_DAYS = 90
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 @dataclass(frozen=True)
@@ -52,18 +44,11 @@ def read_runs(store: Store, site: str) -> dict[Span, Run]:
     return runs
 
 
-def read_names(store: Store, site: str) -> dict[str, str]:
-    """What operators call each signature, as the stream service has recorded it."""
-    points = store.read_points("command", tags={"site": site, "action": "name"})
-    commands = _parsed(Command, (point for point in points if point.fields.get("ok")))
-    return {each.signature: each.name for each in commands if each.signature and each.name}
-
-
 def read_live_alarms(store: Store, site: str, window: Span) -> LiveAlarms:
     """An alarm that began before the window shows through its later events."""
     span = Span(window.start_ms - DAY_MS, window.end_ms + DAY_MS)
     points = store.read_points("alarm_event", span, {"site": site, "kind": "leak"})
-    return LiveAlarms(_parsed(AlarmEvent, points))
+    return LiveAlarms(documents_in(points, AlarmEvent))
 
 
 def read_signatures(store: Store, site: str, names: Mapping[str, str]) -> Signatures | None:
@@ -72,7 +57,7 @@ def read_signatures(store: Store, site: str, names: Mapping[str, str]) -> Signat
     if not points:
         return None
     newest = {point.tags["signature"]: point for point in points}.values()
-    current = list(_parsed(Signature, (each for each in newest if not each.fields["retired"])))
+    current = list(documents_in((one for one in newest if not one.fields["retired"]), Signature))
     oldest_ms = points[-1].time_ms - UNNAMED_KEPT_DAYS * DAY_MS
     useful = [each for each in current if each.id in names or each.last_seen >= oldest_ms]
     useful.sort(key=lambda each: (each.id not in names, -each.last_seen, each.id))
@@ -149,13 +134,3 @@ def _sensor_rows(findings: Findings) -> Iterator[_Row]:
         if group:
             fields["correlation"] = group.correlations[device]
         yield "nightly_sensor", {"device": device}, fields
-
-
-def _parsed(model: type[Model], points: Iterable[Point]) -> Iterator[Model]:
-    for point in points:
-        try:
-            yield model.model_validate_json(str(point.fields.get("json")))
-        except ValidationError as error:
-            log.warning(
-                "nightly: left out a damaged %s: %s", point.measurement, first_problem(error)
-            )

@@ -7,7 +7,8 @@ import numpy as np
 
 from firedamp.analysis.history.agreement import LiveAlarms, gas_agreement, regime_agreement
 from firedamp.analysis.history.device import Drift
-from firedamp.analysis.history.findings import Findings, counted
+from firedamp.analysis.history.findings import Findings
+from firedamp.phrases import counted
 from firedamp.store.base import Span
 
 _LEAST_PEERS = 3

@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import partial
 from queue import SimpleQueue
 from typing import TYPE_CHECKING
@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 from firedamp.bus.requests import publish_retained
 from firedamp.errors import FiredampError
 from firedamp.nightly import windows
-from firedamp.runtime.health import Monitor, health_point, now_ms
+from firedamp.runtime.health import Monitor, keep_recording_health, now_ms
 from firedamp.runtime.link import ServiceLink
-from firedamp.runtime.service import Every, ServiceContext, background
+from firedamp.runtime.service import ServiceContext, background
 from firedamp.settings import Settings
 from firedamp.store import open_store
 from firedamp.store.base import Span, Store, StoreLoginError
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _FIRST_RETRY_S, _LONGEST_RETRY_S = 5, 3_600
-_HEALTH_EVERY_S = 10
 
 
 def run(settings: Settings, stop: threading.Event) -> None:
@@ -39,7 +38,7 @@ def run(settings: Settings, stop: threading.Event) -> None:
         latest: dict[str, Signatures] = {}
         with (
             background(partial(_keep_schedule, settings, store, context, found), stop),
-            background(partial(_record_health, store, context.monitor), stop),
+            background(partial(keep_recording_health, context.monitor, store), stop),
         ):
             while not stop.is_set():
                 link.session.pump(0.2)
@@ -146,11 +145,3 @@ def _one_pass(
 
 def _failures(outcome: "Outcome") -> str:
     return "; ".join(f"site {site} failed: {cause}" for site, cause in outcome.failures.items())
-
-
-def _record_health(store: Store, monitor: Monitor, stop: threading.Event) -> None:
-    due = Every(_HEALTH_EVERY_S)
-    while not stop.wait(1):
-        if due():
-            with suppress(FiredampError):  # The other services report a store that is away.
-                store.write_points([health_point(monitor.report())])

@@ -7,9 +7,8 @@ from firedamp.errors import FiredampError
 from firedamp.settings.nightly import NightlySettings
 from firedamp.store.base import ALL_TIME, Span, Store
 from firedamp_schemas.names import DeviceKey
-from firedamp_schemas.times import to_iso
+from firedamp_schemas.times import DAY_MS, to_iso
 
-DAY_MS = 86_400_000
 MOST_DAYS = 400
 
 

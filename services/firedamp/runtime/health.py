@@ -5,13 +5,16 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 
-from firedamp.store.base import Point
+from firedamp.errors import FiredampError
+from firedamp.store.base import Point, Store
 from firedamp_schemas.health import Health
 
 log = logging.getLogger(__name__)
 
 INCIDENT_SHOWN_S = 600
+RECORD_EVERY_S = 10
 
 
 def now_ms() -> int:
@@ -85,3 +88,12 @@ def health_point(health: Health) -> Point:
             "problems": "; ".join(health.problems.values()),
         },
     )
+
+
+def keep_recording_health(monitor: Monitor, store: Store, stop: threading.Event) -> None:
+    """For a service that has no outbox. Its first second gives its problems time to show."""
+    wait_s = 1
+    while not stop.wait(wait_s):
+        wait_s = RECORD_EVERY_S
+        with suppress(FiredampError):  # ingest and stream report a store that is down.
+            store.write_points([health_point(monitor.report())])

@@ -28,7 +28,7 @@ class ServiceLink:
         self._context = context
         self._topic = topics.health(context.monitor.instance)
         self._due = Every(HEARTBEAT_S)
-        self._connections = 0
+        self._connections_seen = self._connections_reported = 0
         self.session = Session(
             settings.broker_address(),
             filters,
@@ -45,22 +45,22 @@ class ServiceLink:
         self.session.close()
 
     def newly_connected(self) -> bool:
-        """True once after each connection. Call it often: it also reports a lost connection."""
-        monitor = self._context.monitor
-        monitor.problem("broker", self.session.problem)
-        if self._connections == self.session.connections:
-            return False
-        self._connections = self.session.connections
-        self._due = Every(HEARTBEAT_S)
-        log.info("%s: listening", monitor.instance)
-        return True
+        """True once after each connection."""
+        seen, self._connections_seen = self._connections_seen, self.session.connections
+        return seen != self._connections_seen
 
     def heartbeat(self) -> Health | None:
-        """Publish the service's health if it is time to, and return it."""
+        """Call often. Publish the service's health if it is time to, and return it."""
+        monitor = self._context.monitor
+        monitor.problem("broker", self.session.problem)
+        if self._connections_reported != self.session.connections:
+            self._connections_reported = self.session.connections
+            self._due = Every(HEARTBEAT_S)  # A will may have emptied the topic meanwhile.
+            log.info("%s: listening", monitor.instance)
         if not self._due():
             return None
         self._context.check_disk()
         self._context.check_clock()
-        health = self._context.monitor.report()
+        health = monitor.report()
         self.session.publish(self._topic, health.model_dump_json(), qos=0, retain=True)
         return health

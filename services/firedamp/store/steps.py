@@ -35,7 +35,7 @@ def reduce_to_steps(device: DeviceKey, chunks: Iterable[Readings], step_ms: int)
     count, total = np.zeros((2, len(times), len(channels)))
     least, greatest = np.full((2, len(times), len(channels)), np.nan)
     for tally in tallies:
-        columns = [channels.index(channel) for channel in tally.channels]
+        columns = np.searchsorted(channels, tally.channels)
         cells = np.ix_(times.searchsorted(tally.times), columns)
         count[cells] += tally.present
         total[cells] += tally.total

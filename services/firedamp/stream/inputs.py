@@ -57,9 +57,15 @@ _ADAPTER: TypeAdapter[_Described] = TypeAdapter(Annotated[_Described, Field(disc
 Input = Readings | _Described
 
 
+class Answer(NamedTuple):
+    order: Order
+    result: CommandResult
+    is_repeat: bool
+
+
 class Outcome(NamedTuple):
     events: list[AlarmEvent]
-    answers: list[tuple[Order, CommandResult]]
+    answers: list[Answer]
 
 
 def feed(detector: Detector, item: Input, outcome: Outcome) -> None:
@@ -71,8 +77,9 @@ def feed(detector: Detector, item: Input, outcome: Outcome) -> None:
         case Tick():
             events += detector.tick(item.wall_ms, item.listened_s)
         case Order():
+            is_repeat = detector.earlier_answer(item.device, item.command) is not None
             result, caused = detector.apply(item.device, item.command, item.wall_ms)
-            outcome.answers.append((item, result))
+            outcome.answers.append(Answer(item, result, is_repeat))
             events += caused
         case Fault():
             events += detector.set_fault(item.device, item.cause, item.summary, item.wall_ms)

@@ -7,6 +7,7 @@ from firedamp.stream.inputs import Order
 from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.commands import CommandResult
 from firedamp_schemas.state import DeviceState
+from firedamp_schemas.times import DAY_MS
 
 _CHANNEL_FIGURES = ("value", "baseline", "threshold", "drift", "drift_per_month", "twa", "stel")
 
@@ -34,7 +35,7 @@ def device_state(state: DeviceState, wall_ms: int) -> Point:
     if state.last_reading is not None:
         fields["silent_s"] = (wall_ms - state.last_reading) / 1000
     if state.calibration_due is not None:
-        fields["calibration_days"] = (state.calibration_due - wall_ms) / 86_400_000
+        fields["calibration_days"] = (state.calibration_due - wall_ms) / DAY_MS
     return Point("device_state", state.key._asdict(), wall_ms, fields)
 
 

@@ -22,6 +22,7 @@ from firedamp_schemas.signatures import Signatures
 log = logging.getLogger(__name__)
 
 BROKER_DROPS = "$SYS/broker/publish/messages/dropped"
+_MOST_AHEAD_MS = 2_000
 _INTERNAL = re.compile(rf"{topics.ROOT}/[^/]*/(signatures|[^/]*/(commands|health|alarms/[^/]*))")
 
 
@@ -43,6 +44,7 @@ class Router:
         self._decoder = decoder
         self._monitor = monitor
         self._notes = notes
+        self._last_order_ms = 0
         devices = topics.devices_of(monitor.sites)
         services = [DeviceKey(SERVICES_SITE, topics.ANY)] if monitor.sites else []
         self.filters = [
@@ -76,7 +78,7 @@ class Router:
     def _route_internal(self, message: Message, routed: Routed) -> None:
         match message.topic.split("/"):
             case [_, site, device, "commands"] if not message.retained:
-                _route_command(DeviceKey(site, device), message, routed)
+                self._route_command(DeviceKey(site, device), message, routed)
             case [_, site, "signatures"]:
                 signatures = Signatures.model_validate_json(message.payload)
                 routed.inputs.append(NewSignatures(site=site, signatures=signatures))
@@ -86,6 +88,22 @@ class Router:
                 routed.retained_alarms.append(message)
             case ["$SYS", *_]:
                 self._note_drops(int(message.payload))
+
+    def _route_command(self, key: DeviceKey, message: Message, routed: Routed) -> None:
+        try:
+            command = Command.model_validate_json(message.payload)
+        except ValidationError as error:
+            command_id = _HasId.model_validate_json(message.payload).id
+            refusal = CommandResult(id=command_id, ok=False, message=first_problem(error))
+            routed.refusals.append((key, refusal))
+        else:
+            routed.inputs.append(Order(device=key, command=command, wall_ms=self._order_time()))
+
+    def _order_time(self) -> int:
+        """A millisecond of its own for each command, or the store would merge two into one."""
+        wall_ms = now_ms()
+        self._last_order_ms = max(wall_ms, min(self._last_order_ms + 1, wall_ms + _MOST_AHEAD_MS))
+        return self._last_order_ms
 
     def _note_drops(self, total: int) -> None:
         before, self._notes.broker_drops = self._notes.broker_drops, total
@@ -113,14 +131,3 @@ def _device_inputs(decoded: Decoded, wall_ms: int) -> Iterator[Input]:
         yield Fault(device=key, cause="device", summary=summary, wall_ms=wall_ms)
     for key, online in decoded.presence:
         yield Presence(device=key, online=online, wall_ms=wall_ms)
-
-
-def _route_command(key: DeviceKey, message: Message, routed: Routed) -> None:
-    try:
-        command = Command.model_validate_json(message.payload)
-    except ValidationError as error:
-        command_id = _HasId.model_validate_json(message.payload).id
-        refusal = CommandResult(id=command_id, ok=False, message=first_problem(error))
-        routed.refusals.append((key, refusal))
-    else:
-        routed.inputs.append(Order(device=key, command=command, wall_ms=now_ms()))

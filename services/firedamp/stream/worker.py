@@ -19,13 +19,13 @@ from firedamp.store.time_memory import StoredTimeMemory
 from firedamp.stream import points
 from firedamp.stream.announcer import Announcer
 from firedamp.stream.engine import Engine
-from firedamp.stream.inputs import Input, Order, Outcome, Tick
+from firedamp.stream.inputs import Answer, Input, Order, Outcome, Tick
 from firedamp.stream.notes import load_notes, save_notes
 from firedamp.stream.router import Router
 from firedamp.stream.states import StateMirror
 from firedamp.stream.watch import FloodWatch, ServiceWatch
 from firedamp_schemas import topics
-from firedamp_schemas.commands import Action, CommandResult
+from firedamp_schemas.commands import Action
 from firedamp_schemas.names import SERVICES_SITE, DeviceKey
 
 log = logging.getLogger(__name__)
@@ -104,8 +104,8 @@ class Worker:
         if messages or self._announcer.changed or self._unsaved_points:
             self._commit()
         self._announcer.send()
-        for order, result in outcome.answers:
-            self._answer(order, result)
+        for answer in outcome.answers:
+            self._answer(answer)
         self._session.acknowledge()
         self._session.flush()
         self._mirror_routine_state()
@@ -187,7 +187,11 @@ class Worker:
             self._monitor.count("alarm_events", len(outcome.events))
         for event in outcome.events:
             alarm_log.info("%s %s on %s: %s", event.kind, event.event, event.key, event.summary)
-        self._unsaved_points += [points.command(*answer) for answer in outcome.answers]
+        self._unsaved_points += [
+            points.command(order, result)
+            for order, result, is_repeat in outcome.answers
+            if not is_repeat
+        ]
 
     def _commit(self, *, snapshot: bool = False) -> None:
         if time.monotonic() < self._disk_retry_at and not snapshot:
@@ -206,10 +210,12 @@ class Worker:
             self._announcer.changed = False
             self._monitor.problem("disk", None)
 
-    def _answer(self, order: Order, result: CommandResult) -> None:
-        if result.ok and order.command.action is Action.FORGET:
+    def _answer(self, answer: Answer) -> None:
+        order, result, is_repeat = answer
+        carried_out = result.ok and not is_repeat
+        if carried_out and order.command.action is Action.FORGET:
             self._forget(order.device)
-        elif result.ok and order.command.action is not Action.NAME:
+        elif carried_out and order.command.action is not Action.NAME:
             self._states.mark_changed([order.device])
         self._session.publish(topics.results(order.device), result.model_dump_json())
 

@@ -18,8 +18,8 @@ from firedamp.fingerprint.features import features
 from firedamp.fingerprint.pattern import response
 from firedamp.readings import Readings
 from firedamp_schemas.names import DeviceKey
+from firedamp_schemas.times import DAY_MS
 
-DAY_MS = 86_400_000
 LEAST_ROWS = 20
 _LEAST_RELATIVE_NOISE = 0.003
 _LARGEST_VALUE = 1e15

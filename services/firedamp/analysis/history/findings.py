@@ -13,6 +13,7 @@ from firedamp.analysis.history.regimes import Regimes, find_regimes
 from firedamp.analysis.history.signatures import Gases, SensorType, learn_signatures
 from firedamp.analysis.parallel import on_one_thread
 from firedamp.fingerprint.pattern import LEAST_STRENGTH, strength
+from firedamp.phrases import counted
 from firedamp_schemas.signatures import Signature
 
 MOST_EXPOSURES = 3_000
@@ -46,10 +47,6 @@ class Findings:
             return "No exposure was strong and complete enough to show which gas it was."
         found = counted(len(self.gases.signatures), "signature")
         return f"{found} from {counted(len(self.gases.exposures), 'exposure')}."
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def conclude(

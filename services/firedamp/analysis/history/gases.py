@@ -18,10 +18,10 @@ from scipy.spatial.distance import cdist
 from firedamp.analysis.analyse import LEAST_ROWS, analyse, takes_constraints
 from firedamp.analysis.arrays import NOISE, Floats, Integers, Mask, numbered_by_size
 from firedamp.analysis.constraints import Constraints
-from firedamp.analysis.history.device import DAY_MS
 from firedamp.analysis.history.reading import Measured
 from firedamp.analysis.pipelines import FINGERPRINT
 from firedamp.fingerprint.pattern import pattern, strength
+from firedamp_schemas.times import DAY_MS
 
 LEAST_FOR_PIPELINE = 30
 PERIOD_MS = 7 * DAY_MS

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from firedamp.analysis.arrays import Floats
-from firedamp.analysis.history.device import DAY_MS, Exposure, Study, measure, study_device
+from firedamp.analysis.history.device import Exposure, Study, measure, study_device
 from firedamp.analysis.parallel import run_each
 from firedamp.inventory import Inventory
 from firedamp.readings import Readings
 from firedamp_schemas.names import DeviceKey
+from firedamp_schemas.times import DAY_MS
 
 Averages = Callable[[DeviceKey, int, int, int], Readings]
 """A device's readings from a start to an end, averaged over a step. All are in milliseconds."""

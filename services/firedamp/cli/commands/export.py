@@ -35,7 +35,7 @@ def export(
     from firedamp.cli.progress import progress
     from firedamp.errors import FiredampError
     from firedamp.formats.exporting import write_recording
-    from firedamp.formats.text import counted
+    from firedamp.phrases import counted
     from firedamp.readings import Readings
     from firedamp.settings import load_settings
     from firedamp.store import open_store

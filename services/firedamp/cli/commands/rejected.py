@@ -45,7 +45,7 @@ def retry(
     """Decode rejected messages with today's settings, and store those that now read."""
     from firedamp.cli import rejects
     from firedamp.errors import FiredampError
-    from firedamp.formats.text import counted
+    from firedamp.phrases import counted
     from firedamp.settings import load_settings
 
     stored, failures = rejects.retry(load_settings(config, store=store, data_dir=data_dir), topic)
@@ -64,7 +64,7 @@ def discard(
 ) -> None:
     """Delete rejected messages for good."""
     from firedamp.cli import rejects
-    from firedamp.formats.text import counted
+    from firedamp.phrases import counted
     from firedamp.settings import load_settings
 
     count = rejects.discard(load_settings(config, data_dir=data_dir), topic)

@@ -16,13 +16,12 @@ from firedamp.formats.tables.rows import Chunk
 from firedamp.formats.tables.table import Table
 from firedamp.formats.text import simplified
 from firedamp.formats.values import quoted
-from firedamp_schemas.times import to_ms
+from firedamp_schemas.times import DAY_MS, to_ms
 
 _EARLIEST_MS = 315_532_800_000  # 1980. What comes before is a clock that was never set.
 _LATEST_MS = 7_258_118_400_000  # 2200
-_UNIT_MS = {"s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6, "excel": 86_400_000.0}
+_UNIT_MS = {"s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6, "excel": float(DAY_MS)}
 _EXCEL_EPOCH_MS = -2_209_161_600_000
-_DAY_MS = 86_400_000
 _DOTTED_CLOCK = r"^(?:[01]?\d|2[0-3])\.[0-5]\d\.[0-5]\d$"
 _ROUNDED = r"^\d[.,]\d{1,5}E\+(?:09|1\d)$"
 _TIME_NAME = re.compile(
@@ -161,7 +160,7 @@ class TimeReader:
         counts, _ = self._table.try_numbers(cells)
         unit, start = self._options.time_format, self._options.start
         if unit == "excel":
-            return counts * _DAY_MS + _EXCEL_EPOCH_MS, np.ones(len(counts), np.bool_)
+            return counts * DAY_MS + _EXCEL_EPOCH_MS, np.ones(len(counts), np.bool_)
         if start:
             in_ms = re.search(r"milli|ms$", simplified(self.columns[0]))
             start_ms = to_ms(start.replace(tzinfo=start.tzinfo or self._zone))
@@ -218,7 +217,7 @@ class TimeReader:
         for row in np.flatnonzero(times < second):
             early, late = (times[row], second[row])[::forward]
             previous = self._latest.get(int(series[row]), np.nan)
-            has_passed = 0 <= (previous - early) * forward < _DAY_MS
+            has_passed = 0 <= (previous - early) * forward < DAY_MS
             times[row] = self._latest[int(series[row])] = late if has_passed else early
         return times
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
 from firedamp.analysis.analyse import AUTO_PIPELINES
-from firedamp.analysis.history.findings import counted
 from firedamp.analysis.survey.stages import METHODS, OUTLIERS, REDUCTIONS
 from firedamp.nightly.offline.run import Document
+from firedamp.phrases import counted
 
 _SURVEY_COLUMNS = {
     "homogeneity": "Homogeneity",

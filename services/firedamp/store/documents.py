@@ -1,0 +1,30 @@
+"""Reads back the messages that points hold whole, in their `json` field."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from firedamp.errors import first_problem
+from firedamp.store.base import Point, Store
+from firedamp_schemas.commands import Action, Command
+
+log = logging.getLogger(__name__)
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def documents_in(points: Iterable[Point], model: type[Model]) -> Iterator[Model]:
+    for point in points:
+        try:
+            yield model.model_validate_json(str(point.fields.get("json")))
+        except ValidationError as error:
+            log.warning("left out a damaged %s: %s", point.measurement, first_problem(error))
+
+
+def read_gas_names(store: Store, site: str) -> dict[str, str]:
+    """What operators last called each of a site's signatures."""
+    points = store.read_points("command", tags={"site": site, "action": Action.NAME.value})
+    commands = documents_in((point for point in points if point.fields.get("ok")), Command)
+    return {each.signature: each.name for each in commands if each.signature and each.name}
