@@ -41,6 +41,7 @@ class Database:
                 PRAGMA journal_mode = WAL;
                 PRAGMA journal_size_limit = 33554432;
                 PRAGMA synchronous = FULL;
+                PRAGMA secure_delete = OFF;  -- Debian's default writes each queue's bytes twice.
                 """
             )
             if not version:

@@ -36,6 +36,10 @@ def judge_all(engine):
     return events
 
 
+def states(engine):
+    return [engine.detector.state(key) for key in sorted(engine.detector.devices)]
+
+
 @pytest.fixture(scope="module")
 def unbroken():
     detector = new_detector()
@@ -44,6 +48,16 @@ def unbroken():
     return events
 
 
+@pytest.fixture(params=["rare snapshots", "constant snapshots"])
+def snapshots(request, monkeypatch):
+    """Constant ones, a row at a time, let crashes and failures fall on each of their steps."""
+    if request.param == "constant snapshots":
+        monkeypatch.setattr("firedamp.stream.engine.SNAPSHOT_S", -1)
+        monkeypatch.setattr("firedamp.stream.journal._RECORDS_PER_STEP", 1)
+        monkeypatch.setattr("firedamp.stream.journal._ROWS_DELETED_PER_STEP", 3)
+
+
+@pytest.mark.usefixtures("snapshots")
 @pytest.mark.parametrize("seed", range(4))
 def test_crashes_neither_lose_nor_repeat_an_event(tmp_path, unbroken, seed):
     chance = random.Random(seed).random
@@ -62,6 +76,27 @@ def test_crashes_neither_lose_nor_repeat_an_event(tmp_path, unbroken, seed):
     assert saved + judge_all(start(path)) == unbroken
 
 
+@pytest.mark.parametrize("steps", range(1, 14))
+def test_a_snapshot_cut_short_at_any_step_restores_the_same_state(tmp_path, monkeypatch, steps):
+    monkeypatch.setattr("firedamp.stream.journal._RECORDS_PER_STEP", 1)
+    monkeypatch.setattr("firedamp.stream.journal._ROWS_DELETED_PER_STEP", 1)
+    engine = start(path := tmp_path / "stream.db")
+    for number, batch in enumerate(BATCHES[: 3 + steps]):
+        monkeypatch.setattr("firedamp.stream.engine.SNAPSHOT_S", -1 if number == 3 else 600)
+        engine.submit([batch])
+        judge_all(engine)
+        with engine.transaction(snapshot=number == 0):
+            pass
+    assert engine.is_saving == (steps <= 11)  # Four records in and out, and three inputs out.
+    restored = start(path)
+    assert states(restored) == states(engine)
+    with restored.transaction(snapshot=True):
+        pass
+    counts = "SELECT (SELECT count(*) FROM snapshot), (SELECT count(*) FROM journal)"
+    assert restored.database.query(counts) == [(4, 0)]
+
+
+@pytest.mark.usefixtures("snapshots")
 def test_a_failed_commit_is_made_good_by_the_next(tmp_path, unbroken):
     engine, events = start(path := tmp_path / "stream.db"), []
     for number, batch in enumerate(BATCHES):

@@ -42,6 +42,12 @@ class Engine:
         self._journal_bytes = self._snapshot_bytes = 0
         self._snapshot_at = time.monotonic()
         self._journal_has_gap = False
+        self._saving: Iterator[int] | None = None
+
+    @property
+    def is_saving(self) -> bool:
+        """Whether a snapshot needs further commits."""
+        return self._saving is not None
 
     @property
     def backlog(self) -> int:
@@ -55,7 +61,7 @@ class Engine:
                 self.detector.restore(key, record)
             except FiredampError as error:
                 self._monitor.incident("state", f"{key} starts afresh: {error}")
-        for data in self._journal.entries(through=self._judged):
+        for data in self._journal.entries(after=self._journal.covered(), through=self._judged):
             self._feed(decode(data), Outcome([], []))  # Its events were saved along with it.
             self._journal_bytes += len(data)
         self.ready = True
@@ -78,25 +84,39 @@ class Engine:
 
     @contextmanager
     def transaction(self, *, snapshot: bool = False) -> Iterator[None]:
-        """Commit the detector's progress together with whatever the block writes."""
-        due = snapshot or self._journal_has_gap or self._journal_is_long()
-        snapshot = due and self.ready and not self._waiting
+        """Commit the detector's progress together with whatever the block writes.
+
+        A routine snapshot is spread over many commits, so that no alarm waits for all of it.
+        """
+        settled = self.ready and not self._waiting
+        at_once = settled and (snapshot or self._journal_has_gap)
+        if at_once or (settled and not self.is_saving and self._journal_is_long()):
+            self._begin_snapshot()
         unsaved, self._unsaved = self._unsaved, []
         try:
             with self.database.transaction():
-                if snapshot:
-                    size = self._journal.replace(self.detector.snapshot(), self._judged)
-                elif not self._journal_has_gap:
+                if at_once or not self._journal_has_gap:
                     self._journal.append(unsaved, self._judged)
+                self._save_step()
+                while at_once and self.is_saving:
+                    self._save_step()
                 yield
         except DiskError:
             # Alarms must go on without a disk, and memory cannot hold inputs until it is back.
-            self._journal_has_gap = True
+            self._journal_has_gap, self._saving = True, None
             raise
-        if snapshot:
+        if at_once:
             self._journal_has_gap = False
-            self._journal_bytes, self._snapshot_bytes = 0, size
-            self._snapshot_at = time.monotonic()
+
+    def _begin_snapshot(self) -> None:
+        records = list(self.detector.snapshot())
+        self._journal_bytes, self._snapshot_bytes = 0, sum(len(record) for _, record in records)
+        self._snapshot_at = time.monotonic()
+        self._saving = self._journal.replace(records, self._judged)
+
+    def _save_step(self) -> None:
+        if self._saving and not next(self._saving, 0):
+            self._saving = None
 
     def _journal_is_long(self) -> bool:
         return (

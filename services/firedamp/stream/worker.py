@@ -101,7 +101,7 @@ class Worker:
             self._take_in(messages)
         outcome = self._engine.judge() if self._watching else Outcome([], [])
         self._record(outcome)
-        if messages or self._announcer.changed or self._unsaved_points:
+        if messages or self._announcer.changed or self._unsaved_points or self._engine.is_saving:
             self._commit()
         self._announcer.send()
         for answer in outcome.answers:
