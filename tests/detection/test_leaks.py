@@ -249,6 +249,18 @@ def test_a_recording_dated_before_1970_is_watched():
     assert changes(bench.hold(MINUTE, 200), "leak")[0] == "raised"
 
 
+@pytest.mark.parametrize("interval", [1, 60])
+@pytest.mark.parametrize(
+    ("clean", "then", "is_leak"),
+    [(20.9, 19.7, True), (20.9, 20.1, True), (20.9, 20.5, False), (21.0, 20.0, False)],
+)
+def test_flat_oxygen_is_a_leak_once_it_falls_past_a_dead_band(clean, then, is_leak, interval):
+    bench, count = Bench(interval=interval), HOUR // interval
+    bench.feed(o2=np.full(count, clean))
+    alarms = raised(bench.feed(o2=np.full(count, then)), "leak")
+    assert [seconds(alarm) - HOUR <= max(10, 3 * interval) for alarm in alarms] == [True] * is_leak
+
+
 @pytest.mark.parametrize(("clean", "gas"), [(2.0, 8.0), (0.0, 5.0), (400.0, 650.0)])
 def test_a_step_from_exactly_constant_air_is_a_leak(clean, gas):
     bench = Bench(interval=10)

@@ -30,6 +30,9 @@ _YOUTH = 5 * MINUTE
 _LEAST_SPAN_IN_SPREADS = 30.0
 # Oxygen moves by a small part of its reading, even in an emergency.
 _OXYGEN_SPAN = 0.15
+# Flat data leaves this share of the signal in doubt. Oxygen is flat because air is constant, and
+# heads show 20.9 until they are a few tenths off it, so only that much is in doubt.
+_UNPROVEN, _UNPROVEN_OXYGEN = 0.5, 0.2
 _SPREAD_MEMORY = 2 * DAY
 _GROWTH_IN_A_RISE = 1.5
 
@@ -61,7 +64,8 @@ def _resolution(value: float) -> float:
 @compiled(allocates=False)
 def _unproven(track: Record, size: float) -> float:
     """The least threshold for a channel that has hardly moved, which says nothing of its noise."""
-    unproven = 0.5 * size / (1 + track.steps) if track.steps < ENOUGH_STEPS else 0.0
+    share = _UNPROVEN_OXYGEN if track.role == OXYGEN else _UNPROVEN
+    unproven = share * size / (1 + track.steps) if track.steps < ENOUGH_STEPS else 0.0
     if track.steps > 0 or track.role == RESISTANCE:
         return float(unproven)
     digit = min(_resolution(track.lowest), _resolution(track.level)) if track.lowest else 1.0
