@@ -261,6 +261,16 @@ def test_flat_oxygen_is_a_leak_once_it_falls_past_a_dead_band(clean, then, is_le
     assert [seconds(alarm) - HOUR <= max(10, 3 * interval) for alarm in alarms] == [True] * is_leak
 
 
+@pytest.mark.parametrize(
+    ("channel", "then", "leaks"),
+    [("co_ppm", 20, 1), ("ch4_lel", 8, 1), ("ch4_ppm", 2, 0), ("mq2", 300, 0), ("o2", 20.9, 0)],
+)
+def test_the_first_minutes_at_zero_are_clean_air_only_for_a_measured_gas(channel, then, leaks):
+    bench = Bench()
+    bench.feed(**{channel: np.zeros(5 * MINUTE)})
+    assert len(raised(bench.hold(DAY, then, then / 100, channel), "leak")) == leaks
+
+
 @pytest.mark.parametrize(("clean", "gas"), [(2.0, 8.0), (0.0, 5.0), (400.0, 650.0)])
 def test_a_step_from_exactly_constant_air_is_a_leak(clean, gas):
     bench = Bench(interval=10)

@@ -17,12 +17,15 @@ from firedamp.detection.kernels.layout import (
     PROGRESS,
     REVIEW,
     REVIEW_EVERY,
+    RISING,
     SATURATED,
     Record,
     Table,
 )
 
 _START_UP = 10 * MINUTE
+_BACKGROUND = 0.01
+"""Clean air may hold up to this share of a gas's first set point, as it does of methane."""
 
 
 @compiled(allocates=False)
@@ -94,7 +97,7 @@ def _watch(gauge: Record, track: Record, device: Record, rules: Record, elapsed:
     saturated = faults.is_saturated(gauge, gauge.value)
     if elapsed > 3 * interval and level == track.level:
         track.changed_at += elapsed - interval  # Nothing is known of the value during a gap.
-    _take_in(track, rules, level, time, interval)
+    _take_in(gauge, track, rules, level)
     if not (track.fit.followed[HEAT] and track.fit.followed[DAMP]):
         weather.adopt(track, device, time)
     unchanged = time > track.changed_at
@@ -122,12 +125,19 @@ def _watch(gauge: Record, track: Record, device: Record, rules: Record, elapsed:
     return conditions
 
 
+@compiled(allocates=False, inline=True)
+def _was_starting_up(gauge: Record, track: Record) -> bool:
+    """Some sensors send zeros at first. What follows them is gas only if a set point says so."""
+    only_zeros = track.level == track.grain == 0 and gauge.time - track.born < _START_UP
+    is_gas = track.ready and gauge.role == RISING and gauge.value >= _BACKGROUND * gauge.low
+    return bool(only_zeros and not is_gas)
+
+
 @compiled(allocates=False)
-def _take_in(track: Record, rules: Record, level: float, time: float, interval: float) -> None:
+def _take_in(gauge: Record, track: Record, rules: Record, level: float) -> None:
     """Note how the channel moves from one value to the next."""
-    # Some sensors send zeros until they have started.
-    starts = level != 0 and track.level == track.grain == 0 and time - track.born < _START_UP
-    if track.born == 0 or starts:
+    time, interval = gauge.time, gauge.interval
+    if track.born == 0 or (level != 0 and _was_starting_up(gauge, track)):
         track.started = track.started or time
         track.born = track.changed_at = time
         track.lowest = track.level = level
