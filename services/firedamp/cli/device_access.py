@@ -4,9 +4,8 @@ from typing import Annotated
 
 import typer
 
+from firedamp.cli.operator_options import DeviceArgument
 from firedamp.cli.options import BrokerOption, ConfigOption
-
-DeviceArgument = Annotated[str, typer.Argument(metavar="SITE/DEVICE", show_default=False)]
 
 
 def add_commands(group: typer.Typer) -> None:

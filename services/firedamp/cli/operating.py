@@ -1,9 +1,9 @@
 """What `firedamp alarms` and `firedamp device` share: asking the stream service, and printing."""
 
-import getpass
 import re
 import time
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 from uuid import uuid4
@@ -11,6 +11,7 @@ from uuid import uuid4
 import typer
 from pydantic import BaseModel, ValidationError
 
+from firedamp.bus.address import Broker
 from firedamp.bus.requests import read_retained, send_command
 from firedamp.errors import FiredampError, first_problem
 from firedamp.settings import load_settings
@@ -48,23 +49,23 @@ def parse_seconds(text: str) -> float:
     return float(match[1]) * _SECONDS_IN[match[2]]
 
 
-def order(
-    device: str, author: str | None, broker: str | None, config: Path | None, **fields: Any
-) -> None:
-    """Send a command to the stream service, and print its answer or fail with its refusal."""
-    key = parse_key(device)
-    expires = round(1000 * (time.time() + _PATIENCE_S + _CLOCK_TOLERANCE_S))
-    try:
-        command = Command(
-            id=uuid4().hex, author=author or getpass.getuser(), expires=expires, **fields
-        )
-    except ValidationError as error:
-        raise FiredampError(first_problem(error)) from error
-    address = load_settings(config, broker=broker).broker_address()
-    result = send_command(address, key, command, _PATIENCE_S)
-    if not result.ok:
-        raise FiredampError(result.message)
-    typer.echo(plain(result.message))
+@dataclass(frozen=True)
+class Operator:
+    name: str
+    broker: Broker
+
+    def order(self, device: str, **fields: Any) -> None:
+        """Send a command to the stream service, and print its answer or fail with its refusal."""
+        key = parse_key(device)
+        expires = round(1000 * (time.time() + _PATIENCE_S + _CLOCK_TOLERANCE_S))
+        try:
+            command = Command(id=uuid4().hex, author=self.name, expires=expires, **fields)
+        except ValidationError as error:
+            raise FiredampError(first_problem(error)) from error
+        result = send_command(self.broker, key, command, _PATIENCE_S)
+        if not result.ok:
+            raise FiredampError(result.message)
+        typer.echo(plain(result.message))
 
 
 def retained(

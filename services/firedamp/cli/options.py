@@ -1,9 +1,19 @@
 """The options that commands share."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
+
+from firedamp.cli.option_groups import option_group
+
+if TYPE_CHECKING:
+    from firedamp.settings import Settings
+
+SettingsLoader = Callable[..., "Settings"]
+"""Loads the settings under the shared options, and any further overrides that it is given."""
 
 _SHARED = "Shared options"
 
@@ -44,3 +54,20 @@ SitesOption = Annotated[
     str | None,
     Option("--sites", metavar="A,B", help="Serve only these sites.", rich_help_panel=_SHARED),
 ]
+
+
+def _service_options(
+    broker: BrokerOption = None,
+    store: StoreOption = None,
+    data_dir: DataDirOption = None,
+    config: ConfigOption = None,
+    sites: SitesOption = None,
+) -> SettingsLoader:
+    from firedamp.settings import load_settings
+
+    return partial(
+        load_settings, config, broker=broker, store=store, data_dir=data_dir, sites=sites
+    )
+
+
+with_service_options = option_group("load", _service_options)

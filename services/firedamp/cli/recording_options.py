@@ -1,21 +1,17 @@
 """The options for reading files, declared once for every command that takes one."""
 
-import functools
-import inspect
-from collections.abc import Callable
 from datetime import UTC, datetime, tzinfo
 from typing import TYPE_CHECKING, Annotated, Any
 from zoneinfo import ZoneInfo
 
 from typer import Option
 
+from firedamp.cli.option_groups import option_group
 from firedamp.errors import FiredampError
 
 if TYPE_CHECKING:
     from firedamp.formats.file_options import RecordingOptions, TableOptions
     from firedamp.store.base import Span
-
-Command = Callable[..., None]
 
 FromOption = Annotated[
     str | None,
@@ -165,27 +161,5 @@ def _pairs(option: str, given: list[str] | None) -> dict[str, str]:
     return pairs
 
 
-def _expand(command: Callable[..., Any], name: str, build: Callable[..., Any]) -> Command:
-    """Show Typer the parameters of `build` in place of the one that receives its result."""
-    own = [one for one in inspect.signature(command).parameters.values() if one.name != name]
-    added = list(inspect.signature(build).parameters.values())
-
-    @functools.wraps(command)
-    def expanded(**arguments: Any) -> Any:
-        built = build(**{one.name: arguments.pop(one.name) for one in added})
-        return command(**arguments, **{name: built})
-
-    parameters = [one.replace(kind=one.KEYWORD_ONLY) for one in own + added]
-    expanded.__dict__["__signature__"] = inspect.Signature(parameters)
-    expanded.__annotations__ = {one.name: one.annotation for one in parameters}
-    return expanded
-
-
-def with_table_options(command: Command) -> Command:
-    """Fill a command's parameter `table: TableOptions` from the command line."""
-    return _expand(command, "table", _table_options)
-
-
-def with_recording_options(command: Command) -> Command:
-    """Fill a command's parameter `recording: RecordingOptions` from the command line."""
-    return _expand(command, "recording", _expand(_recording_options, "table", _table_options))
+_with_table_options = option_group("table", _table_options)
+with_recording_options = option_group("recording", _with_table_options(_recording_options))

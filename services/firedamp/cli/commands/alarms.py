@@ -1,11 +1,14 @@
 """`firedamp alarms`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from firedamp.cli.operator_options import AuthorOption, DeviceArgument, JsonOption, ReasonOption
+from firedamp.cli.operator_options import DeviceArgument, JsonOption, ReasonOption, with_operator
 from firedamp.cli.options import BrokerOption, ConfigOption, DataDirOption, StoreOption
+
+if TYPE_CHECKING:
+    from firedamp.cli.operating import Operator
 
 _KINDS = "leak, limit, drift or fault"
 KindArgument = Annotated[str, typer.Argument(metavar="KIND", help=f"{_KINDS}.")]
@@ -38,72 +41,43 @@ def list_alarms(
     listings.print_alarms([one for one in events if everything or one.needs_attention], as_json)
 
 
-def ack(
-    device: DeviceArgument,
-    kind: AnyKindArgument = None,
-    author: AuthorOption = None,
-    broker: BrokerOption = None,
-    config: ConfigOption = None,
-) -> None:
+@with_operator
+def ack(operator: "Operator", device: DeviceArgument, kind: AnyKindArgument = None) -> None:
     """Acknowledge a device's alarms."""
-    from firedamp.cli.operating import order
-
-    order(device, author, broker, config, action="acknowledge", kind=kind)
+    operator.order(device, action="acknowledge", kind=kind)
 
 
-def reset(
-    device: DeviceArgument,
-    kind: AnyKindArgument = None,
-    author: AuthorOption = None,
-    broker: BrokerOption = None,
-    config: ConfigOption = None,
-) -> None:
+@with_operator
+def reset(operator: "Operator", device: DeviceArgument, kind: AnyKindArgument = None) -> None:
     """Release a latched alarm whose cause has gone."""
-    from firedamp.cli.operating import order
-
-    order(device, author, broker, config, action="reset", kind=kind)
+    operator.order(device, action="reset", kind=kind)
 
 
+@with_operator
 def shelve(
+    operator: "Operator",
     device: DeviceArgument,
     kind: KindArgument,
     reason: ReasonOption,
     duration: Annotated[str, typer.Option("--for", metavar="TIME", help="Such as 30m.")] = "8h",
-    author: AuthorOption = None,
-    broker: BrokerOption = None,
-    config: ConfigOption = None,
 ) -> None:
     """Stop announcing one kind of alarm for a time. It stays on the list."""
-    from firedamp.cli.operating import order, parse_seconds
+    from firedamp.cli.operating import parse_seconds
 
     details = {"kind": kind, "reason": reason, "duration_s": parse_seconds(duration)}
-    order(device, author, broker, config, action="shelve", **details)
+    operator.order(device, action="shelve", **details)
 
 
-def unshelve(
-    device: DeviceArgument,
-    kind: KindArgument,
-    author: AuthorOption = None,
-    broker: BrokerOption = None,
-    config: ConfigOption = None,
-) -> None:
+@with_operator
+def unshelve(operator: "Operator", device: DeviceArgument, kind: KindArgument) -> None:
     """End a shelving early."""
-    from firedamp.cli.operating import order
-
-    order(device, author, broker, config, action="unshelve", kind=kind)
+    operator.order(device, action="unshelve", kind=kind)
 
 
-def harmless(
-    device: DeviceArgument,
-    reason: ReasonOption,
-    author: AuthorOption = None,
-    broker: BrokerOption = None,
-    config: ConfigOption = None,
-) -> None:
+@with_operator
+def harmless(operator: "Operator", device: DeviceArgument, reason: ReasonOption) -> None:
     """Mark the latest leak alarm harmless: the same again will be of low severity."""
-    from firedamp.cli.operating import order
-
-    order(device, author, broker, config, action="mark_harmless", reason=reason)
+    operator.order(device, action="mark_harmless", reason=reason)
 
 
 def marks(broker: BrokerOption = None, config: ConfigOption = None) -> None:
@@ -116,31 +90,25 @@ def marks(broker: BrokerOption = None, config: ConfigOption = None) -> None:
     listings.print_marks(operating.retained(DeviceState, topic, broker, config))
 
 
+@with_operator
 def revoke(
+    operator: "Operator",
     device: DeviceArgument,
     mark: Annotated[str, typer.Argument(help="Such as mark-1.")],
-    author: AuthorOption = None,
-    broker: BrokerOption = None,
-    config: ConfigOption = None,
 ) -> None:
     """Revoke a harmless mark."""
-    from firedamp.cli.operating import order
-
-    order(device, author, broker, config, action="revoke_mark", mark=mark)
+    operator.order(device, action="revoke_mark", mark=mark)
 
 
+@with_operator
 def name(
+    operator: "Operator",
     site: str,
     signature: Annotated[str, typer.Argument(help="From an alarm or the nightly report.")],
     gas: Annotated[str, typer.Argument(help="Such as acetone.")],
-    author: AuthorOption = None,
-    broker: BrokerOption = None,
-    config: ConfigOption = None,
 ) -> None:
     """Name a gas signature, so that alarms say what they resemble."""
-    from firedamp.cli.operating import order
-
-    order(f"{site}/_site", author, broker, config, action="name", signature=signature, name=gas)
+    operator.order(f"{site}/_site", action="name", signature=signature, name=gas)
 
 
 def journal(

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from firedamp.cli.options import BrokerOption, ConfigOption, DataDirOption, SitesOption, StoreOption
+from firedamp.cli.options import ConfigOption, SettingsLoader, with_service_options
 
 
 def register(app: typer.Typer) -> None:
@@ -12,31 +12,20 @@ def register(app: typer.Typer) -> None:
     app.command(rich_help_panel="Operate")(notify)
 
 
+@with_service_options
 def console(
+    load: SettingsLoader,
     host: Annotated[
         str | None,
         typer.Option(help="Where to listen. Beyond loopback, set FIREDAMP_CONSOLE__PASSWORD."),
     ] = None,
     port: Annotated[int | None, typer.Option(help="Default: 8470; 0 takes any free one.")] = None,
-    broker: BrokerOption = None,
-    store: StoreOption = None,
-    data_dir: DataDirOption = None,
-    config: ConfigOption = None,
-    sites: SitesOption = None,
 ) -> None:
     """Serve the operator's web page."""
     from firedamp.console.service import run
     from firedamp.runtime.service import run_services
-    from firedamp.settings import load_settings
 
-    settings = load_settings(
-        config,
-        broker=broker,
-        store=store,
-        data_dir=data_dir,
-        sites=sites,
-        console={"host": host, "port": port},
-    )
+    settings = load(console={"host": host, "port": port})
     run_services(settings, [run])
 
 

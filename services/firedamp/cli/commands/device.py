@@ -1,12 +1,15 @@
 """`firedamp device`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from firedamp.cli import device_access
-from firedamp.cli.operator_options import AuthorOption, DeviceArgument, JsonOption, ReasonOption
+from firedamp.cli.operator_options import DeviceArgument, JsonOption, ReasonOption, with_operator
 from firedamp.cli.options import BrokerOption, ConfigOption
+
+if TYPE_CHECKING:
+    from firedamp.cli.operating import Operator
 
 ChannelOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="Only this channel. Default: every gas channel.")
@@ -58,99 +61,70 @@ def show(
     listings.print_device(states[0], as_json)
 
 
+@with_operator
 def start_test(
+    operator: "Operator",
     device: DeviceArgument,
     duration: Annotated[str, typer.Option("--for", metavar="TIME", help="4h at most.")] = "30m",
-    author: AuthorOption = None,
-    broker: BrokerOption = None,
-    config: ConfigOption = None,
 ) -> None:
     """Before applying test gas: set the device's alarms aside, and stop its learning."""
-    from firedamp.cli.operating import order, parse_seconds
+    from firedamp.cli.operating import parse_seconds
 
-    order(device, author, broker, config, action="start_test", duration_s=parse_seconds(duration))
+    operator.order(device, action="start_test", duration_s=parse_seconds(duration))
 
 
+@with_operator
 def bump_test(
+    operator: "Operator",
     device: DeviceArgument,
     passed: Annotated[bool, typer.Option("--passed/--failed", show_default=False)],
     channel: ChannelOption = None,
     gas_lot: LotOption = None,
     as_found: ReadingOption = None,
-    author: AuthorOption = None,
-    broker: BrokerOption = None,
-    config: ConfigOption = None,
 ) -> None:
     """Record a bump test. A failed one is a fault until the next calibration or pass."""
-    from firedamp.cli.operating import order
-
     details = {"passed": passed, "channel": channel, "gas_lot": gas_lot, "as_found": as_found}
-    order(device, author, broker, config, action="bump_test", **details)
+    operator.order(device, action="bump_test", **details)
 
 
+@with_operator
 def calibrate(
+    operator: "Operator",
     device: DeviceArgument,
     channel: ChannelOption = None,
     gas_lot: LotOption = None,
     as_found: ReadingOption = None,
     as_left: ReadingOption = None,
-    author: AuthorOption = None,
-    broker: BrokerOption = None,
-    config: ConfigOption = None,
 ) -> None:
     """Record a calibration, which resets the drift reference and sets the next due date."""
-    from firedamp.cli.operating import order
-
     details = {"channel": channel, "gas_lot": gas_lot, "as_found": as_found, "as_left": as_left}
-    order(device, author, broker, config, action="calibrate", **details)
+    operator.order(device, action="calibrate", **details)
 
 
+@with_operator
 def rebaseline(
+    operator: "Operator",
     device: DeviceArgument,
     channel: ChannelOption = None,
     reason: Annotated[str | None, typer.Option(metavar="TEXT", help="For the journal.")] = None,
-    author: AuthorOption = None,
-    broker: BrokerOption = None,
-    config: ConfigOption = None,
 ) -> None:
     """Record that a sensor was moved or replaced. It takes the present air for clean."""
-    from firedamp.cli.operating import order
-
-    order(device, author, broker, config, action="rebaseline", channel=channel, reason=reason)
+    operator.order(device, action="rebaseline", channel=channel, reason=reason)
 
 
-def out_of_service(
-    device: DeviceArgument,
-    reason: ReasonOption,
-    author: AuthorOption = None,
-    broker: BrokerOption = None,
-    config: ConfigOption = None,
-) -> None:
+@with_operator
+def out_of_service(operator: "Operator", device: DeviceArgument, reason: ReasonOption) -> None:
     """Set a device's alarms aside, and stop its learning, until it is back in service."""
-    from firedamp.cli.operating import order
-
-    order(device, author, broker, config, action="out_of_service", reason=reason)
+    operator.order(device, action="out_of_service", reason=reason)
 
 
-def in_service(
-    device: DeviceArgument,
-    author: AuthorOption = None,
-    broker: BrokerOption = None,
-    config: ConfigOption = None,
-) -> None:
+@with_operator
+def in_service(operator: "Operator", device: DeviceArgument) -> None:
     """Put a device back in service, or end its test."""
-    from firedamp.cli.operating import order
-
-    order(device, author, broker, config, action="in_service")
+    operator.order(device, action="in_service")
 
 
-def forget(
-    device: DeviceArgument,
-    author: AuthorOption = None,
-    broker: BrokerOption = None,
-    config: ConfigOption = None,
-) -> None:
+@with_operator
+def forget(operator: "Operator", device: DeviceArgument) -> None:
     """Drop the alarms and baselines of a device that is gone for good. Its readings are kept."""
-    from firedamp.cli.operating import order
-
-    order(device, author, broker, config, action="forget")
+    operator.order(device, action="forget")

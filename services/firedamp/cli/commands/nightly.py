@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from firedamp.cli.options import BrokerOption, ConfigOption, DataDirOption, SitesOption, StoreOption
+from firedamp.cli.options import SettingsLoader, with_service_options
 from firedamp.cli.recording_options import FromOption, ToOption, span_between
 
 
@@ -12,7 +12,9 @@ def register(app: typer.Typer) -> None:
     app.command(rich_help_panel="One service")(nightly)
 
 
+@with_service_options
 def nightly(
+    load: SettingsLoader,
     once: Annotated[
         bool, typer.Option("--once", help="Run now and exit. --from and --to imply this.")
     ] = False,
@@ -21,26 +23,13 @@ def nightly(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Compute on this Dask cluster.")
     ] = None,
-    broker: BrokerOption = None,
-    store: StoreOption = None,
-    data_dir: DataDirOption = None,
-    config: ConfigOption = None,
-    sites: SitesOption = None,
 ) -> None:
     """Re-cluster history each night: quality metrics, drift, gas signatures and a report."""
     from firedamp.nightly.service import run, run_once
     from firedamp.runtime.service import run_services
-    from firedamp.settings import load_settings
 
     span = span_between(start, end) if start or end else None
-    settings = load_settings(
-        config,
-        broker=broker,
-        store=store,
-        data_dir=data_dir,
-        sites=sites,
-        nightly={"scheduler": scheduler},
-    )
+    settings = load(nightly={"scheduler": scheduler})
     if once or span:
         print("\n".join(run_once(settings, span)))
     else:
