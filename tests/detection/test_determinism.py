@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from firedamp.detection import records
 from firedamp.detection.config import DetectionConfig
 from firedamp.detection.detector import Detector
 from firedamp.detection.replay import replay
@@ -102,6 +103,11 @@ def test_a_damaged_record_is_refused_and_harms_nothing(damage):
         with pytest.raises(FiredampError, match="saved state of plant"):
             bench.detector.restore(key, damage(record))
     assert bench.state() == before
+
+
+def test_the_saved_layout_changes_only_on_purpose():
+    """Users' baselines are in this layout. After a release, a new one needs a migration."""
+    assert (records._FORMAT, records._LAYOUT) == (1, 2_195_561_475)
 
 
 def test_new_settings_win_over_saved_ones():

@@ -2,10 +2,11 @@
 
 import struct
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from firedamp.channels import Role
@@ -13,9 +14,18 @@ from firedamp.detection.kernels import layout
 from firedamp.detection.memory import DeviceMemory, SiteMemory
 from firedamp.errors import FiredampError, first_problem
 
-_FORMAT = 1
+
+def _fields_of(form: np.dtype[Any], path: str = "", offset: int = 0) -> Iterator[str]:
+    """Spelled out here, since NumPy's own way of printing a type may change with its version."""
+    yield f"{path} {offset} {form.base.str} {form.itemsize}"
+    for name, (inner, start, *_) in (form.fields or {}).items():
+        yield from _fields_of(inner, f"{path}.{name}", offset + start)
+
+
 # Rows are saved as they lie in memory, so a change to their fields is a change of format too.
-_LAYOUT = zlib.crc32(str([layout.DEVICE, layout.GAUGE, layout.TRACK, layout.DOSE]).encode())
+_ROWS = layout.DEVICE, layout.GAUGE, layout.TRACK, layout.DOSE
+_LAYOUT = zlib.crc32("\n".join(field for row in _ROWS for field in _fields_of(row)).encode())
+_FORMAT = 1
 _HEAD = struct.Struct("<HII")
 
 Saved = TypeVar("Saved")
