@@ -57,12 +57,16 @@ class Database:
                 connection.execute(statement)
 
     @contextmanager
-    def transaction(self) -> Iterator[sqlite3.Connection]:
-        """Commit all of the block or none of it. A nested block joins the outer one."""
+    def transaction(self, *, flush: bool = True) -> Iterator[sqlite3.Connection]:
+        """Commit all of the block or none of it. A nested block joins the outer one.
+
+        Without `flush` it survives a crash, but a power cut only once a later commit has flushed.
+        """
         with self._lock, self._errors():
             if self._connection.in_transaction:
                 yield self._connection
                 return
+            self._connection.execute(f"PRAGMA synchronous = {'FULL' if flush else 'NORMAL'}")
             with self._connection:
                 self._connection.execute("BEGIN IMMEDIATE")
                 yield self._connection

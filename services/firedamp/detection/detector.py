@@ -62,6 +62,11 @@ class Detector:
         """Every device that is listed or has been seen."""
         return [key for key in self._roster.devices if is_real(key)]
 
+    @property
+    def size_bytes(self) -> int:
+        """About how large a snapshot would be."""
+        return self._fleet.size_bytes
+
     def alarms(self) -> list[AlarmEvent]:
         """The latest event of each device and kind."""
         devices = self._roster.devices.values()

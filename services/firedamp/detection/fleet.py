@@ -111,6 +111,11 @@ class Fleet:
         for part in Part:
             self.rules[part.value] = part is not without
 
+    @property
+    def size_bytes(self) -> int:
+        pools = self.devices, self.gauges, self.tracks, self.doses
+        return sum(pool.size * pool.table.itemsize for pool in pools)
+
     def add_channel(self, device: int, name: str, description: Description) -> Channel:
         limits = description.limits or _NO_LIMITS
         has_dose = limits.twa is not None or limits.stel is not None

@@ -1,5 +1,7 @@
 """A device's state as operators see it."""
 
+from typing import Any
+
 import numpy as np
 
 from firedamp.channels import Role
@@ -61,25 +63,26 @@ def _phase(device: Device, fleet: Fleet, row: Record) -> Phase:
 
 def _channel(device: Device, fleet: Fleet, channel: Channel) -> ChannelState:
     description, gauge = channel.description, fleet.gauges[channel.gauge]
-    state = ChannelState(
+    learned: dict[str, Any] = {}
+    if channel.track != NONE:
+        learned["direction"] = "falls" if description.falls else "rises"
+        track = fleet.tracks[channel.track]
+        if track["ready"]:
+            chart = track["live"]
+            expected, threshold = chart["expected"], max(chart["threshold"], track["threshold"])
+            learned["baseline"] = figure(channel.to_value(expected))
+            learned["threshold"] = figure(channel.to_value(expected + threshold))
+    if history := device.memory.drift.get(channel.name):
+        learned |= {"drift": history.percent, "drift_per_month": history.percent_per_month}
+    if channel.dose != NONE:
+        dose = fleet.doses[channel.dose]
+        learned |= {name: figure(dose[name]["mean"]) for name in ("twa", "stel")}
+    return ChannelState(
         role=description.role,
         gas=description.gas,
         unit=description.unit,
         value=float(gauge["value"]) if gauge["time"] else None,
         limits=description.limits,
         range=description.range or device.memory.ranges.get(channel.name),
+        **learned,
     )
-    if channel.track != NONE:
-        state.direction = "falls" if description.falls else "rises"
-        track = fleet.tracks[channel.track]
-        if track["ready"]:
-            chart = track["live"]
-            threshold = max(chart["threshold"], track["threshold"])
-            state.baseline = figure(channel.to_value(chart["expected"]))
-            state.threshold = figure(channel.to_value(chart["expected"] + threshold))
-    if history := device.memory.drift.get(channel.name):
-        state.drift, state.drift_per_month = history.percent, history.percent_per_month
-    if channel.dose != NONE:
-        dose = fleet.doses[channel.dose]
-        state.twa, state.stel = figure(dose["twa"]["mean"]), figure(dose["stel"]["mean"])
-    return state

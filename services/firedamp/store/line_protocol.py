@@ -47,6 +47,7 @@ def _field_label(channel: str) -> bytes:
     return f"{_name(channel)}=".encode()
 
 
+@lru_cache(maxsize=65_536)
 def _name(text: str) -> str:
     return text.translate(_IN_NAME)
 

@@ -39,7 +39,7 @@ class Engine:
         self._waiting = deque(decode(data) for data in journal.entries(after=self._judged))
         self._submitted = self._judged + len(self._waiting)
         self._unsaved: list[tuple[int, bytes]] = []
-        self._journal_bytes = self._snapshot_bytes = 0
+        self._journal_bytes = 0
         self._snapshot_at = time.monotonic()
         self._journal_has_gap = False
         self._saving: Iterator[int] | None = None
@@ -83,10 +83,11 @@ class Engine:
         return outcome
 
     @contextmanager
-    def transaction(self, *, snapshot: bool = False) -> Iterator[None]:
+    def transaction(self, *, snapshot: bool = False, has_news: bool = True) -> Iterator[None]:
         """Commit the detector's progress together with whatever the block writes.
 
         A routine snapshot is spread over many commits, so that no alarm waits for all of it.
+        Inputs that were judged and gave no news are not worth a flush of the disk to themselves.
         """
         settled = self.ready and not self._waiting
         at_once = settled and (snapshot or self._journal_has_gap)
@@ -94,7 +95,7 @@ class Engine:
             self._begin_snapshot()
         unsaved, self._unsaved = self._unsaved, []
         try:
-            with self.database.transaction():
+            with self.database.transaction(flush=has_news or at_once or not settled):
                 if at_once or not self._journal_has_gap:
                     self._journal.append(unsaved, self._judged)
                 self._save_step()
@@ -109,10 +110,8 @@ class Engine:
             self._journal_has_gap = False
 
     def _begin_snapshot(self) -> None:
-        records = list(self.detector.snapshot())
-        self._journal_bytes, self._snapshot_bytes = 0, sum(len(record) for _, record in records)
-        self._snapshot_at = time.monotonic()
-        self._saving = self._journal.replace(records, self._judged)
+        self._journal_bytes, self._snapshot_at = 0, time.monotonic()
+        self._saving = self._journal.replace(list(self.detector.snapshot()), self._judged)
 
     def _save_step(self) -> None:
         if self._saving and not next(self._saving, 0):
@@ -120,7 +119,7 @@ class Engine:
 
     def _journal_is_long(self) -> bool:
         return (
-            self._journal_bytes > max(self._snapshot_bytes, SMALLEST_JOURNAL_BYTES)
+            self._journal_bytes > max(self.detector.size_bytes, SMALLEST_JOURNAL_BYTES)
             or time.monotonic() - self._snapshot_at > SNAPSHOT_S
         )
 

@@ -23,6 +23,8 @@ ROUND_S = 50
 REFRESH_S = 29
 SLOWEST_VISITS_PER_S = 20
 MOST_PER_STEP = 50
+GATHER_S = 0.5
+"""Visits that come together cost half as much, since their code stays in the processor's cache."""
 
 
 class StateMirror:
@@ -60,9 +62,9 @@ class StateMirror:
         if self._home_assistant_instance:
             self._retain(home_assistant.withdraw(key))
 
-    def take_roll(self) -> None:
+    def take_roll(self, devices: Iterable[DeviceKey]) -> None:
         """Notice new devices, which are shown at once."""
-        known = {*self._detector.devices, *self._announcer.latest}
+        known = {*devices, *self._announcer.latest}
         self.mark_changed(sorted(known - self._known))
         self._known = known
 
@@ -78,6 +80,8 @@ class StateMirror:
             self._shown.pop(key, None)
             written += self._visit(key, now)
             self._tell_home_assistant(key)
+        if self._visits_due < min(rate * GATHER_S, MOST_PER_STEP):
+            return written
         while self._visits_due >= 1 and self._known:
             self._visits_due -= 1
             self._round = self._round or deque(self._known)

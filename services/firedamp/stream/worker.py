@@ -32,7 +32,8 @@ log = logging.getLogger(__name__)
 alarm_log = logging.getLogger("firedamp.alarms")
 
 POLL_S = 0.1
-LINGER_S = 0.02
+LINGER_S = 0.04
+"""Lets a batch grow, since each has a fixed cost. It is most of an alarm's delay."""
 TICK_S = 1.0
 DISK_RETRY_S = 5.0
 RETAINED_ARRIVE_S = 1.0
@@ -101,7 +102,7 @@ class Worker:
             self._take_in(messages)
         outcome = self._engine.judge() if self._watching else Outcome([], [])
         self._record(outcome)
-        if messages or self._announcer.changed or self._unsaved_points or self._engine.is_saving:
+        if messages or self._has_news() or self._engine.is_saving:
             self._commit()
         self._announcer.send()
         for answer in outcome.answers:
@@ -151,8 +152,9 @@ class Worker:
         )
         if self._listened_since_connect_s >= RETAINED_ARRIVE_S and self._session.connected:
             self._announcer.reconcile()
-        self._states.take_roll()
-        self._monitor.gauge("devices", len(self._engine.detector.devices))
+        devices = self._engine.detector.devices
+        self._states.take_roll(devices)
+        self._monitor.gauge("devices", len(devices))
         behind = self._session.backlog >= BATCH_MESSAGES
         self._monitor.problem(
             "behind", "readings come faster than they are judged" if behind else None
@@ -193,11 +195,15 @@ class Worker:
             if not is_repeat
         ]
 
+    def _has_news(self) -> bool:
+        return self._announcer.changed or bool(self._unsaved_points)
+
     def _commit(self, *, snapshot: bool = False) -> None:
         if time.monotonic() < self._disk_retry_at and not snapshot:
             return
         try:
-            with self._engine.transaction(snapshot=snapshot), self._times.transaction():
+            progress = self._engine.transaction(snapshot=snapshot, has_news=self._has_news())
+            with progress, self._times.transaction():
                 save_notes(self._engine.database, self._notes)
                 self._announcer.save()
                 self._notifier.save()
