@@ -12,9 +12,9 @@ import orjson
 
 from firedamp.database import Database, DiskError
 from firedamp.readings import Readings
+from firedamp.steps import reduce_to_steps
 from firedamp.store.base import ALL_TIME, ROUTINE_MEASUREMENTS, Point, Span, StoreUnavailableError
 from firedamp.store.rows import format_fields
-from firedamp.store.steps import reduce_to_steps
 from firedamp_schemas.names import DeviceKey
 
 ROWS_PER_CHUNK = 2_000

@@ -7,6 +7,7 @@ import numpy as np
 from firedamp.analysis.history.reading import DeviceHistory, read_histories
 from firedamp.inventory import Inventory
 from firedamp.readings import Readings
+from firedamp.steps import reduce_to_steps
 from firedamp_schemas.names import DeviceKey
 
 
@@ -24,14 +25,8 @@ def histories_of(batches: Iterable[Readings], inventory: Inventory) -> list[Devi
 
     def averages(device: DeviceKey, start_ms: int, end_ms: int, step_ms: int) -> Readings:
         own = devices[device]
-        own = own[slice(*np.searchsorted(own.times, [start_ms, end_ms]))]
-        if not len(own):
-            return own
-        steps, firsts = np.unique(own.times // step_ms, return_index=True)
-        counts = np.add.reduceat(~np.isnan(own.values), firsts, dtype=np.int64)
-        sums = np.add.reduceat(np.nan_to_num(own.values), firsts)
-        means = sums / np.where(counts, counts, np.nan)
-        return Readings.of_device(device, own.channels, steps * step_ms, means)
+        within = own[slice(*np.searchsorted(own.times, [start_ms, end_ms]))]
+        return reduce_to_steps(device, [within], step_ms).mean
 
     span = int(whole.times[0]), int(whole.times[-1]) + 1
     return [each for each in read_histories(averages, sorted(devices), inventory, *span) if each]

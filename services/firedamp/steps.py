@@ -1,4 +1,4 @@
-"""Readings reduced to one row for each step of time, for a store that cannot do so quickly."""
+"""Readings reduced to one row for each step of time, where no database does it."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
