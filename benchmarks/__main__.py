@@ -8,6 +8,8 @@ BENCHMARKS = (
     "pipeline.fleet --devices 2000 --seconds 60",
     "pipeline.fleet --devices 5000 --seconds 600",
     "pipeline.fleet --devices 500 --seconds 60 --embedded",
+    "pipeline.fleet --devices 1000 --seconds 25 --embedded",
+    "pipeline.fleet --devices 2000 --seconds 25 --embedded",
     "commands",
     "detection",
     "clustering.speed --moa-jar .tools/moa/moa.jar",

@@ -1,5 +1,7 @@
 """The manual against the product."""
 
+import doctest
+import importlib
 import re
 import shlex
 import subprocess
@@ -72,3 +74,12 @@ def test_the_first_steps_lead_to_an_acknowledged_alarm(start_firedamp, tmp_path)
     up.wait_for_output("limit acknowledged on home/boiler")
     assert "co_ppm" in outputs[0]
     assert "co_ppm" in outputs[-1]
+
+
+@pytest.mark.parametrize(
+    "module", ["firedamp.phrases", "firedamp.formats.patterns", "firedamp.simulator.site"]
+)
+def test_the_examples_in_docstrings_hold(module):
+    result = doctest.testmod(importlib.import_module(module))
+    assert result.attempted
+    assert not result.failed

@@ -1,4 +1,5 @@
 import json
+import os
 import threading
 from contextlib import closing
 from datetime import time
@@ -99,6 +100,18 @@ def test_a_night_writes_its_figures_and_a_repeat_changes_nothing(plant):
     (plant.folder / "reports" / "lab" / first.runs[0].report).unlink()
     assert plant.job(2).scheduled().analysed == 1
     assert plant.everything() == before
+
+
+@pytest.mark.parametrize(("retention_days", "kept"), [(None, 4), (1.5, 2)])
+def test_old_reports_go_only_with_a_retention(plant, retention_days, kept):
+    plant.record(0, 4)
+    settings = Settings(retention_days=retention_days, nightly={"window_days": 1})
+    for day in range(1, 5):
+        now_ms = LAB.at(day * DAY + 3 * HOUR)
+        run = Job(settings, plant.store, plant.folder, now_ms).scheduled().runs[-1]
+        os.utime(plant.folder / "reports" / "lab" / run.report, (now_ms / 1000,) * 2)
+    assert len(list(plant.folder.glob("reports/lab/*_*.html"))) == kept
+    assert (plant.folder / "reports/lab/latest.html").exists()
 
 
 def test_missed_nights_are_caught_up_and_ids_stay(plant):

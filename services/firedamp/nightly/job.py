@@ -114,6 +114,9 @@ class Job:
         devices: Sequence[DeviceKey],
         choose: Callable[[Sequence[DeviceKey], Sequence[Span]], list[Span]],
     ) -> None:
+        if days := self._settings.retention_days:
+            folder = report.folder_of(self._directory, site)
+            report.delete_reports(folder, self._now_ms - round(days * DAY_MS))
         done = records.read_runs(self._store, site)
         names = read_gas_names(self._store, site)
         chosen = choose(devices, list(done))

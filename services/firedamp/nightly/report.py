@@ -49,3 +49,9 @@ def write_report(result: Result, path: Path, *, is_latest: bool) -> None:
             unfinished.replace(target)
     except OSError as error:
         raise FiredampError(f"cannot write {path}: {error.strerror}") from error
+
+
+def delete_reports(folder: Path, written_before_ms: int) -> None:
+    for path in folder.glob("*_*.html"):
+        if path.stat().st_mtime_ns < written_before_ms * 1_000_000:
+            path.unlink()

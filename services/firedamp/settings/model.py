@@ -87,7 +87,7 @@ class Settings(BaseSettings):
     )
     retention_days: PositiveFloat | None = Field(
         default=None,
-        description="Delete older readings and routine state. Without it, nothing is deleted.",
+        description="Delete older readings, routine state and reports. Default: keep all.",
     )
     outbox_limit_mb: PositiveFloat = Field(
         default=4096, description="How much may wait for the store before ingest takes no more."
