@@ -1,3 +1,4 @@
+import time
 from dataclasses import replace
 
 import pytest
@@ -113,6 +114,17 @@ def test_a_publish_that_the_broker_refuses_is_an_error(tmp_path):
         assert read_retained(server.address, ["#"]) == {"allowed": b"kept"}
         with pytest.raises(FiredampError, match="not authorized"):
             publish_retained(server.address, "forbidden", "lost")
+
+
+def test_a_stall_is_not_taken_for_the_end_of_the_retained_topics(mosquitto, monkeypatch):
+    def stall_once(_session, _timeout_s):
+        monkeypatch.undo()
+        time.sleep(1)
+        return []
+
+    publish_retained(mosquitto.address, "t", "kept")
+    monkeypatch.setattr(Session, "receive", stall_once)
+    assert read_retained(mosquitto.address, ["t"]) == {"t": b"kept"}
 
 
 def test_the_embedded_broker_refuses_mqtt_5_rather_than_hang():

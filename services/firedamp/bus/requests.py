@@ -18,12 +18,14 @@ def read_retained(broker: Broker, filters: Sequence[str]) -> dict[str, bytes]:
     payloads: dict[str, bytes] = {}
     with Session(broker, qos0_filters=filters) as session:
         session.connect()
-        deadline = time.monotonic() + _QUIET_S
-        while time.monotonic() < deadline:
+        asked_at = heard_at = time.monotonic()
+        # Only a poll made after the pause ends it, or a stall of this process would pass for one.
+        while asked_at < heard_at + _QUIET_S:
+            asked_at = time.monotonic()
             for message in session.receive(0.05):
                 payloads[message.topic] = message.payload
                 if message.retained:
-                    deadline = time.monotonic() + _QUIET_S
+                    heard_at = time.monotonic()
     return {topic: payload for topic, payload in payloads.items() if payload}
 
 
