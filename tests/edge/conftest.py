@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import trustme
 
-from support.processes import Process, free_port
+from support.processes import Process, free_port, is_listening
 from support.servers import Mosquitto
 
 
@@ -56,5 +56,6 @@ def secure_mosquitto(tmp_path):
     )
     logins = {"boiler": "s3crét", "sink": "sink"}
     with Mosquitto(tmp_path / "mosquitto", config, logins) as broker:
+        broker.wait_for(lambda: is_listening(port), "its TLS port to open")
         broker.tls_url = f"mqtts://localhost:{port}"
         yield broker

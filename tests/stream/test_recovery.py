@@ -60,7 +60,7 @@ def test_a_broker_that_lost_everything_gets_the_alarm_back(stream, bus, leaking,
     mosquitto.start()
     retained = wait_until(lambda: read_retained(mosquitto.address, [LEAK]), "the retained alarm")
     assert json.loads(retained[LEAK])["active"]
-    assert "the broker lost this session" in stream.output
+    stream.wait_for_output("the broker lost this session")
 
 
 def test_events_and_commands_reach_the_store(stream, leaking, mosquitto, tmp_path):

@@ -12,12 +12,15 @@ from support.waiting import wait_until
 
 FIREDAMP = (sys.executable, "-m", "firedamp")
 _handed_out = set()
+# Each test process has its own ports, since one that is handed out may not be bound for a while.
+_WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+_PORTS = range(10_000 + _WORKER, 32_000, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1")))
 
 
 def free_port():
     """A port below the range for outgoing connections, so none takes it during a restart."""
     while True:
-        port = random.SystemRandom().randrange(10_000, 32_000)
+        port = random.SystemRandom().choice(_PORTS)
         with socket.socket() as probe, suppress(OSError):
             probe.bind(("127.0.0.1", port))
             if port not in _handed_out:
