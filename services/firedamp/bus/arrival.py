@@ -2,8 +2,10 @@
 
 import time
 
+from firedamp_schemas.times import DAY_MS
+
 CATCH_UP_RATE = 0.05
-LONGEST_HELD_STEP_MS = 86_400_000
+LONGEST_HELD_STEP_MS = DAY_MS
 
 
 class ArrivalClock:

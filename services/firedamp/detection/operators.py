@@ -13,10 +13,10 @@ from firedamp.errors import FiredampError
 from firedamp_schemas.alarms import AlarmEvent, Change, Kind, Severity
 from firedamp_schemas.commands import Action, Command
 from firedamp_schemas.state import HarmlessMark, Maintenance
-from firedamp_schemas.times import DAY_MS, to_iso
+from firedamp_schemas.times import DAY_MS, MINUTE_MS, to_iso
 
 _USUAL_TEST_S, _LONGEST_TEST_S = 1800.0, 4 * 3600.0
-_TEST_GAS_CLEARS_MS = 15 * 60_000
+_TEST_GAS_CLEARS_MS = 15 * MINUTE_MS
 _KEPT_RECORDS = 20
 _MOST_MARKS = 20
 

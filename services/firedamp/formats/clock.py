@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from firedamp.formats.values import PayloadError, quoted
 from firedamp_schemas.names import DeviceKey
+from firedamp_schemas.times import DAY_MS
 
 EARLIEST_MS = 978_307_200_000
 """The start of 2001. Unset clocks count up from 1970, or from 2000 on an ESP32."""
@@ -22,7 +23,7 @@ NO_ZONE = -math.inf
 """Stands for a time that names no moment, since it has no offset."""
 
 _UNSET_2000_S = 946_684_800
-_LONGEST_GAP_MS = 86_400_000
+_LONGEST_GAP_MS = DAY_MS
 _SHIFTS_TRIED = 100
 _REMEMBERED_SINGLES = 256
 _REMEMBERED_ROWS = 100_000

@@ -16,10 +16,11 @@ from firedamp.messages import Message
 from firedamp_schemas import topics
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.readings import DeviceReport
+from firedamp_schemas.times import MINUTE_MS
 
 __all__ = ["Decoded", "Decoder", "TimeMemory"]
 
-BACKLOG_AGE_MS = 60_000
+BACKLOG_AGE_MS = MINUTE_MS
 MAX_TOPIC_LENGTH = 1_000
 _CACHED_ROUTES = 50_000
 

@@ -13,6 +13,7 @@ from firedamp.fingerprint.pattern import Floats
 from firedamp.nightly.result import drifts
 from firedamp.store.base import Span
 from firedamp_schemas.signatures import Signature
+from firedamp_schemas.times import MINUTE_MS
 
 Figure = dict[str, Any]
 
@@ -31,7 +32,7 @@ def timeline(findings: Findings, window: Span) -> Figure:
         "mode": "markers",
         "x": [each.start_ms for each in shown],
         "y": [_text(each.device.device) for each in shown],
-        "customdata": [[(each.end_ms - each.start_ms) / 60_000, each.height] for each in shown],
+        "customdata": [[(each.end_ms - each.start_ms) / MINUTE_MS, each.height] for each in shown],
         "marker": {"size": [round(4 + 3 * float(np.log10(each.height)), 1) for each in shown]},
         "opacity": 0.7,
         "hovertemplate": "%{y}, %{x}<br>%{customdata[0]:.1f} min, "

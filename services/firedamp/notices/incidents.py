@@ -7,8 +7,9 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from firedamp_schemas.alarms import AlarmEvent, Change, Kind, Severity
+from firedamp_schemas.times import DAY_MS
 
-REMEMBER_ENDED_MS = 86_400_000
+REMEMBER_ENDED_MS = DAY_MS
 _REMEMBERED_STEPS = 16
 _CALLS_FOR_ATTENTION = {Change.RAISED, Change.ESCALATED, Change.UNSHELVED, Change.IN_SERVICE}
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from firedamp.analysis.arrays import Floats, Integers, Mask
 from firedamp.analysis.history.baseline import runs_of
+from firedamp_schemas.times import HOUR_MS
 
 EXPOSED_ABOVE = 6
 """For two readings in a row on one channel."""
@@ -16,7 +17,7 @@ _DEEP_TROUGH = 20
 _RECOVERY_MS = 30_000
 """Puffs that come faster than a sensor recovers are one exposure."""
 _WEAK_JOINS_WITHIN_MS = 120_000
-_SLOWEST_RISE_MS = 6 * 3_600_000
+_SLOWEST_RISE_MS = 6 * HOUR_MS
 """What takes longer to reach half its height is drift."""
 
 
