@@ -1,10 +1,12 @@
 """MQTT through paho."""
 
 import random
+import socket
 import ssl
 import threading
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import paho.mqtt.client as mqtt
@@ -25,7 +27,9 @@ from firedamp_edge.core.transport import (
 
 _MAX_QUEUED = 200
 _MAX_RECEIPTS = 1000
+_POLL_S = 0.25
 _CLOSE_S = 3
+_HUNG_UP = "the broker hung up; does this port need mqtts:// or a client certificate?"
 
 
 def _tls_context(broker: Broker) -> ssl.SSLContext:
@@ -37,6 +41,15 @@ def _tls_context(broker: Broker) -> ssl.SSLContext:
         files = ", ".join(filter(None, (broker.ca_file, broker.cert_file, broker.key_file)))
         raise ConfigError(f"the certificates cannot be loaded ({files}): {error}") from None
     return context
+
+
+def _hang_up(link: socket.socket) -> None:
+    """Leave without a DISCONNECT, so that the will is the one and last `offline`."""
+    link.settimeout(_CLOSE_S)
+    link.shutdown(socket.SHUT_WR)
+    # Closing with unread data resets the link, which can discard the last readings sent.
+    while link.recv(4096):
+        pass
 
 
 class PahoTransport(Transport):
@@ -56,7 +69,6 @@ class PahoTransport(Transport):
         self._last_sent: mqtt.MQTTMessageInfo | None = None
         self._connections = 0
         self._client = self._new_client()
-        self._ended = threading.Event()
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._keep_connected, name="mqtt", daemon=True)
 
@@ -66,7 +78,6 @@ class PahoTransport(Transport):
 
     def __exit__(self, *_: object) -> None:
         self._closing.set()
-        self._ended.set()
         self._thread.join(_CLOSE_S)
 
     def poll(self) -> list[bytes]:
@@ -97,8 +108,9 @@ class PahoTransport(Transport):
         client.on_connect = self._on_connect
         client.on_subscribe = self._on_subscribe
         client.on_message = self._on_message
-        client.on_disconnect = self._on_disconnect
         client.on_publish = lambda *_: self._wake()
+        # With this set, `publish` only queues, and one thread alone touches the socket.
+        client.on_socket_register_write = lambda *_: None
         return client
 
     def _keep_connected(self) -> None:
@@ -114,44 +126,38 @@ class PahoTransport(Transport):
                 return
 
     def _hold_connection(self) -> None:
-        self._ended.clear()
         client = self._client = self._new_client()
         try:
             client.connect(self._broker.host, self._broker.port, KEEPALIVE_S)
+            self._converse(client)
         except (OSError, ValueError) as error:
-            self._end(describe(error))
-            return
-        client.loop_start()
-        if not self._closing.is_set():
-            self._ended.wait()
-        if self._closing.is_set() and self._announces:
-            # A clean disconnect cancels the will. QoS 0 does not queue behind the readings.
-            client.publish(self._broker.status_topic, "offline", retain=True)
+            self.condition.set(describe(error))
         self.connection = 0
-        client.disconnect()
-        client.loop_stop()
-
-    def _end(self, problem: str) -> None:
-        self.connection = 0
-        if not self._ended.is_set():
-            self.condition.set(problem)
-            self._ended.set()
         self._wake()
+        if isinstance(link := client.socket(), socket.socket):
+            with link, suppress(OSError):
+                if self._closing.is_set():
+                    client.loop_write()
+                    _hang_up(link)
+
+    def _converse(self, client: mqtt.Client) -> None:
+        # Not on paho's own thread: `loop_stop` raises if that thread ends at the same moment.
+        while not self._closing.is_set():
+            if client.loop(_POLL_S) != mqtt.MQTT_ERR_SUCCESS:
+                raise ConnectionError("the connection was lost" if self.connection else _HUNG_UP)
 
     def _on_connect(self, client: mqtt.Client, _: Any, __: Any, code: ReasonCode, ___: Any) -> None:
         if code.getName() in {"Not authorized", "Bad user name or password"}:
-            self._end(BAD_LOGIN)
-        elif code.is_failure:
-            self._end(f"the broker refuses the connection: {code}")
-        else:
-            client.subscribe(self._broker.receipt_topic)
+            raise ConnectionError(BAD_LOGIN)
+        if code.is_failure:
+            raise ConnectionError(f"the broker refuses the connection: {code}")
+        client.subscribe(self._broker.receipt_topic)
 
     def _on_subscribe(
         self, client: mqtt.Client, _: Any, __: int, codes: list[ReasonCode], ___: Any
     ) -> None:
         if codes[0].is_failure:
-            self._end(NO_RECEIPTS)
-            return
+            raise ConnectionError(NO_RECEIPTS)
         if self._announces:
             client.publish(self._broker.status_topic, "online", qos=1, retain=True)
         self._last_sent = None
@@ -164,9 +170,3 @@ class PahoTransport(Transport):
         if not message.retain:  # A retained receipt would carry an old time.
             self._receipts.append(bytes(message.payload))
             self._wake()
-
-    def _on_disconnect(self, *_: Any) -> None:
-        if self.connection:
-            self._end("the connection was lost")
-        else:
-            self._end("the broker hung up; does this port need mqtts:// or a client certificate?")
