@@ -124,6 +124,7 @@ def worked(stack):
     stored(stack, "SELECT rejected FROM health WHERE rejected > 0")
     stored(stack, "SELECT calibration_days FROM device_state")
     stored(stack, LIVE_LEAK)
+    stack.leaking_ms = now_ms()  # The demo's leak may be over by the time a later test runs.
     return stack
 
 
@@ -196,13 +197,13 @@ def test_the_leak_rule_is_false_before_the_leak_and_true_during_it(worked, sourc
     stored(worked, "SELECT * FROM alarm_event WHERE kind = 'leak' AND device = 'boiler-1'")
     assert not source.evaluate("firedamp-leak", began_ms - 1).get(leaking)
     assert source.evaluate("firedamp-leak", began_ms)[leaking]
-    now = source.evaluate("firedamp-leak", now_ms())
-    assert now[leaking]
-    assert now["hall-1", "plant"] is False  # Its leak is over.
+    later = source.evaluate("firedamp-leak", worked.leaking_ms)
+    assert later[leaking]
+    assert later["hall-1", "plant"] is False  # Its leak is over.
 
 
 def test_the_fleet_shows_the_standing_alarms_alone(worked, source):
-    rows = source.dashboard_rows(DASHBOARDS["fleet"], now_ms(), {})
+    rows = source.dashboard_rows(DASHBOARDS["fleet"], worked.leaking_ms, {})
     standing = {(row["device"], row["kind"]) for row in rows["Standing alarms A"]}
     assert {("boiler-1", "leak"), ("hall-3", "fault"), ("hall-4", "drift")} <= standing
     assert ("hall-1", "leak") not in standing
