@@ -70,12 +70,16 @@ class FakeSink(Transport):
         self.connection = 1
         self.is_running = True
         self.tells_time = True
+        self.round_trip_ms = 0
+        self.backlog_sent_ms = []
         self.loses = lambda: False
         self.published = []
         self.stored = {}
         self.receipts = []
 
-    def publish(self, payload):
+    def publish(self, payload, is_backlog):
+        if is_backlog:
+            self.backlog_sent_ms.append(self.time.true_ms)
         message = json.loads(payload)
         self.published.append(message)
         if not self.is_running or self.loses():
@@ -93,8 +97,8 @@ class FakeSink(Transport):
         receipts, self.receipts = self.receipts, []
         return receipts
 
-    def is_idle(self):
-        return True
+    def is_sending_backlog(self):
+        return any(self.time.true_ms < at + self.round_trip_ms for at in self.backlog_sent_ms[-1:])
 
 
 class Stopwatch(Sensor):

@@ -1,5 +1,6 @@
 import errno
 import random
+from itertools import pairwise
 
 import pytest
 
@@ -51,6 +52,17 @@ def test_after_an_outage_live_readings_go_first_and_then_the_backlog_in_order():
     assert min(first) >= 995
     assert [value for rows in rest for value in rows if value < 995] == list(range(995))
     assert not bench.disk.files
+
+
+def test_a_slow_and_busy_line_carries_the_backlog_one_segment_at_a_time():
+    bench = Bench(batch_s=0)
+    bench.sink.round_trip_ms = 3000
+    bench.go_offline()
+    bench.run(1000)
+    bench.go_online()
+    bench.run(60)
+    assert bench.stored() == list(range(1060))
+    assert {later - earlier for earlier, later in pairwise(bench.sink.backlog_sent_ms)} == {3000}
 
 
 def test_a_broker_that_takes_messages_for_a_dead_sink_is_not_delivery_and_is_not_flooded():

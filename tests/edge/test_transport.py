@@ -1,6 +1,7 @@
-"""How the Pi's connection ends, against both brokers that Firedamp is used with."""
+"""The Pi's connection, against real brokers."""
 
 import random
+import signal
 import time
 
 import pytest
@@ -46,3 +47,22 @@ def test_a_stop_sends_the_last_reading_and_one_offline(port, write_config, monke
         for _ in range(STOPS):
             send_and_stop(broker, sink, chance)
         assert sink.statuses == ["online", "offline"] * STOPS
+
+
+def test_backlog_waits_only_for_backlog_on_the_same_connection(mosquitto, write_config):
+    broker = Settings(write_config(mosquitto.url)).broker
+    with PahoTransport(broker, wake=lambda: None) as transport:
+        wait_until(lambda: transport.connection, "the connection")
+        transport.publish(b"old", is_backlog=True)
+        wait_until(lambda: not transport.is_sending_backlog(), "the acknowledgement")
+
+        mosquitto.signal(signal.SIGSTOP)
+        transport.publish(b"live")
+        assert not transport.is_sending_backlog()
+        transport.publish(b"old", is_backlog=True)
+        assert transport.is_sending_backlog()
+
+        mosquitto.kill()
+        mosquitto.start()
+        wait_until(lambda: transport.connection > 1, "the next connection")
+        assert not transport.is_sending_backlog()

@@ -54,7 +54,7 @@ class Sink(Transport):
         self.pending = []
         self.rows = 0
 
-    def publish(self, payload):
+    def publish(self, payload, is_backlog):
         message = json.loads(payload)
         self.rows += len(message["rows"])
         self.pending.append((time.now_ms + 3000, json.dumps({"ids": [message["id"]]})))
@@ -64,8 +64,8 @@ class Sink(Transport):
         del self.pending[: len(due)]
         return due
 
-    def is_idle(self):
-        return True
+    def is_sending_backlog(self):
+        return False
 
 
 def boot():

@@ -138,7 +138,7 @@ class Delivery:
             except OSError as error:
                 self._storage_failed(error)
         if self._connection:
-            self._publish(self._batch_place, self._sampler.channels, rows, self._faults())
+            self._publish(self._batch_place, self._sampler.channels, rows, is_backlog=False)
         if self._seal_after_batch:
             self._seal_after_batch = False
             self._spool.seal()
@@ -153,12 +153,14 @@ class Delivery:
         return faults
 
     def _send_backlog(self, now_ms: int) -> None:
-        """Send one segment, and only on an idle line, so that live readings never queue for long.
+        """Send one segment once the last is through, so that live readings never queue for long.
+
+        Waiting for an idle line would not do: live readings can keep it busy for good.
 
         While the sink is silent, one segment at ever longer intervals probes for it. More would
         only fill the broker's queue with copies.
         """
-        if not self._transport.is_idle():
+        if self._transport.is_sending_backlog():
             return
         for segment in self._spool.segments[: self._window if self._sink_answers else 1]:
             sent_ms = self._spool.sent_ms.get(segment)
@@ -174,7 +176,7 @@ class Delivery:
                 self._sink.set("a receipt is overdue; readings wait in the spool")
             channels, runs = self._spool.unsettled(segment)
             for first, rows in runs:
-                self._publish((segment, first), channels, rows, None)
+                self._publish((segment, first), channels, rows, is_backlog=True)
             return
 
     def _publish(
@@ -182,11 +184,11 @@ class Delivery:
         place: tuple[str, int] | None,
         channels: list[str],
         rows: list[bytes],
-        faults: dict[str, str] | None,
+        is_backlog: bool,
     ) -> None:
         message: dict[str, object] = {"channels": channels, "ranges": self._sampler.ranges}
-        if faults is not None:
-            message["faults"] = faults
+        if not is_backlog:
+            message["faults"] = self._faults()
         if place:
             segment, first = place
             if self._clock.offset_ms is None:
@@ -200,7 +202,8 @@ class Delivery:
             # The id says which rows it delivers, so even a very late receipt is understood.
             question = ASK_TIME if self._clock.wants_time() else ""
             message["id"] = f"{segment}:{first}:{end}{question}"
-        self._transport.publish(to_json(message)[:-1] + b',"rows":[' + b",".join(rows) + b"]}")
+        payload = to_json(message)[:-1] + b',"rows":[' + b",".join(rows) + b"]}"
+        self._transport.publish(payload, is_backlog)
 
     def _take_receipt(self, payload: bytes) -> None:
         places, sink_ms = _read_receipt(payload)

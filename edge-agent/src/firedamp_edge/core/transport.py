@@ -24,10 +24,10 @@ class Transport:
         """Keep the connection going, and return the receipts that have arrived."""
         raise NotImplementedError
 
-    def publish(self, payload: bytes) -> None:
+    def publish(self, payload: bytes, is_backlog: bool = False) -> None:
         """Send readings at QoS 1, or drop them if offline or congested."""
         raise NotImplementedError
 
-    def is_idle(self) -> bool:
-        """Whether a new message would go out without queueing behind others."""
+    def is_sending_backlog(self) -> bool:
+        """Whether the broker has yet to acknowledge the latest message of backlog."""
         raise NotImplementedError

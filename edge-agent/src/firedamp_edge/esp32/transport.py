@@ -74,7 +74,8 @@ class SocketTransport(Transport):
         """The socket, or TLS on top of it, once it has connected."""
         self._reader = packets.Reader()
         self._outgoing: list[bytes] = []
-        self._unacknowledged = 0
+        self._backlog_id = 0
+        """The packet id of the latest message of backlog, until it is acknowledged."""
         self._heard_ms = self._pinged_ms = self._time.uptime_ms()
 
     def poll(self) -> list[bytes]:
@@ -89,16 +90,18 @@ class SocketTransport(Transport):
             self._fail(error)
         return receipts
 
-    def publish(self, payload: bytes) -> None:
+    def publish(self, payload: bytes, is_backlog: bool = False) -> None:
         if self.connection and sum(map(len, self._outgoing)) < _MAX_QUEUED_BYTES:
             self._queue_message(self._broker.readings_topic, payload, retain=False)
+            if is_backlog:
+                self._backlog_id = self._packet_id
             try:
                 self._write()
             except OSError as error:
                 self._fail(error)
 
-    def is_idle(self) -> bool:
-        return not self._unacknowledged
+    def is_sending_backlog(self) -> bool:
+        return bool(self._backlog_id)
 
     def _next_packet_id(self) -> int:
         self._packet_id = self._packet_id % 65_535 + 1
@@ -106,7 +109,6 @@ class SocketTransport(Transport):
 
     def _queue_message(self, topic: str, payload: bytes, retain: bool) -> None:
         self._outgoing.append(packets.publish(self._next_packet_id(), topic, payload, retain))
-        self._unacknowledged += 1
 
     def _open(self, now_ms: int) -> None:
         if now_ms >= self._look_up_at_ms:
@@ -176,8 +178,8 @@ class SocketTransport(Transport):
             for kind, body in self._reader.feed(data):
                 if kind == packets.PUBLISH:
                     receipts.append(packets.payload_of(body))
-                elif kind == packets.PUBACK:
-                    self._unacknowledged -= 1
+                elif kind == packets.PUBACK and int.from_bytes(body, "big") == self._backlog_id:
+                    self._backlog_id = 0
                 elif kind == packets.CONNACK:
                     self._on_connack(body)
                 elif kind == packets.SUBACK:

@@ -66,7 +66,8 @@ class PahoTransport(Transport):
         self._wake = wake
         self._announces = announces
         self._receipts: deque[bytes] = deque(maxlen=_MAX_RECEIPTS)
-        self._last_sent: mqtt.MQTTMessageInfo | None = None
+        self._last_backlog: dict[int, mqtt.MQTTMessageInfo] = {}
+        """Under its connection's number, as no later connection will acknowledge it."""
         self._connections = 0
         self._client = self._new_client()
         self._closing = threading.Event()
@@ -83,15 +84,15 @@ class PahoTransport(Transport):
     def poll(self) -> list[bytes]:
         return [self._receipts.popleft() for _ in range(len(self._receipts))]
 
-    def publish(self, payload: bytes) -> None:
-        if self.connection:
+    def publish(self, payload: bytes, is_backlog: bool = False) -> None:
+        if connection := self.connection:
             sent = self._client.publish(self._broker.readings_topic, payload, qos=1)
-            if sent.rc == mqtt.MQTT_ERR_SUCCESS:
-                self._last_sent = sent
+            if is_backlog and sent.rc == mqtt.MQTT_ERR_SUCCESS:
+                self._last_backlog = {connection: sent}
 
-    def is_idle(self) -> bool:
-        sent = self._last_sent
-        return sent is None or sent.rc != mqtt.MQTT_ERR_SUCCESS or sent.is_published()
+    def is_sending_backlog(self) -> bool:
+        sent = self._last_backlog.get(self.connection)
+        return sent is not None and sent.rc == mqtt.MQTT_ERR_SUCCESS and not sent.is_published()
 
     def _new_client(self) -> mqtt.Client:
         broker = self._broker
@@ -160,7 +161,6 @@ class PahoTransport(Transport):
             raise ConnectionError(NO_RECEIPTS)
         if self._announces:
             client.publish(self._broker.status_topic, "online", qos=1, retain=True)
-        self._last_sent = None
         self._connections += 1
         self.condition.set(None)
         self.connection = self._connections
