@@ -47,13 +47,13 @@ def board(tmp_path):
 def switch_on(board):
     with ExitStack() as stack:
 
-        def start(broker, speed=10, heap="300K", **settings):
+        def start(broker, speed=10, **settings):
             wifi = {"ssid": "plant", "ntp_host": "stand-in"}
             config = {"site": "plant", "device": "boiler", "wifi": wifi, "sensor": SENSORS}
             (board / "firedamp.json").write_text(json.dumps(config | {"broker": broker} | settings))
             env = {"MICROPYPATH": f"{BOARD}:lib:.frozen", "BOARD_SPEED": str(speed)}
-            # Objects are twice a board's size here, so 300K is about 150 kB of an ESP32's heap.
-            command = [find_program("micropython"), "-X", f"heapsize={heap}", "main.py"]
+            # Objects are twice a board's size here, so this is about 150 kB of an ESP32's heap.
+            command = [find_program("micropython"), "-X", "heapsize=300K", "main.py"]
             return stack.enter_context(Process(command, board / "console.log", env, board))
 
         yield start
@@ -61,9 +61,7 @@ def switch_on(board):
 
 def test_through_a_broker_outage_and_past_packet_id_65535(mosquitto, switch_on):
     with Sink(mosquitto.port, ids_per_receipt=50) as sink:
-        # At thousands of readings a second, a short stall of the sink would fill the usual spool.
-        room = {"heap": "2M", "spool": {"max_megabytes": 16}}
-        esp32 = switch_on({"url": mosquitto.url}, speed=8, interval_s=0.001, batch_s=0, **room)
+        esp32 = switch_on({"url": mosquitto.url}, speed=8, interval_s=0.001, batch_s=0)
         esp32.wait_for(lambda: sink.count > 1000, "the first messages")
         mosquitto.kill()
         esp32.wait_for_output("the connection was refused")
