@@ -53,6 +53,9 @@ class FakeDisk(Storage):
     def remove(self, name):
         del self.files[name]
 
+    def rename(self, name, new_name):
+        self.files[new_name] = self.files.pop(name)
+
     def sync(self, force=False):
         self.synced = self.sizes()
 

@@ -14,7 +14,8 @@ from pathlib import Path
 import pytest
 
 from edge.sink import Sink
-from firedamp_edge.core.spool import Spool, to_json
+from firedamp_edge.core.spool import Spool
+from firedamp_edge.core.spool_format import to_json
 from firedamp_edge.pi import check, clock
 from firedamp_edge.pi.cli import main
 from firedamp_edge.pi.service import SEGMENT_BYTES

@@ -110,13 +110,14 @@ def test_damage_costs_only_the_lines_that_it_touches():
     bench.go_offline()
     bench.run(50)
     ((name, data),) = bench.disk.files.items()
-    bench.disk.files = {name: data.replace(b",20.0]", b",99.0]"), "notes.txt": b"mine"}
+    damaged = data.replace(b",20.0]", b",99.0]")
+    bench.disk.files = {name: damaged, "notes.txt": b"mine"}
     bench.restart()
     bench.go_online()
     bench.run(20)
     assert bench.stored() == [n for n in range(70) if n != 20]
     assert bench.sink.published[-1]["faults"]["spool"].startswith("1 readings were lost")
-    assert bench.disk.files == {"notes.txt": b"mine"}
+    assert bench.disk.files == {f"{name}.unreadable": damaged, "notes.txt": b"mine"}
 
 
 def test_a_passing_read_error_loses_nothing():

@@ -8,7 +8,7 @@ import pytest
 
 from edge.sink import Sink
 from firedamp.bus.embedded import EmbeddedBroker
-from firedamp_edge.core.spool import to_json
+from firedamp_edge.core.spool_format import to_json
 from firedamp_edge.pi.settings import Settings
 from firedamp_edge.pi.transport import PahoTransport
 from support.processes import free_port

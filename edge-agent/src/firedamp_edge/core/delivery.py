@@ -9,7 +9,8 @@ import json
 from firedamp_edge.core.clock import Clock
 from firedamp_edge.core.log import Condition, describe, log
 from firedamp_edge.core.sampling import Sampler
-from firedamp_edge.core.spool import Spool, to_json
+from firedamp_edge.core.spool import Spool
+from firedamp_edge.core.spool_format import to_json
 from firedamp_edge.core.transport import Transport
 
 ASK_TIME = "?time"
@@ -50,7 +51,7 @@ class Delivery:
 
         self._storage = Condition("spool")
         self._failure_stands_until_ms = 0
-        self._lost = 0
+        self._loss = ""
         self._loss_stands_until_ms = 0
 
     def add(self, uptime_ms: int, values: list[float | None], send_by_ms: int) -> None:
@@ -100,17 +101,15 @@ class Delivery:
     def _review_spool(self, now_ms: int) -> None:
         if now_ms >= self._failure_stands_until_ms:
             self._storage.set(None)
-        if self._spool.lost != self._lost:
-            self._lost, self._loss_stands_until_ms = self._spool.lost, now_ms + _LOSS_STANDS_MS
-            log(f"spool: {self._loss()}")
+        loss = _describe_loss(self._spool)
+        if loss != self._loss:
+            self._loss, self._loss_stands_until_ms = loss, now_ms + _LOSS_STANDS_MS
+            log(f"spool: {loss}")
 
     def _storage_failed(self, error: OSError) -> None:
         self._failure_stands_until_ms = self._clock.uptime_ms() + _FAILURE_STANDS_MS
         cause = getattr(error, "strerror", None) or describe(error)  # Without the segment's name.
         self._storage.set(f"readings cannot be kept for an outage: {cause}")
-
-    def _loss(self) -> str:
-        return f"{self._lost} readings were lost, as the spool was full or damaged"
 
     def _notice_connection(self, now_ms: int) -> None:
         if self._transport.connection == self._connection:
@@ -149,7 +148,7 @@ class Delivery:
         if self._storage.problem:
             faults["spool"] = self._storage.problem
         elif now_ms < self._loss_stands_until_ms:
-            faults["spool"] = self._loss()
+            faults["spool"] = self._loss
         return faults
 
     def _send_backlog(self, now_ms: int) -> None:
@@ -218,6 +217,15 @@ class Delivery:
         self._seal_after_batch |= any(first < end for _, first, end in places)
         for segment, first, end in places:
             self._spool.settle(segment, first, end)
+
+
+def _describe_loss(spool: Spool) -> str:
+    losses = []
+    if spool.lost:
+        losses.append(f"{spool.lost} readings were lost, as the spool was full or damaged")
+    if spool.set_aside:
+        losses.append(f"{spool.set_aside} spool files cannot be read, and are kept on the device")
+    return "; ".join(losses)
 
 
 def _read_receipt(payload: bytes) -> tuple[list[tuple[str, int, int]], int]:

@@ -1,8 +1,7 @@
 """The readings that the sink has not yet receipted, in files that survive a power cut.
 
 The spool is a row of segments. A segment is a file that is only appended to, and is deleted when
-all its rows have receipts. Each line is a CRC-32 and some JSON: first the channels, then the rows.
-A cut can therefore tear only the last line, and damage costs only the lines that it touches.
+all its rows have receipts. One with damage is set aside then instead.
 
 A segment is named `<number>-<run>`. Its run is random, so names are never reused. While the clock
 is unset the name ends in `-<boot>`, and rows carry that boot's uptime in place of a date.
@@ -13,9 +12,18 @@ import errno
 import json
 import os
 
+from firedamp_edge.core.spool_format import (
+    SET_ASIDE,
+    current_version,
+    file_name,
+    frame,
+    parse_name,
+    read_records,
+    read_segment,
+    to_json,
+)
+
 BLOCK_BYTES = 4096
-_SUFFIX = ".spool1"
-"""Ends in the version of the format."""
 _OFFSETS = "offsets.clock1"
 
 
@@ -34,23 +42,12 @@ class Storage:
     def remove(self, name: str) -> None:
         raise NotImplementedError
 
+    def rename(self, name: str, new_name: str) -> None:
+        raise NotImplementedError
+
     def sync(self, force: bool = False) -> None:
         """Make appends safe from a power cut. Unless forced, flash may put that off a while."""
         raise NotImplementedError
-
-
-def to_json(value: object) -> bytes:
-    return json.dumps(value, separators=(",", ":")).encode()
-
-
-def _frame(record: bytes) -> bytes:
-    return f"{binascii.crc32(record):08x} ".encode() + record + b"\n"
-
-
-def _records(data: bytes) -> list[bytes]:
-    """The record on each whole line; empty where the line is damaged."""
-    lines = data.split(b"\n")[:-1]
-    return [line[9:] if _frame(line[9:])[:-1] == line else b"" for line in lines]
 
 
 def _boot_of(segment: str) -> str:
@@ -71,6 +68,7 @@ class _Progress:
 
     def __init__(self, rows: int) -> None:
         self.rows = rows
+        self.is_damaged = False
         self._settled = 0
 
     def settle(self, first: int, end: int) -> None:
@@ -92,12 +90,13 @@ class Spool:
         self._run = binascii.hexlify(os.urandom(6)).decode()
         self._progress: dict[str, _Progress] = {}
         self._offsets: dict[str, int] = {}
+        self._sizes: dict[str, int] = {}
+        self._old_versions: dict[str, int] = {}
+        self.set_aside = 0
+        """Files that are damaged, or from a later version. They stay for a person to look at."""
         files = storage.sizes()
-        self._sizes = {
-            name[: -len(_SUFFIX)]: size
-            for name, size in files.items()
-            if name.endswith(_SUFFIX) and name.split("-")[0].isdigit()
-        }
+        for name, size in files.items():
+            self._take_stock(name, size)
         self.segments = sorted(self._sizes)
         """Oldest first."""
         self.open_segment: str | None = None
@@ -110,9 +109,25 @@ class Spool:
         if _OFFSETS in files:
             self._load_offsets()
 
+    def _take_stock(self, name: str, size: int) -> None:
+        parsed = parse_name(name)
+        if parsed is None:
+            return
+        segment, version = parsed
+        if not version:
+            self.set_aside += 1
+            return
+        self._sizes[segment] = size
+        if version != current_version():
+            self._old_versions[segment] = version
+
+    def _version_of(self, segment: str) -> int:
+        return self._old_versions.get(segment, current_version())
+
     def _load_offsets(self) -> None:
-        if any(map(_boot_of, self.segments)):
-            for record in filter(None, _records(self._storage.read(_OFFSETS))):
+        # A file that is set aside may need its offset too.
+        if self.set_aside or any(map(_boot_of, self.segments)):
+            for record in filter(None, read_records(self._storage.read(_OFFSETS))):
                 self._offsets.update(json.loads(record))
             return
         try:
@@ -124,7 +139,7 @@ class Spool:
         """Whether a row may join the open segment."""
         name = self.open_segment
         return name is not None and (
-            _boot_of(name) == boot and self._sizes[name] + len(_frame(row)) <= self._segment_bytes
+            _boot_of(name) == boot and self._sizes[name] + len(frame(row)) <= self._segment_bytes
         )
 
     def seal(self) -> None:
@@ -133,14 +148,14 @@ class Spool:
 
     def append(self, channels: list[str], row: bytes, boot: str) -> tuple[str, int]:
         """Keep a row, and return its segment and its place there. `boot` is empty for a date."""
-        data = _frame(row)
+        data = frame(row)
         name = self.open_segment
         if name is None:
             self._number += 1
             name = f"{self._number:010d}-{self._run}" + (boot and "-" + boot)
-            data = _frame(to_json(channels)) + data
+            data = frame(to_json(channels)) + data
         self.open_segment = None  # Nothing may follow a write that fails half-way.
-        self._storage.append(name + _SUFFIX, data)
+        self._storage.append(file_name(name, current_version()), data)
         self.open_segment = name
         if name not in self._sizes:
             self.segments.append(name)
@@ -176,21 +191,28 @@ class Spool:
     def _remove(self, segment: str) -> None:
         self.segments.remove(segment)
         self.used_bytes -= _in_blocks(self._sizes.pop(segment))
-        self._progress.pop(segment, None)
+        progress = self._progress.pop(segment, None)
         self.sent_ms.pop(segment, None)
         if segment == self.open_segment:
             self.seal()
-        self._storage.remove(segment + _SUFFIX)
+        name = file_name(segment, self._version_of(segment))
+        if progress and progress.is_damaged:
+            self._storage.rename(name, name + SET_ASIDE)
+            self.set_aside += 1
+        else:
+            self._storage.remove(name)
 
     def _load(self, segment: str) -> tuple[list[str], list[bytes], _Progress]:
+        version, exists = self._version_of(segment), True
         try:
-            records = _records(self._storage.read(segment + _SUFFIX)) or [b""]
+            records = read_segment(self._storage.read(file_name(segment, version)), version)
         except OSError as error:
             if error.errno not in (errno.ENOENT, errno.EIO):
                 raise  # It may well be readable later.
-            records = [b"", b""]
-        header, rows = records[0], records[1:]
+            records, exists = [b"", b""], error.errno != errno.ENOENT
+        header, rows = records[0] if records else b"", records[1:]
         progress = self._progress.setdefault(segment, _Progress(len(rows)))
+        progress.is_damaged = exists and not all(records)
         # Rows mean nothing without their channels; and a file may have lost its end.
         rows = (rows[: progress.rows] if header else []) + [b""] * progress.rows
         rows = rows[: progress.rows]
@@ -240,5 +262,5 @@ class Spool:
         self._offsets = offsets
         if needed:
             # The newline parts this record from a torn one.
-            self._storage.append(_OFFSETS, b"\n" + _frame(to_json(offsets)))
+            self._storage.append(_OFFSETS, b"\n" + frame(to_json(offsets)))
             self._storage.sync(force=True)

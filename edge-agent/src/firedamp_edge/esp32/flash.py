@@ -64,6 +64,10 @@ class FlashStorage(Storage):
         if self._written(name):
             os.remove(self._path(name))
 
+    def rename(self, name: str, new_name: str) -> None:
+        self.sync(force=True)
+        os.rename(self._path(name), self._path(new_name))
+
     def sync(self, force: bool = False) -> None:
         now_ms = self._time.uptime_ms()
         for name in sorted(self._held):

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from firedamp_edge.core.clock import Clock
 from firedamp_edge.core.config import Broker
 from firedamp_edge.core.sampling import Sampler
-from firedamp_edge.core.spool import to_json
+from firedamp_edge.core.spool_format import to_json
 from firedamp_edge.core.transport import BAD_LOGIN
 from firedamp_edge.pi.settings import Settings
 from firedamp_edge.pi.transport import PahoTransport

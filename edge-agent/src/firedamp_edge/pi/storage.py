@@ -49,6 +49,10 @@ class DiskStorage(Storage):
         self._unsynced.discard(name)
         (self._folder / name).unlink(missing_ok=True)
 
+    def rename(self, name: str, new_name: str) -> None:
+        self._unsynced.discard(name)
+        (self._folder / name).rename(self._folder / new_name)
+
     def sync(self, force: bool = False) -> None:
         while self._unsynced:
             with (self._folder / self._unsynced.pop()).open("rb") as file:
