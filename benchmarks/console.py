@@ -17,9 +17,10 @@ from tempfile import TemporaryDirectory
 import httpx
 import psutil
 
+from firedamp.alarms.panel import AlarmPanel
 from firedamp.detection.config import DetectionConfig
-from firedamp.detection.detector import Detector
-from firedamp.runtime.health import Monitor, now_ms
+from firedamp.domain.time import now_ms
+from firedamp.runtime.health import Monitor
 from firedamp.runtime.service import background
 from firedamp.settings import Settings
 from firedamp.simulator.device import Zone
@@ -77,32 +78,32 @@ def troubled_site(devices: int) -> Site:
     return Site(1, zones, events, name="works", start_ms=now_ms() - 3_600_000, interval_s=10)
 
 
-def judge(site: Site, store: Store) -> Detector:
+def judge(site: Site, store: Store) -> AlarmPanel:
     """Store an hour as the stream service would, and a day at 1 Hz of the charted device."""
-    detector = Detector(DetectionConfig(), site.inventory)
+    panel = AlarmPanel(DetectionConfig(), site.inventory)
     hour = site.readings(site.start_ms, site.at(HOUR))
     store.write_readings(hour)
     for minute in range(60):
         start_ms, end_ms = site.at(minute * MINUTE), site.at((minute + 1) * MINUTE)
-        events = detector.observe(hour[(start_ms <= hour.times) & (hour.times < end_ms)])
-        events += detector.tick(end_ms, MINUTE)
-        states = map(detector.state, detector.devices)
+        events = panel.observe(hour[(start_ms <= hour.times) & (hour.times < end_ms)])
+        events += panel.tick(end_ms, MINUTE)
+        states = map(panel.state, panel.devices)
         baselines = [point for state in states for point in points.baselines(state)]
         store.write_points([*map(points.alarm_event, events), *baselines])
     before = Site(1, [Zone("hall1", 1, ARRAY)], name="works", start_ms=site.at(-DAY), interval_s=1)
     store.write_readings(before.readings(before.start_ms, site.start_ms))
-    return detector
+    return panel
 
 
 @contextmanager
-def console_for(detector: Detector, settings: Settings, broker: Mosquitto) -> Iterator[Process]:
+def console_for(panel: AlarmPanel, settings: Settings, broker: Mosquitto) -> Iterator[Process]:
     """A console process that shows the detector's fleet."""
     with ExitStack() as stack:
         publisher = stack.enter_context(Listener(broker.port))
-        for alarm in detector.alarms():
+        for alarm in panel.alarms():
             publisher.publish(topics.alarm(alarm.key, alarm.kind), alarm.model_dump_json(), True)
-        for key in detector.devices:
-            publisher.publish(topics.state(key), detector.state(key).model_dump_json(), True)
+        for key in panel.devices:
+            publisher.publish(topics.state(key), panel.state(key).model_dump_json(), True)
         stack.enter_context(background(partial(_beat, publisher), threading.Event()))
         command = [*FIREDAMP, "console", "--port", settings.console.port, "--broker", broker.url]
         command += ["--data-dir", settings.data_dir]
@@ -135,11 +136,11 @@ def time_page(client: httpx.Client, console: Process, path: str, *, cached: bool
 def measure(devices: int, folder: Path, store_url: str | None) -> None:
     settings = Settings(data_dir=folder, store=store_url, console={"port": free_port()})
     with closing(open_store(settings)) as store:
-        detector = judge(troubled_site(devices), store)
+        panel = judge(troubled_site(devices), store)
     address = f"http://127.0.0.1:{settings.console.port}"
     with (
         Mosquitto(folder / "broker") as broker,
-        console_for(detector, settings, broker) as console,
+        console_for(panel, settings, broker) as console,
         httpx.Client(base_url=address, timeout=60, trust_env=False) as client,
     ):
         wait_until(lambda: sum(client.get("/api/status").json()["devices"].values()) == devices)

@@ -18,10 +18,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import orjson
 
-from firedamp.formats.clock import NoMemory
-from firedamp.formats.decoder import Decoder
-from firedamp.formats.recording import read_recording
-from firedamp.messages import Message
+from firedamp.domain.messages import Message
+from firedamp.files.recording import read_recording
+from firedamp.payloads.clock import NoMemory
+from firedamp.payloads.decoder import Decoder
 from firedamp_schemas.readings import Reading, ReadingRows
 
 NOW_MS = 1_798_890_000_000

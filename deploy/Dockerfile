@@ -16,7 +16,7 @@ RUN python -m venv --without-pip /opt/firedamp \
     && cd /opt/firedamp/lib/python3.11/site-packages \
     && find numba scipy sklearn -type d -name tests -prune -exec rm -r {} +
 # Compile the detector now, so that a restart does not leave the site unwatched while it does.
-RUN python -c "from firedamp.detection.detector import warm_up; warm_up()"
+RUN python -c "from firedamp.alarms.panel import warm_up; warm_up()"
 
 FROM base
 COPY --from=build /opt/firedamp /opt/firedamp

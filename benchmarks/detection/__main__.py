@@ -9,8 +9,8 @@ from pathlib import Path
 
 from benchmarks.detection import peers, recordings, scenarios
 from benchmarks.detection.scoring import Score, Truth, read_truth, score
-from firedamp.detection.fleet import Part
-from firedamp.readings import Readings
+from firedamp.detection.detector import Part
+from firedamp.domain.readings import Readings
 
 _FIRST_SEED = 5000
 """The defaults were chosen on seeds under 100."""

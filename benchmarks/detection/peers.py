@@ -8,8 +8,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from benchmarks.detection.scoring import Span
-from firedamp.channels import role_of
-from firedamp.readings import Readings
+from firedamp.domain.channels import role_of
+from firedamp.domain.readings import Readings
 
 Floats, Flags = NDArray[np.float64], NDArray[np.bool_]
 Rule = Callable[[Floats], Flags]

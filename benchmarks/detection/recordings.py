@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.detection.scoring import Score, Truth, alarm_spans, score
-from firedamp.channels import role_of
+from firedamp.alarms.panel import AlarmPanel
 from firedamp.detection.config import DetectionConfig
-from firedamp.detection.detector import Detector
-from firedamp.detection.fleet import Part
-from firedamp.formats.file_options import RecordingOptions
-from firedamp.formats.recording import read_recording
-from firedamp.inventory import Inventory
-from firedamp.readings import Readings
+from firedamp.detection.detector import Part
+from firedamp.domain.channels import role_of
+from firedamp.domain.inventory import Inventory
+from firedamp.domain.readings import Readings
+from firedamp.files.options import RecordingOptions
+from firedamp.files.recording import read_recording
 from firedamp_schemas.alarms import AlarmEvent, Kind
 
 Floats = NDArray[np.float64]
@@ -32,8 +32,8 @@ def load(folder: Path) -> Readings:
 def detect(
     batches: Iterable[Readings], inventory: Inventory | None = None, without: Part | None = None
 ) -> list[AlarmEvent]:
-    detector = Detector(DetectionConfig(), inventory or Inventory(), recorded=True, without=without)
-    return [event for readings in batches for event in detector.observe(readings)]
+    panel = AlarmPanel(DetectionConfig(), inventory or Inventory(), recorded=True, without=without)
+    return [event for readings in batches for event in panel.observe(readings)]
 
 
 def score_recording(readings: Readings, truth: Truth, without: Part | None = None) -> Score:

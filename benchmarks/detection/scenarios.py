@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from benchmarks.detection.recordings import detect
 from benchmarks.detection.scoring import alarm_spans
+from firedamp.alarms.panel import AlarmPanel
 from firedamp.detection.config import DetectionConfig
-from firedamp.detection.detector import Detector
-from firedamp.detection.fleet import Part
-from firedamp.inventory import Inventory
-from firedamp.readings import Readings
+from firedamp.detection.detector import Part
+from firedamp.domain.inventory import Inventory
+from firedamp.domain.readings import Readings
 from firedamp.simulator.events import DAY, HOUR, MINUTE, Ageing, Event, Leak, PowerCut
 from firedamp.simulator.sensors import CARBON_MONOXIDE, COARSE, KITCHEN, METHANE, RESISTANCE
 from firedamp.simulator.site import Site, Zone
@@ -113,9 +113,9 @@ def bias_from_puffs(seed: int, without: Part | None = None) -> float:
     """How far lone puffs in a seventh of the readings lift the baseline, in units of the noise."""
     random, minutes = np.random.default_rng(seed), np.arange(round(7 * DAY / MINUTE))
     puffs = (minutes > 1440) * (minutes % 7 == 0) * random.uniform(5, 30, len(minutes))
-    detector = Detector(DetectionConfig(), Inventory(), without=without)
+    panel = AlarmPanel(DetectionConfig(), Inventory(), without=without)
     baselines = []
     for hour in _each_minute(random.normal(100 + puffs, 1)).chunks(60):
-        detector.observe(hour)
-        baselines.append(detector.state(_SENSOR).channels["gas"].baseline)
+        panel.observe(hour)
+        baselines.append(panel.state(_SENSOR).channels["gas"].baseline)
     return float(np.mean(baselines[48:]) - 100)

@@ -7,10 +7,10 @@ from functools import partial
 
 import numpy as np
 
+from firedamp.alarms.panel import AlarmPanel, warm_up
 from firedamp.detection.config import DetectionConfig
-from firedamp.detection.detector import Detector, warm_up
-from firedamp.inventory import Inventory
-from firedamp.readings import Readings
+from firedamp.domain.inventory import Inventory
+from firedamp.domain.readings import Readings
 from firedamp_schemas.names import DeviceKey
 
 CHANNELS = tuple(f"mq{number}_mv" for number in range(2, 10))
@@ -34,10 +34,10 @@ def _cpu_seconds(work: Callable[[], object]) -> float:
     return time.process_time() - start
 
 
-def readings_per_second(detector: Detector, source: Iterator[Readings], untimed: int) -> float:
+def readings_per_second(panel: AlarmPanel, source: Iterator[Readings], untimed: int) -> float:
     rows = seconds = 0.0
     for number, readings in enumerate(source):
-        spent = _cpu_seconds(partial(detector.observe, readings))
+        spent = _cpu_seconds(partial(panel.observe, readings))
         if number >= untimed:
             rows, seconds = rows + len(readings), seconds + spent
     return rows / seconds
@@ -65,11 +65,11 @@ def main() -> None:
         ("200 devices, 1 a minute, 20,000 rows a batch", 200, 60, 100, 40, 1),
         ("10,000 devices at 1 Hz, 1 row each a batch", 10_000, 1, 1, 120, 70),
     ):
-        detector = Detector(DetectionConfig(), Inventory())
-        rate = readings_per_second(detector, batches(devices, interval_s, rounds, count), untimed)
+        panel = AlarmPanel(DetectionConfig(), Inventory())
+        rate = readings_per_second(panel, batches(devices, interval_s, rounds, count), untimed)
         print(f"  {label:48} {rate:10,.0f}")
     sizes: list[int] = []
-    seconds = _cpu_seconds(lambda: sizes.extend(len(record) for _, record in detector.snapshot()))
+    seconds = _cpu_seconds(lambda: sizes.extend(len(record) for _, record in panel.snapshot()))
     peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print(f"  {'river HalfSpaceTrees, 1 device':48} {half_space_trees_per_second():10,.0f}")
     print(f"10,000 devices: peak memory {peak_mb:.0f} MB")

@@ -10,8 +10,8 @@ from sklearn.metrics import adjusted_rand_score
 
 from firedamp.analysis.analyse import analyse
 from firedamp.analysis.arrays import Floats, Integers
-from firedamp.formats.file_options import TableOptions
-from firedamp.formats.samples import Columns, periods_of, read_samples
+from firedamp.files.options import TableOptions
+from firedamp.files.samples import SampleColumns, periods_of, read_samples
 
 SEEDS = 10
 FEATURES_PER_SENSOR = 8
@@ -40,7 +40,7 @@ def main() -> None:
     folder = Path(os.environ.get("FIREDAMP_TEST_DATA", ".")) / "uci-drift"
     if not (paths := sorted(folder.glob("*.dat"))):
         sys.exit(f"no .dat files in {folder}; set FIREDAMP_TEST_DATA")
-    samples = read_samples(paths, Columns(), TableOptions())
+    samples = read_samples(paths, SampleColumns(), TableOptions())
     values, periods, truth = samples.values, periods_of(samples, paths), samples.labels
     print(f"UCI drift data: {len(values):,} rows in {len(paths)} batches, 6 clusters")
     analyse(values[:50], periods[:50], clusters=2, pipeline=WINNER)  # Pays for the imports.

@@ -12,7 +12,7 @@ from benchmarks.pipeline.load import Fleet
 from benchmarks.pipeline.rig import Service, rig, settle
 from firedamp.bus.address import Broker
 from firedamp.bus.session import Session
-from firedamp.runtime.health import now_ms
+from firedamp.domain.time import now_ms
 from firedamp.runtime.service import background
 from firedamp_schemas import topics
 from firedamp_schemas.alarms import AlarmEvent, Change, Kind

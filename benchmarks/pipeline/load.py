@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 import orjson
 
-from firedamp.runtime.health import now_ms
+from firedamp.domain.time import now_ms
 
 CHANNELS = (*(f"gas{number}_ppm" for number in range(6)), "temperature", "humidity")
 COUNTED_CHANNEL = CHANNELS[0]

@@ -8,8 +8,8 @@ import numpy as np
 
 from benchmarks.pipeline.load import CHANNELS, Fleet
 from benchmarks.pipeline.rig import rig, settle
-from firedamp.readings import Readings
-from firedamp.runtime.health import now_ms
+from firedamp.domain.readings import Readings
+from firedamp.domain.time import now_ms
 from firedamp.store.influx import LINES_PER_WRITE
 from firedamp.store.line_protocol import encode_readings
 from firedamp_schemas.names import DeviceKey

@@ -11,7 +11,7 @@ from firedamp.analysis.analyse import analyse, table_of
 from firedamp.analysis.constraints import Constraints
 from firedamp.analysis.gas.views import look_like_responses, pool_periods, views_of
 from firedamp.analysis.pipelines import Pipeline
-from firedamp.errors import FiredampError
+from firedamp.domain.errors import FiredampError
 
 SMALL = {"periods": 3, "rows": 50, "gases": 3}
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from firedamp.analysis.history.findings import conclude
-from firedamp.analysis.history.gases import Method
+from firedamp.analysis.history.conclusions import conclude
+from firedamp.analysis.history.gases import GasClustering
 from firedamp.analysis.history.memory import histories_of
-from firedamp.inventory import Inventory
-from firedamp.readings import Readings
+from firedamp.domain.inventory import Inventory
+from firedamp.domain.readings import Readings
 from firedamp.simulator.events import DAY, HOUR, Ageing, Fault, Leak, PowerCut
 from firedamp.simulator.sensors import ARRAY, CARBON_MONOXIDE, COARSE, METHANE, RESISTANCE
 from firedamp.simulator.site import Site, Zone
@@ -17,7 +17,7 @@ from firedamp_schemas.names import DeviceKey
 
 def findings_of(site, seconds, earlier=(), names=None, start_s=0):
     readings = site.readings(site.at(start_s), site.at(seconds))
-    return conclude(histories_of([readings], site.inventory), earlier, names or {}, Method())
+    return conclude(histories_of([readings], site.inventory), earlier, names or {}, GasClustering())
 
 
 def lab(gases, count, doses=(150,), devices=2):
@@ -30,7 +30,7 @@ def lab(gases, count, doses=(150,), devices=2):
 def recorded(channels, values, interval_ms=1_000):
     times = 1_700_000_000_000 + interval_ms * np.arange(len(values))
     readings = Readings.of_device(DeviceKey("s", "d"), channels, times, values)
-    return conclude(histories_of([readings], Inventory()), [], {}, Method())[0]
+    return conclude(histories_of([readings], Inventory()), [], {}, GasClustering())[0]
 
 
 @pytest.mark.parametrize("model", [METHANE, RESISTANCE, COARSE, CARBON_MONOXIDE, ARRAY])
@@ -149,10 +149,10 @@ def test_ids_outlast_the_exposures_that_they_came_from():
 def test_signatures_merge_unless_their_names_differ():
     site = lab(["ethanol", "acetone"], 4)
     histories = histories_of(site.batches(8 * HOUR), site.inventory)
-    one, other = earlier = conclude(histories, [], {}, Method())[0].gases.signatures
+    one, other = earlier = conclude(histories, [], {}, GasClustering())[0].gases.signatures
 
     def loosely(names):
-        return conclude(histories, earlier, names, Method(tolerance=1.5))[0].gases
+        return conclude(histories, earlier, names, GasClustering(tolerance=1.5))[0].gases
 
     assert len(loosely({one.id: "ethanol", other.id: "acetone"}).signatures) == 2
     merged = loosely({other.id: "solvent"})

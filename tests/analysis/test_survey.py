@@ -13,7 +13,7 @@ from firedamp.analysis.constraints import Constraints
 from firedamp.analysis.survey import constrained, stages, tables
 from firedamp.analysis.survey.outliers import extended_isolation_scores
 from firedamp.analysis.survey.request import Request
-from firedamp.errors import FiredampError
+from firedamp.domain.errors import FiredampError
 
 POINTS, TRUTH = make_blobs(90, n_features=5, centers=3, cluster_std=0.4, random_state=3)
 

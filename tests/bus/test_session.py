@@ -12,7 +12,7 @@ from firedamp.bus.address import Broker
 from firedamp.bus.embedded import EmbeddedBroker
 from firedamp.bus.requests import publish_retained, read_retained
 from firedamp.bus.session import Session
-from firedamp.errors import FiredampError
+from firedamp.domain.errors import FiredampError
 from support.listener import Listener
 from support.processes import free_port, is_listening
 from support.servers import Mosquitto

@@ -26,7 +26,7 @@ from firedamp.clustering import (
     StreamKMPlusPlus,
     archive,
 )
-from firedamp.errors import FiredampError
+from firedamp.domain.errors import FiredampError
 
 CLUSTERERS = [DenStream, CluStream, ClusTree, StreamKMPlusPlus, ClusCTAMEWMA]
 every_clusterer = pytest.mark.parametrize("kind", CLUSTERERS)

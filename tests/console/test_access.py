@@ -6,10 +6,10 @@ import httpx
 import pytest
 
 from firedamp.console import access, service
-from firedamp.database import Database
-from firedamp.errors import FiredampError
+from firedamp.domain.errors import FiredampError
 from firedamp.settings import Settings
 from firedamp.settings.console import ConsoleSettings
+from firedamp.state.database import Database
 from support.processes import run_firedamp
 from support.samples import state
 

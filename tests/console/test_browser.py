@@ -7,8 +7,8 @@ from urllib.parse import urlencode
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from firedamp.readings import Readings
-from firedamp.runtime.health import now_ms
+from firedamp.domain.readings import Readings
+from firedamp.domain.time import now_ms
 from firedamp.stream import points
 from firedamp_schemas.signatures import Signature, Signatures
 from support.listener import Listener

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from firedamp.console import charts
 from firedamp.console.formatting import Clock
-from firedamp.console.history import Trace
-from firedamp.readings import Readings
-from firedamp.store.base import Span
+from firedamp.console.history import ReadingExtremes
+from firedamp.domain.readings import Readings
+from firedamp.domain.time import Span
 from firedamp_schemas.state import ChannelState
 from firedamp_schemas.times import DAY_MS, HOUR_MS, MINUTE_MS
 from support.plant import BOILER
@@ -20,7 +20,7 @@ from support.samples import alarm, state
 def draw(values, minutes=None, alarms=(), zone=UTC, **channel):
     times = np.array(minutes or range(len(values))) * MINUTE_MS
     readings = Readings.of_device(BOILER, ["ch4"], times, values)
-    trace = Trace(Span(0, HOUR_MS), 12_000, readings, readings, [])
+    trace = ReadingExtremes(Span(0, HOUR_MS), 12_000, readings, readings, [])
     return charts.draw(trace, "ch4", ChannelState(role="gas", **channel), alarms, Clock(0, zone))
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from firedamp.console import board, evidence, fleet, formatting, maintenance
-from firedamp.console.mirror import Snapshot
+from firedamp.console.mirror import MirrorView
 from support.samples import alarm, state
 
 DAY_MS = 86_400_000
@@ -74,7 +74,7 @@ def test_the_maintenance_list():
         caused("dead", "fault", "bump_test"),
         caused("sound", "fault", "silent"),
     ]
-    snapshot = Snapshot(alarms, {device.key: device for device in devices}, {}, [], [])
+    snapshot = MirrorView(alarms, {device.key: device for device in devices}, {}, [], [])
     assert [(job.device, job.need) for job in maintenance.jobs(snapshot, now)] == [
         ("dead", "failed_test"),
         ("old", "drift"),

@@ -2,8 +2,9 @@ import pytest
 
 from firedamp.console import mirror as mirror_module
 from firedamp.console.mirror import Mirror
-from firedamp.messages import Message
-from firedamp.runtime.health import Monitor, now_ms
+from firedamp.domain.messages import Message
+from firedamp.domain.time import now_ms
+from firedamp.runtime.health import Monitor
 from firedamp_schemas import topics
 from support.samples import alarm, state
 

@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from firedamp.console import api, history
-from firedamp.readings import Readings
-from firedamp.runtime.health import now_ms
+from firedamp.domain.readings import Readings
+from firedamp.domain.time import now_ms
 from firedamp.stream import points
 from firedamp_schemas.names import DeviceKey
 from support.samples import alarm, state

@@ -17,7 +17,7 @@ from typer.testing import CliRunner
 
 from firedamp.bus.address import Broker
 from firedamp.cli.device_access import add_commands
-from firedamp.errors import FiredampError
+from firedamp.domain.errors import FiredampError
 from firedamp.operations import device_access, dynamic_security
 from firedamp_schemas.names import DeviceKey, check_name
 from support.listener import Listener

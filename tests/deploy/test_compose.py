@@ -10,7 +10,7 @@ import pytest
 import trustme
 import yaml
 
-from firedamp.errors import FiredampError
+from firedamp.domain.errors import FiredampError
 from firedamp.operations.stack import SECRETS, Reader, prepare
 from firedamp.settings import load_settings
 from tests.deploy.local_stack import (

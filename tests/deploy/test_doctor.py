@@ -6,14 +6,15 @@ from contextlib import contextmanager
 import pytest
 
 from firedamp.bus.session import Session
+from firedamp.domain.time import now_ms
 from firedamp.operations.doctor import broker as broker_checks
 from firedamp.operations.doctor import examine
 from firedamp.operations.doctor import services as service_checks
 from firedamp.operations.doctor.clock import check_clock
-from firedamp.operations.doctor.findings import Verdict
+from firedamp.operations.doctor.diagnosis import Verdict
 from firedamp.operations.doctor.grafana import check_grafana
 from firedamp.operations.doctor.store import check_store
-from firedamp.runtime.health import Monitor, now_ms
+from firedamp.runtime.health import Monitor
 from firedamp.settings import Settings
 from firedamp.settings.nightly import NightlySettings
 from firedamp_schemas import topics
@@ -24,10 +25,10 @@ from support.waiting import wait_until
 from tests.deploy.grafana_model import grafana_api
 
 
-def complaints(findings, verdict=Verdict.FAIL):
-    chosen = [finding for finding in findings if finding.verdict is verdict]
-    assert all(finding.fix for finding in chosen)
-    return [f"{finding.subject}: {finding.observation}" for finding in chosen]
+def complaints(diagnoses, verdict=Verdict.FAIL):
+    chosen = [diagnosis for diagnosis in diagnoses if diagnosis.verdict is verdict]
+    assert all(diagnosis.fix for diagnosis in chosen)
+    return [f"{diagnosis.subject}: {diagnosis.observation}" for diagnosis in chosen]
 
 
 def test_with_nothing_running_each_part_is_named_and_no_secret_is(tmp_path):
@@ -53,8 +54,10 @@ def test_a_topic_that_the_broker_silently_drops_is_found(tmp_path, monkeypatch):
     monkeypatch.setattr(broker_checks, "ROUND_TRIP_S", 3)
     (acl := tmp_path / "acl").write_text("topic readwrite #\ntopic deny firedamp/+/+/receipt\n")
     with Mosquitto(tmp_path / "mosquitto", f"acl_file {acl}") as server:
-        findings = list(broker_checks.check_broker(server.address, {}))
-    assert complaints(findings)[0] == "broker: a message did not come back on these topics: receipt"
+        diagnoses = list(broker_checks.check_broker(server.address, {}))
+    assert (
+        complaints(diagnoses)[0] == "broker: a message did not come back on these topics: receipt"
+    )
 
 
 def test_dropped_messages_an_open_door_and_missing_services_are_found(tmp_path):
@@ -67,12 +70,12 @@ def test_dropped_messages_an_open_door_and_missing_services_are_found(tmp_path):
             for _ in range(20):
                 listener.publish("flood", "x")
             wait_until(lambda: any(listener.payloads("$SYS/#")))
-        findings = list(examine(settings))
-    assert complaints(findings) == [
+        diagnoses = list(examine(settings))
+    assert complaints(diagnoses) == [
         "ingest: it is not running, so no reading is being stored",
         "stream: it is not running, so no alarm can be raised",
     ]
-    warnings = "\n".join(complaints(findings, Verdict.WARN))
+    warnings = "\n".join(complaints(diagnoses, Verdict.WARN))
     for words in ("from full queues", "accepts a client that has no login", "tells nobody"):
         assert words in warnings
 
@@ -101,8 +104,8 @@ def test_a_services_problem_and_its_slow_clock_are_found(mosquitto):
     (ingest := Monitor("ingest")).problem("disk", "the disk is full")
     clocks = {}
     with Listener(mosquitto.port) as listener, beating(listener, ingest, -3_600_000):
-        findings = list(service_checks.check_services(mosquitto.address, clocks))
-    assert complaints(findings)[0] == "ingest: ingest: the disk is full"
+        diagnoses = list(service_checks.check_services(mosquitto.address, clocks))
+    assert complaints(diagnoses)[0] == "ingest: ingest: the disk is full"
     assert clocks == {"ingest": pytest.approx(-3600, abs=60)}
     assert "s behind this machine" in complaints(check_clock(clocks))[0]
 
@@ -111,8 +114,8 @@ def test_a_dead_services_last_heartbeat_is_not_believed(mosquitto, monkeypatch):
     monkeypatch.setattr(service_checks, "PATIENCE_S", 0.3)
     with Listener(mosquitto.port) as listener, beating(listener, Monitor("stream"), -60_000):
         pass
-    findings = service_checks.check_services(mosquitto.address, {})
-    assert "stream: it is not running, so no alarm can be raised" in complaints(findings)
+    diagnoses = service_checks.check_services(mosquitto.address, {})
+    assert "stream: it is not running, so no alarm can be raised" in complaints(diagnoses)
 
 
 def test_a_store_login_that_is_wrong_or_read_only_is_found(tmp_path):
@@ -130,8 +133,8 @@ def test_a_store_login_that_is_wrong_or_read_only_is_found(tmp_path):
 
 
 def test_a_missing_data_folder_is_not_created(tmp_path):
-    findings = check_store(Settings(data_dir=tmp_path / "elsewhere"), {})
-    assert "no data folder" in complaints(findings, Verdict.WARN)[0]
+    diagnoses = check_store(Settings(data_dir=tmp_path / "elsewhere"), {})
+    assert "no data folder" in complaints(diagnoses, Verdict.WARN)[0]
     assert not (tmp_path / "elsewhere").exists()
 
 

@@ -9,8 +9,8 @@ import yaml
 from jsonschema import Draft4Validator, Draft7Validator
 
 from deploy.grafana.generator.files import render
-from firedamp.runtime.health import now_ms
-from firedamp.store.base import Point
+from firedamp.domain.points import Point
+from firedamp.domain.time import now_ms
 from firedamp_schemas.alarms import Kind
 from firedamp_schemas.state import Phase
 from support.servers import InfluxDB

@@ -18,8 +18,8 @@ import pytest
 import yaml
 
 from firedamp.bus.requests import send_command
+from firedamp.domain.time import now_ms
 from firedamp.operations.stack import SECRETS
-from firedamp.runtime.health import now_ms
 from firedamp.simulator.events import DAY, HOUR, MINUTE, Ageing, Fault, Leak
 from firedamp.simulator.sensors import ARRAY, CARBON_MONOXIDE, METHANE
 from firedamp.simulator.site import Site, Zone

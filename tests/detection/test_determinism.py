@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from firedamp.detection import records
+from firedamp.alarms import snapshot
+from firedamp.alarms.panel import AlarmPanel
+from firedamp.alarms.replay import replay
 from firedamp.detection.config import DetectionConfig
-from firedamp.detection.detector import Detector
-from firedamp.detection.replay import replay
-from firedamp.errors import FiredampError
-from firedamp.inventory import ChannelProfile, Inventory
+from firedamp.domain.errors import FiredampError
+from firedamp.domain.inventory import ChannelProfile, Inventory
 from firedamp.simulator.events import DAY, Ageing, Fault, Leak, PowerCut
 from firedamp.simulator.sensors import ARRAY, CARBON_MONOXIDE, METHANE
 from firedamp.simulator.site import Site, Zone
@@ -56,21 +56,21 @@ def test_cuts_change_nothing(site, readings, events, seed):
 def test_snapshots_change_nothing(site, readings, events):
     found, records = [], []
     for batch in cut(readings, 0, 40):
-        detector = Detector(DetectionConfig(), site.inventory, recorded=True)
+        panel = AlarmPanel(DetectionConfig(), site.inventory, recorded=True)
         for key, record in reversed(records):
-            detector.restore(key, record)
-        found += detector.observe(batch)
-        records = list(detector.snapshot())
+            panel.restore(key, record)
+        found += panel.observe(batch)
+        records = list(panel.snapshot())
     assert found == events
 
 
 def test_live_running_gives_the_leak_events_of_a_replay(site, readings, events):
-    detector = Detector(DetectionConfig(), site.inventory)
-    found = [event for batch in readings.chunks(999) for event in detector.observe(batch)]
+    panel = AlarmPanel(DetectionConfig(), site.inventory)
+    found = [event for batch in readings.chunks(999) for event in panel.observe(batch)]
     assert [one for one in found if one.kind == "leak"] == [
         one for one in events if one.kind == "leak"
     ]
-    assert [one for batch in readings.chunks(999) for one in detector.observe(batch)] == []
+    assert [one for batch in readings.chunks(999) for one in panel.observe(batch)] == []
 
 
 def test_a_zone_has_one_incident_for_each_release(events):
@@ -99,15 +99,15 @@ def test_a_damaged_record_is_refused_and_harms_nothing(damage):
     bench = Bench()
     bench.hold(HOUR)
     before = bench.state()
-    for key, record in list(bench.detector.snapshot()):
+    for key, record in list(bench.panel.snapshot()):
         with pytest.raises(FiredampError, match="saved state of plant"):
-            bench.detector.restore(key, damage(record))
+            bench.panel.restore(key, damage(record))
     assert bench.state() == before
 
 
 def test_the_saved_layout_changes_only_on_purpose():
     """Users' baselines are in this layout. After a release, a new one needs a migration."""
-    assert (records._FORMAT, records._LAYOUT) == (1, 2_195_561_475)
+    assert (snapshot._FORMAT, snapshot._LAYOUT) == (1, 2_195_561_475)
 
 
 def test_new_settings_win_over_saved_ones():

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from firedamp.inventory import DeviceProfile
-from firedamp.readings import Readings
+from firedamp.domain.inventory import DeviceProfile
+from firedamp.domain.readings import Readings
 from firedamp_schemas.names import DeviceKey
 from support.detection import DAY, START_MS, Bench, noisy, raised
 
@@ -20,7 +20,7 @@ def feed_zone(changes, days=40):
     values = np.column_stack([ageing(days, change, seed=n) for n, change in enumerate(changes)])
     times = START_MS + 1000 * INTERVAL * np.arange(len(values)).repeat(len(keys))
     index = np.tile(np.arange(len(keys), dtype=np.int32), len(values))
-    return bench.detector.observe(Readings(keys, ("gas",), index, times, values.reshape(-1, 1)))
+    return bench.panel.observe(Readings(keys, ("gas",), index, times, values.reshape(-1, 1)))
 
 
 @pytest.mark.parametrize("days", [10, 30, 200])

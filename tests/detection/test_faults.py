@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from firedamp.inventory import ChannelProfile, DeviceProfile
+from firedamp.domain.inventory import ChannelProfile, DeviceProfile
 from firedamp_schemas.names import DeviceKey
 from support.detection import DAY, HOUR, MINUTE, SENSOR, Bench, changes, noisy, raised, seconds
 
@@ -15,7 +15,7 @@ def live(bench, duration, devices=(SENSOR,), level=100.0):
     """Feed readings one at a time, with a tick after each round."""
     for value in noisy(duration, level, interval=bench.interval):
         for device in devices:
-            bench.keep(bench.detector.observe(bench.readings(bench.now, device, gas=[value])))
+            bench.keep(bench.panel.observe(bench.readings(bench.now, device, gas=[value])))
         bench.wait(bench.interval)
 
 
@@ -40,14 +40,14 @@ def test_a_device_that_sends_in_batches_is_given_time():
     bench = Bench()
     for _ in range(20):
         bench.hold(300)
-        bench.keep(bench.detector.tick(bench.now_ms, 300.0))
+        bench.keep(bench.panel.tick(bench.now_ms, 300.0))
     assert len(raised(bench.events, "fault")) <= 2
 
 
 def test_a_last_will_shortens_the_wait():
     bench = Bench()
     live(bench, 10)
-    assert bench.detector.set_presence(SENSOR, False, bench.now_ms) == []
+    assert bench.panel.set_presence(SENSOR, False, bench.now_ms) == []
     assert "went offline" in bench.wait(31)[0].summary
 
 
@@ -122,7 +122,7 @@ def test_resting_on_the_value_for_clean_air_is_not_frozen(channel, floor):
 @pytest.mark.parametrize("configured", [True, False])
 def test_saturation_is_gas(configured, history):
     bench = Bench(channels={"gas": ChannelProfile(range=(0, 104))} if configured else None)
-    bench.detector.set_ranges(SENSOR, {"gas": (0, 1000 if configured else 104)})
+    bench.panel.set_ranges(SENSOR, {"gas": (0, 1000 if configured else 104)})
     bench.feed(gas=noisy(history).clip(max=103))
     bench.hold(2 * HOUR, 104, 0)
     assert (bench.latest("leak").active, causes(bench)) == (True, {"saturated"})
@@ -182,8 +182,8 @@ def test_a_clock_that_is_set_back_blinds_nothing():
 
 def test_outside_faults_join_the_one_alarm():
     bench = Bench()
-    detector = bench.detector
-    assert (detector.set_fault(SENSOR, "clock", None, 0), detector.devices) == ([], [])
+    panel = bench.panel
+    assert (panel.set_fault(SENSOR, "clock", None, 0), panel.devices) == ([], [])
     for cause, summary in [
         ("clock", "a"),
         ("clock", "b"),
@@ -191,7 +191,7 @@ def test_outside_faults_join_the_one_alarm():
         ("clock", None),
         ("flood", None),
     ]:
-        bench.keep(detector.set_fault(SENSOR, cause, summary, bench.now_ms))
+        bench.keep(panel.set_fault(SENSOR, cause, summary, bench.now_ms))
     assert changes(bench.events, "fault") == ["raised", "updated", "updated", "cleared"]
 
 
@@ -200,6 +200,6 @@ def test_endless_devices_and_channels_meet_a_limit():
     for number in range(100):
         bench.feed(DeviceKey("plant", f"d{number}"), gas=[1.0])
         bench.feed(DeviceKey("plant", "d0"), **{f"gas_{number}": [1.0]})
-    assert len(bench.detector.devices) == 5
+    assert len(bench.panel.devices) == 5
     assert len(bench.state(DeviceKey("plant", "d0")).channels) == 3
     assert [one.causes[0].code for one in bench.events] == ["channels", "devices"]

@@ -6,9 +6,7 @@ from support.detection import HOUR, MINUTE, Bench, changes, noisy, raised, secon
 
 def backlog(bench, start, signal, channel="gas", chunk=500):
     readings = bench.readings(start, **{channel: signal})
-    return [
-        one for part in readings.chunks(chunk) for one in bench.keep(bench.detector.observe(part))
-    ]
+    return [one for part in readings.chunks(chunk) for one in bench.keep(bench.panel.observe(part))]
 
 
 @pytest.fixture

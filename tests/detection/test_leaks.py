@@ -189,7 +189,7 @@ def test_channels_may_arrive_in_separate_rows_at_one_time():
     whole.feed(**signals)
     for row in range(660):
         for name, signal in signals.items():
-            split.keep(split.detector.observe(split.readings(row, **{name: signal[[row]]})))
+            split.keep(split.panel.observe(split.readings(row, **{name: signal[[row]]})))
     assert [event.id for event in split.events] == [event.id for event in whole.events] != []
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from firedamp.detection.setpoints import describe
-from firedamp.inventory import ChannelProfile
+from firedamp.domain.inventory import ChannelProfile
+from firedamp.domain.setpoints import describe
 from support.detection import HOUR, MINUTE, Bench, changes, raised, seconds
 
 
@@ -100,7 +100,7 @@ def test_repeats_do_not_change_the_averages():
     benches = [Bench(channels={"gas": ChannelProfile(twa=1e3, stel=1e3)}) for _ in range(2)]
     for repeats, bench in enumerate(benches):
         bench.hold(1000, 1, 0)
-        bench.detector.observe(bench.readings(0, gas=np.ones(1000))[: 999 * repeats])
+        bench.panel.observe(bench.readings(0, gas=np.ones(1000))[: 999 * repeats])
         bench.hold(600, 100, 0)
     once, twice = (bench.state().channels["gas"] for bench in benches)
     assert (twice.twa, twice.stel) == pytest.approx((once.twa, once.stel), rel=0.01)

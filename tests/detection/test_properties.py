@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from firedamp.inventory import ChannelProfile, DeviceProfile
+from firedamp.domain.inventory import ChannelProfile, DeviceProfile
 from firedamp_schemas.alarms import AlarmEvent, Kind
 from firedamp_schemas.commands import Action
 from firedamp_schemas.names import DeviceKey
@@ -47,7 +47,7 @@ def act(bench, random):
             bench.now -= pick(random, [10, HOUR, 10 * DAY])
         case 5:
             bench.restart()
-            bench.detector.set_ranges(device, {"gas": sorted(random.choice(EXTREMES[:-1], 2))})
+            bench.panel.set_ranges(device, {"gas": sorted(random.choice(EXTREMES[:-1], 2))})
         case _:
             bench.interval, count = pick(random, [0.1, 1, 60, 1800]), pick(random, [1, 20, 400])
             names = random.choice(list(USUAL), random.integers(1, 8), replace=False).tolist()
@@ -72,6 +72,6 @@ def test_any_history_gives_a_sound_life_cycle(seed):
         elif event.event == "cleared":
             assert active.pop(slot).id == event.id
         assert event.active == (slot in active)
-    assert {(one.key, one.kind) for one in bench.detector.alarms() if one.active} == set(active)
-    for key in bench.detector.devices:
+    assert {(one.key, one.kind) for one in bench.panel.alarms() if one.active} == set(active)
+    for key in bench.panel.devices:
         DeviceState.model_validate_json(bench.state(key).model_dump_json())

@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.detection import recordings, scenarios
 from benchmarks.detection.scoring import Score, Truth, read_truth, score
-from firedamp.detection.fleet import Part
+from firedamp.detection.detector import Part
 
 
 def load(data_dir, name):

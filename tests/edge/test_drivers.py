@@ -16,7 +16,7 @@ from pymodbus.exceptions import ConnectionException, ModbusIOException
 from pymodbus.server import ModbusSerialServer, ModbusTcpServer
 from pymodbus.simulator import DataType, SimData, SimDevice
 
-from firedamp.channels import Role, role_of
+from firedamp.domain.channels import Role, role_of
 from firedamp_edge.core.options import Options
 from firedamp_edge.core.sampling import NoValueError, Sensor
 from firedamp_edge.pi.drivers import build_sensor, mcp3008, sgp41

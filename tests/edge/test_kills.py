@@ -7,7 +7,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from firedamp.store.base import ALL_TIME, Span
+from firedamp.domain.time import ALL_TIME, Span
 from firedamp.store.sqlite import SqliteStore
 from firedamp_schemas.names import DeviceKey
 from support.processes import free_port

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from firedamp.channels import Role
+from firedamp.domain.channels import Role
 from firedamp.fingerprint.features import FEATURES, features
 from firedamp.fingerprint.matching import Matcher
 from firedamp.fingerprint.pattern import pattern, response

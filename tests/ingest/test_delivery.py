@@ -5,9 +5,9 @@ import signal
 
 import pytest
 
-from firedamp.database import Database
-from firedamp.store.outbox import Outbox
-from firedamp.store.rejects import Rejects
+from firedamp.state.database import Database
+from firedamp.state.outbox import Outbox
+from firedamp.state.rejects import Rejects
 from support.listener import Listener
 from support.processes import run_firedamp
 from support.servers import InfluxDB, Mosquitto

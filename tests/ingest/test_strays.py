@@ -1,11 +1,11 @@
 import pytest
 from filelock import Timeout
 
-from firedamp.database import Database
+from firedamp.domain.readings import Readings
 from firedamp.ingest.strays import rescue
-from firedamp.readings import Readings
 from firedamp.runtime.service import lock_on
-from firedamp.store.outbox import Outbox
+from firedamp.state.database import Database
+from firedamp.state.outbox import Outbox
 from firedamp_schemas.names import DeviceKey
 
 

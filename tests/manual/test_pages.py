@@ -77,7 +77,7 @@ def test_the_first_steps_lead_to_an_acknowledged_alarm(start_firedamp, tmp_path)
 
 
 @pytest.mark.parametrize(
-    "module", ["firedamp.phrases", "firedamp.formats.patterns", "firedamp.simulator.site"]
+    "module", ["firedamp.domain.phrases", "firedamp.payloads.patterns", "firedamp.simulator.site"]
 )
 def test_the_examples_in_docstrings_hold(module):
     result = doctest.testmod(importlib.import_module(module))

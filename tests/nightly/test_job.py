@@ -9,6 +9,8 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from playwright.sync_api import sync_playwright
 
+from firedamp.domain.points import Point
+from firedamp.domain.time import ALL_TIME, Span
 from firedamp.nightly import windows
 from firedamp.nightly.job import Job, StoppedError
 from firedamp.nightly.report import folder_of
@@ -16,7 +18,6 @@ from firedamp.settings import Settings
 from firedamp.simulator.events import DAY, HOUR, Leak
 from firedamp.simulator.sensors import ARRAY
 from firedamp.simulator.site import Site, Zone
-from firedamp.store.base import ALL_TIME, Point, Span
 from firedamp.store.sqlite import SqliteStore
 from firedamp_schemas.commands import Command
 from firedamp_schemas.times import DAY_MS

@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 
 from firedamp.analysis.history.agreement import LiveAlarms
-from firedamp.analysis.history.findings import conclude
-from firedamp.analysis.history.gases import Method
+from firedamp.analysis.history.conclusions import conclude
+from firedamp.analysis.history.gases import GasClustering
 from firedamp.analysis.history.memory import histories_of
-from firedamp.inventory import Inventory
-from firedamp.nightly import charts
-from firedamp.nightly.result import Result, drifts
-from firedamp.readings import Readings
-from firedamp.store.base import Span
+from firedamp.analysis.history.result import Result, drifts
+from firedamp.domain.inventory import Inventory
+from firedamp.domain.readings import Readings
+from firedamp.domain.time import Span
+from firedamp.reports.nightly import charts
 from firedamp_schemas.names import DeviceKey
 
 CHANNELS = "a_ppm", "b_ohm", "oxygen", "co2", "temperature", "humidity"
@@ -36,9 +36,9 @@ def test_any_history_gives_finite_figures(seed):
     owners = rng.integers(2, size=rows, dtype=np.int32)
     readings = Readings(devices, channels, owners, times.astype(np.int64), values)
 
-    findings = conclude(histories_of([readings], Inventory()), [], {}, Method())
-    result = Result("s", Span(0, 1), rows, findings, LiveAlarms([]), {}, 0)
-    for found in findings:
+    conclusions = conclude(histories_of([readings], Inventory()), [], {}, GasClustering())
+    result = Result("s", Span(0, 1), rows, conclusions, LiveAlarms([]), {}, 0)
+    for found in conclusions:
         figures = [figure for basis in result.quality(found).values() for figure in basis.values()]
         figures += [figure for each in drifts(found) for figure in vars(each.drift).values()]
         figures += [figure for group in found.groups for figure in group.correlations.values()]

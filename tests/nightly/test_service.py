@@ -8,17 +8,16 @@ import pytest
 from benchmarks.nightly.arrays import drifting_array
 from firedamp.analysis.analyse import analyse
 from firedamp.bus.requests import read_retained
-from firedamp.errors import FiredampError
-from firedamp.nightly import workers
+from firedamp.domain.errors import FiredampError
+from firedamp.domain.time import Span, now_ms
 from firedamp.nightly.service import run_once
 from firedamp.nightly.windows import file_name, midnight_before
-from firedamp.runtime.health import now_ms
+from firedamp.runtime import workers
 from firedamp.settings import Settings
 from firedamp.simulator.events import DAY, HOUR, Leak
 from firedamp.simulator.sensors import ARRAY
 from firedamp.simulator.site import Site, Zone
 from firedamp.store import open_store
-from firedamp.store.base import Span
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.times import DAY_MS
 from support.listener import Listener

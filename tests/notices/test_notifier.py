@@ -6,14 +6,14 @@ from contextlib import closing, suppress
 
 import pytest
 
-from firedamp.database import Database
-from firedamp.errors import FiredampError
+from firedamp.domain.errors import FiredampError
 from firedamp.notices import notifier as notifier_module
 from firedamp.notices.notifier import Notifier
 from firedamp.runtime.health import Monitor
 from firedamp.runtime.service import background
 from firedamp.settings import load_settings
 from firedamp.settings.notifications import NotificationSettings
+from firedamp.state.database import Database
 from support.processes import run_firedamp
 from support.samples import MARKUP, alarm
 from support.waiting import wait_until

@@ -10,8 +10,8 @@ from zipfile import ZipFile
 import pytest
 
 from firedamp.bus.sender import Sender
-from firedamp.errors import FiredampError
-from firedamp.readings import Readings
+from firedamp.domain.errors import FiredampError
+from firedamp.domain.readings import Readings
 from firedamp.store.sqlite import SqliteStore
 from firedamp_schemas.names import DeviceKey
 from support.listener import Listener

@@ -1,9 +1,9 @@
 """Two ingest and two stream processes share a fleet, and a site moves from one to the other."""
 
+from firedamp.alarms.replay import replay
 from firedamp.bus.sender import Sender
 from firedamp.detection.config import DetectionConfig
-from firedamp.detection.replay import replay
-from firedamp.inventory import Inventory
+from firedamp.domain.inventory import Inventory
 from firedamp.simulator.events import HOUR, Leak
 from firedamp.simulator.site import Site
 from support.listener import Listener

@@ -3,11 +3,12 @@ import json
 import numpy as np
 import pytest
 
-from firedamp.database import Database
-from firedamp.readings import Readings
+from firedamp.domain.points import Point
+from firedamp.domain.readings import Readings
 from firedamp.runtime.drain import REQUESTS_PER_REFUSAL, Drain
 from firedamp.runtime.health import Monitor
-from firedamp.store.base import Point, StoreRefusedError, StoreUnavailableError
+from firedamp.state.database import Database
+from firedamp.store.base import StoreRefusedError, StoreUnavailableError
 from firedamp_schemas.names import DeviceKey
 
 GOOD, BAD = DeviceKey("plant", "good"), DeviceKey("plant", "bad")

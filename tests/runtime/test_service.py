@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
-from firedamp.errors import FiredampError
+from firedamp.domain.errors import FiredampError
 from firedamp.runtime.endpoints import serve_health
 from firedamp.runtime.health import Monitor
 from firedamp.runtime.service import ServiceContext, run_services

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from firedamp.errors import FiredampError
+from firedamp.domain.errors import FiredampError
 from firedamp.settings import load_settings
 
 

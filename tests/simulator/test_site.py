@@ -4,8 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from firedamp.channels import role_of
-from firedamp.errors import FiredampError
+from firedamp.domain.channels import role_of
+from firedamp.domain.errors import FiredampError
 from firedamp.simulator import sensors
 from firedamp.simulator.demo import FIRST_LEAK_S, HISTORY_S, demo_site
 from firedamp.simulator.events import DAY, HOUR, Ageing, Fault, Leak, Poisoning, PowerCut

@@ -9,8 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from firedamp.readings import Readings
-from firedamp.store.base import Point, Span
+from firedamp.domain.points import Point
+from firedamp.domain.readings import Readings
+from firedamp.domain.time import Span
 from firedamp.store.influx import InfluxStore
 from firedamp.store.sqlite import SqliteStore
 from firedamp_schemas.names import DeviceKey, check_channel, check_name

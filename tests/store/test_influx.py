@@ -1,7 +1,8 @@
 import pytest
 
-from firedamp.readings import Readings
-from firedamp.store.base import Point, StoreLoginError, StoreRefusedError, StoreUnavailableError
+from firedamp.domain.points import Point
+from firedamp.domain.readings import Readings
+from firedamp.store.base import StoreLoginError, StoreRefusedError, StoreUnavailableError
 from firedamp.store.influx import InfluxStore
 from firedamp.store.line_protocol import encode_point
 from firedamp_schemas.names import DeviceKey

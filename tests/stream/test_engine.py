@@ -5,21 +5,21 @@ from contextlib import suppress
 
 import pytest
 
-from firedamp.database import Database, DiskError
+from firedamp.alarms.panel import AlarmPanel
 from firedamp.detection.config import DetectionConfig
-from firedamp.detection.detector import Detector
 from firedamp.runtime.health import Monitor
 from firedamp.simulator.events import HOUR, Leak
 from firedamp.simulator.site import Site
+from firedamp.state.database import Database, DiskError
+from firedamp.state.journal import Journal
 from firedamp.stream.engine import Engine
-from firedamp.stream.journal import Journal
 
 SITE = Site(3, 3, [Leak("yard-1", 4 * HOUR, HOUR, ppm=400, every_s=4 * HOUR)])
 BATCHES = list(SITE.readings(SITE.start_ms, SITE.at(24 * HOUR)).chunks(60))
 
 
 def new_detector():
-    return Detector(DetectionConfig(), SITE.inventory)
+    return AlarmPanel(DetectionConfig(), SITE.inventory)
 
 
 def start(path, recover=True):
@@ -37,13 +37,13 @@ def judge_all(engine):
 
 
 def states(engine):
-    return [engine.detector.state(key) for key in sorted(engine.detector.devices)]
+    return [engine.panel.state(key) for key in sorted(engine.panel.devices)]
 
 
 @pytest.fixture(scope="module")
 def unbroken():
-    detector = new_detector()
-    events = [event for batch in BATCHES for event in detector.observe(batch)]
+    panel = new_detector()
+    events = [event for batch in BATCHES for event in panel.observe(batch)]
     assert len(events) > 5
     return events
 
@@ -53,8 +53,8 @@ def snapshots(request, monkeypatch):
     """Constant ones, a row at a time, let crashes and failures fall on each of their steps."""
     if request.param == "constant snapshots":
         monkeypatch.setattr("firedamp.stream.engine.SNAPSHOT_S", -1)
-        monkeypatch.setattr("firedamp.stream.journal._RECORDS_PER_STEP", 1)
-        monkeypatch.setattr("firedamp.stream.journal._ROWS_DELETED_PER_STEP", 3)
+        monkeypatch.setattr("firedamp.state.journal._RECORDS_PER_STEP", 1)
+        monkeypatch.setattr("firedamp.state.journal._ROWS_DELETED_PER_STEP", 3)
 
 
 @pytest.mark.usefixtures("snapshots")
@@ -78,8 +78,8 @@ def test_crashes_neither_lose_nor_repeat_an_event(tmp_path, unbroken, seed):
 
 @pytest.mark.parametrize("steps", range(1, 14))
 def test_a_snapshot_cut_short_at_any_step_restores_the_same_state(tmp_path, monkeypatch, steps):
-    monkeypatch.setattr("firedamp.stream.journal._RECORDS_PER_STEP", 1)
-    monkeypatch.setattr("firedamp.stream.journal._ROWS_DELETED_PER_STEP", 1)
+    monkeypatch.setattr("firedamp.state.journal._RECORDS_PER_STEP", 1)
+    monkeypatch.setattr("firedamp.state.journal._ROWS_DELETED_PER_STEP", 1)
     engine = start(path := tmp_path / "stream.db")
     for number, batch in enumerate(BATCHES[: 3 + steps]):
         monkeypatch.setattr("firedamp.stream.engine.SNAPSHOT_S", -1 if number == 3 else 600)

@@ -1,11 +1,11 @@
 """Trouble that began while the worker was away is still noticed."""
 
-from firedamp.database import Database
-from firedamp.formats.clock import NoMemory
-from firedamp.formats.decoder import Decoder
-from firedamp.messages import Message
+from firedamp.domain.messages import Message
+from firedamp.payloads.clock import NoMemory
+from firedamp.payloads.decoder import Decoder
 from firedamp.runtime.health import Monitor
-from firedamp.stream.notes import load_notes, save_notes
+from firedamp.state.database import Database
+from firedamp.state.surroundings import load_surroundings, save_surroundings
 from firedamp.stream.router import BROKER_DROPS, Router
 from firedamp.stream.watch import QUIET_INGEST_S, ServiceWatch
 
@@ -13,9 +13,9 @@ from firedamp.stream.watch import QUIET_INGEST_S, ServiceWatch
 def test_messages_dropped_while_it_was_away_are_a_gap(tmp_path):
     def problems_on_hearing(total):
         database, monitor = Database(tmp_path / "stream.db"), Monitor("stream")
-        notes = load_notes(database)
+        notes = load_surroundings(database)
         Router(Decoder([], [], NoMemory()), monitor, notes).route([Message(BROKER_DROPS, total, 0)])
-        save_notes(database, notes)
+        save_surroundings(database, notes)
         return monitor.report().problems
 
     assert not problems_on_hearing(b"5")
@@ -26,10 +26,10 @@ def test_messages_dropped_while_it_was_away_are_a_gap(tmp_path):
 
 def test_an_ingest_that_did_not_come_back_with_it_is_a_fault(tmp_path):
     database = Database(tmp_path / "stream.db")
-    ServiceWatch([], notes := load_notes(database)).hear(Monitor("ingest").report())
-    save_notes(database, notes)
+    ServiceWatch([], notes := load_surroundings(database)).hear(Monitor("ingest").report())
+    save_surroundings(database, notes)
 
-    watch = ServiceWatch([], load_notes(database))
+    watch = ServiceWatch([], load_surroundings(database))
     assert not list(watch.faults({}, 0, elapsed_s=600, listened_s=QUIET_INGEST_S))
     (fault,) = watch.faults({}, 0, elapsed_s=20, listened_s=20)
     assert (str(fault.device), fault.cause) == ("_services/ingest", "stopped")

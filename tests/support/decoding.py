@@ -3,9 +3,9 @@
 import json
 import math
 
-from firedamp.formats.decoder import Decoder
-from firedamp.formats.sources import Source
-from firedamp.messages import Message
+from firedamp.domain.messages import Message
+from firedamp.payloads.decoder import Decoder
+from firedamp.payloads.sources import Source
 from firedamp_schemas.names import DeviceKey
 
 NOW = 1_798_890_000_000  # 2027-01-02T11:40:00Z

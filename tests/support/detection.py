@@ -4,10 +4,10 @@ from itertools import count
 
 import numpy as np
 
+from firedamp.alarms.panel import AlarmPanel
 from firedamp.detection.config import DetectionConfig
-from firedamp.detection.detector import Detector
-from firedamp.inventory import Inventory
-from firedamp.readings import Readings
+from firedamp.domain.inventory import Inventory
+from firedamp.domain.readings import Readings
 from firedamp_schemas.commands import Command
 from firedamp_schemas.names import DeviceKey
 
@@ -38,7 +38,7 @@ class Bench:
     def __init__(self, *devices, interval=1.0, channels=None, recorded=False, **settings):
         self.config = DetectionConfig(**settings)
         self.inventory = Inventory(list(devices), channels)
-        self.detector = Detector(self.config, self.inventory, recorded=recorded)
+        self.panel = AlarmPanel(self.config, self.inventory, recorded=recorded)
         self.interval, self.now, self.events = interval, 0.0, []
         self._numbers = count()
 
@@ -58,7 +58,7 @@ class Bench:
     def feed(self, device=SENSOR, **signals):
         readings = self.readings(self.now, device, **signals)
         self.now += self.interval * len(readings)
-        return self.keep(self.detector.observe(readings))
+        return self.keep(self.panel.observe(readings))
 
     def hold(self, duration, level=100.0, noise=1.0, channel="gas"):
         signal = noisy(duration, level, noise, self.interval, next(self._numbers))
@@ -66,24 +66,24 @@ class Bench:
 
     def wait(self, duration, listening=True):
         self.now += duration
-        return self.keep(self.detector.tick(self.now_ms, duration if listening else 0.0))
+        return self.keep(self.panel.tick(self.now_ms, duration if listening else 0.0))
 
     def command(self, action, device=SENSOR, **fields):
         fields = {"expires": self.now_ms + 1000, **fields}
         command = Command(id=f"c{next(self._numbers)}", author="operator", action=action, **fields)
-        result, events = self.detector.apply(device, command, self.now_ms)
+        result, events = self.panel.apply(device, command, self.now_ms)
         self.keep(events)
         return result
 
     def latest(self, kind, device=SENSOR):
-        found = [one for one in self.detector.alarms() if (one.key, one.kind) == (device, kind)]
+        found = [one for one in self.panel.alarms() if (one.key, one.kind) == (device, kind)]
         return found[0] if found else None
 
     def state(self, device=SENSOR):
-        return self.detector.state(device)
+        return self.panel.state(device)
 
     def restart(self):
-        records = list(self.detector.snapshot())
-        self.detector = Detector(self.config, self.inventory)
+        records = list(self.panel.snapshot())
+        self.panel = AlarmPanel(self.config, self.inventory)
         for key, record in reversed(records):
-            self.detector.restore(key, record)
+            self.panel.restore(key, record)

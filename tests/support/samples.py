@@ -1,6 +1,6 @@
 """Alarm events and device states, made by hand."""
 
-from firedamp.runtime.health import now_ms
+from firedamp.domain.time import now_ms
 from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.state import DeviceState
 

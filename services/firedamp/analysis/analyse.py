@@ -11,10 +11,10 @@ from firedamp.analysis.choice import Trial, choose
 from firedamp.analysis.constraints import Constraints
 from firedamp.analysis.metrics import internal_scores
 from firedamp.analysis.parallel import on_one_thread
-from firedamp.analysis.pipelines import FINGERPRINT, Outcome, Pipeline, Table
+from firedamp.analysis.pipelines import FINGERPRINT, FeatureTable, Labelling, Pipeline
 from firedamp.analysis.survey.clusterers import MOST_CLUSTERS
 from firedamp.analysis.survey.stages import METHODS
-from firedamp.errors import FiredampError
+from firedamp.domain.errors import FiredampError
 
 AUTO = "auto"
 AUTO_PIPELINES = (
@@ -85,7 +85,7 @@ def table_of(
     seed: int,
     constraints: Constraints | None,
     clusters: int | None,
-) -> tuple[Table, Integers]:
+) -> tuple[FeatureTable, Integers]:
     """The table in an order that depends only on its values, and where each row came from."""
     if len(values) < LEAST_ROWS:
         raise FiredampError(f"clustering takes at least {LEAST_ROWS} rows, not {len(values)}")
@@ -95,7 +95,7 @@ def table_of(
     values = np.where(np.isfinite(values), values, np.nan)
     order = np.lexsort((*values.T, periods))
     constraints = constraints or Constraints.of(len(values))
-    return Table(values[order], periods[order], seed, constraints.of_rows(order)), order
+    return FeatureTable(values[order], periods[order], seed, constraints.of_rows(order)), order
 
 
 def takes_constraints(pipeline: str) -> bool:
@@ -115,7 +115,9 @@ def versions() -> dict[str, str]:
     return {package: version(package) for package in packages}
 
 
-def _analyse(table: Table, name: str, clusters: int | None, min_size: int | None) -> Analysis:
+def _analyse(
+    table: FeatureTable, name: str, clusters: int | None, min_size: int | None
+) -> Analysis:
     pipelines = _pipelines(name, table.constraints)
     if min_size and not all(each.method in _SIZED for each in pipelines):
         raise FiredampError(f"only {' and '.join(_SIZED)} take a least size")
@@ -138,7 +140,7 @@ def _analyse(table: Table, name: str, clusters: int | None, min_size: int | None
 
     rows = len(table.values)
     if count == 1:
-        outcome = Outcome(np.zeros(rows, np.int64), np.zeros(rows, np.bool_))
+        outcome = Labelling(np.zeros(rows, np.int64), np.zeros(rows, np.bool_))
     else:
         outcome = table.run(pipeline, count, min_size)
     labels = numbered_by_size(outcome.labels)
@@ -162,7 +164,7 @@ def _pipelines(name: str, constraints: Constraints) -> list[Pipeline]:
     return [pipeline]
 
 
-def _counts(pipeline: Pipeline, clusters: int | None, table: Table) -> list[int]:
+def _counts(pipeline: Pipeline, clusters: int | None, table: FeatureTable) -> list[int]:
     """The counts to try, of which 0 leaves it to the method."""
     count = "needed" if pipeline.method == FINGERPRINT else METHODS[pipeline.method].clusters
     if count == "found" or (count == "optional" and not clusters):

@@ -29,7 +29,13 @@ from firedamp.analysis.gas.pipeline import one_opinion, settle
 from firedamp.analysis.gas.views import Views
 from firedamp.analysis.metrics import unexplained_variance
 from firedamp.analysis.parallel import run_each
-from firedamp.analysis.pipelines import FINGERPRINT, Pipeline, Table, apply_method, nearest_of
+from firedamp.analysis.pipelines import (
+    FINGERPRINT,
+    FeatureTable,
+    Pipeline,
+    apply_method,
+    nearest_of,
+)
 from firedamp.analysis.survey.request import Request
 
 REFITS = 3
@@ -96,7 +102,7 @@ class _Bench:
 
 
 def choose(
-    table: Table, candidates: Sequence[Candidate], min_size: int | None, *, must_split: bool
+    table: FeatureTable, candidates: Sequence[Candidate], min_size: int | None, *, must_split: bool
 ) -> tuple[Trial | None, list[Trial]]:
     """The winner, if any is convincing or the rows must be split, and every candidate's trial."""
     space = table.space_for([pipeline for pipeline, _ in candidates])
@@ -133,7 +139,11 @@ def _standard_error(field: Sequence[Trial]) -> float:
 
 
 def _one_round(
-    table: Table, space: Floats, candidates: Sequence[Candidate], min_size: int | None, seed: int
+    table: FeatureTable,
+    space: Floats,
+    candidates: Sequence[Candidate],
+    min_size: int | None,
+    seed: int,
 ) -> list[Trial]:
     """Try each pipeline with its count, in `REFITS` + 1 fits of at most `ROWS` rows."""
     periods = table.views.periods
@@ -150,7 +160,7 @@ def _one_round(
     return run_each(_try, [(bench, inputs[each], each, count) for each, count in candidates])
 
 
-def _input_of(pipeline: Pipeline, table: Table, rows: Integers) -> Views | Floats:
+def _input_of(pipeline: Pipeline, table: FeatureTable, rows: Integers) -> Views | Floats:
     if pipeline.method == FINGERPRINT:
         return table.views.of_rows(rows)
     prepared = table.prepared(pipeline)

@@ -11,7 +11,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from firedamp.analysis.arrays import Floats, Integers, Mask
-from firedamp.errors import FiredampError
+from firedamp.domain.errors import FiredampError
 
 FREE = -1
 Pair = tuple[int, int]

@@ -16,7 +16,7 @@ from firedamp.analysis.gas.pipeline import cluster_gases, whitened
 from firedamp.analysis.gas.views import Views, components, look_like_responses, views_of
 from firedamp.analysis.survey.request import Request
 from firedamp.analysis.survey.stages import METHODS, OUTLIERS, REDUCTIONS, Method
-from firedamp.errors import FiredampError
+from firedamp.domain.errors import FiredampError
 
 FINGERPRINT = "fingerprint"
 """Alone, the gas fingerprint pipeline. Before another method, only its dose-free components."""
@@ -70,14 +70,14 @@ class Prepared:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Labelling:
     labels: Integers
     outliers: Mask
     """Rows that were left out of the fit, and then given their nearest neighbour's label."""
     notes: tuple[str, ...] = ()
 
 
-class Table:
+class FeatureTable:
     """Rows in order of period, with the stages that pipelines share, each computed once."""
 
     def __init__(
@@ -128,16 +128,16 @@ class Table:
             self._prepared[key] = prepared
         return self._prepared[key]
 
-    def run(self, pipeline: Pipeline, clusters: int, min_size: int | None = None) -> Outcome:
+    def run(self, pipeline: Pipeline, clusters: int, min_size: int | None = None) -> Labelling:
         """Label every row. `clusters` is 0 for a method that finds the count by itself."""
         if pipeline.method == FINGERPRINT:
             labels = cluster_gases(self.views, clusters, self.seed, self.constraints)
-            return Outcome(labels, np.zeros(len(labels), np.bool_))
+            return Labelling(labels, np.zeros(len(labels), np.bool_))
         prepared = self.prepared(pipeline)
         request = Request(clusters, self.seed, self.constraints.of_rows(prepared.rows), min_size)
         labels, notes = apply_method(pipeline.method, prepared.points, request)
         labels = labels[nearest_of(self.scaled, prepared.rows)]
-        return Outcome(labels, self.outliers(pipeline.outliers), (*prepared.notes, *notes))
+        return Labelling(labels, self.outliers(pipeline.outliers), (*prepared.notes, *notes))
 
 
 def apply_method(name: str, points: Floats, request: Request) -> tuple[Integers, list[str]]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
-from firedamp.errors import FiredampError
+from firedamp.domain.errors import FiredampError
 
 MqttVersion = Literal["auto", "5", "3.1.1"]
 

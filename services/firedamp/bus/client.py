@@ -18,7 +18,7 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import VariableByteIntegers
 from paho.mqtt.reasoncodes import ReasonCode
 
-from firedamp.messages import Message
+from firedamp.domain.messages import Message
 
 _READ_BYTES = 1 << 17
 _WRITE_BYTES = 1 << 16

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any, Self
 
 from firedamp.bus.mended_amqtt import MendedBroker
-from firedamp.errors import FiredampError
+from firedamp.domain.errors import FiredampError
 
 # amqtt's access rules cannot be relied on, so it is never offered to the network.
 HOST = "127.0.0.1"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from firedamp.bus.address import Broker
 from firedamp.bus.session import Session
-from firedamp.errors import FiredampError
+from firedamp.domain.errors import FiredampError
 from firedamp_schemas import topics
 from firedamp_schemas.commands import Command, CommandResult
 from firedamp_schemas.names import DeviceKey

@@ -13,8 +13,8 @@ from pydantic import ValidationError
 
 from firedamp.bus.address import Broker
 from firedamp.bus.session import Session
-from firedamp.errors import FiredampError
-from firedamp.readings import Readings
+from firedamp.domain.errors import FiredampError
+from firedamp.domain.readings import Readings
 from firedamp_schemas import topics
 from firedamp_schemas.readings import Receipt
 

@@ -17,8 +17,8 @@ from paho.mqtt.reasoncodes import ReasonCode
 from firedamp.bus.address import Broker
 from firedamp.bus.arrival import ArrivalClock
 from firedamp.bus.client import BatchingClient, Confirmation, Outgoing
-from firedamp.errors import FiredampError
-from firedamp.messages import Message
+from firedamp.domain.errors import FiredampError
+from firedamp.domain.messages import Message
 
 KEEPALIVE_S = 30
 HANDSHAKE_S = 10

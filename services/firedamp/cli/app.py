@@ -26,7 +26,7 @@ from firedamp.cli.commands import (
     simulate,
     stack,
 )
-from firedamp.errors import FiredampError
+from firedamp.domain.errors import FiredampError
 
 # In the order of the help page.
 _COMMANDS = (

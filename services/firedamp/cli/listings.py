@@ -8,11 +8,12 @@ import orjson
 import typer
 from pydantic import BaseModel
 
-from firedamp.cli.operating import moment, print_table
-from firedamp.errors import FiredampError
+from firedamp.cli.terminal import moment, print_table
+from firedamp.domain.errors import FiredampError
+from firedamp.domain.points import Point
+from firedamp.domain.time import Span
 from firedamp.settings import Settings
 from firedamp.store import open_store
-from firedamp.store.base import Point, Span
 from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.state import ChannelState, DeviceState, Limits, Maintenance

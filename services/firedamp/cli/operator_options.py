@@ -9,7 +9,7 @@ from firedamp.cli.option_groups import option_group
 from firedamp.cli.options import BrokerOption, ConfigOption
 
 if TYPE_CHECKING:
-    from firedamp.cli.operating import Operator
+    from firedamp.cli.stream_client import Operator
 
 DeviceArgument = Annotated[str, Argument(metavar="SITE/DEVICE", show_default=False)]
 AuthorOption = Annotated[
@@ -23,7 +23,7 @@ JsonOption = Annotated[bool, Option("--json", help="Print JSON Lines.")]
 def _operator(
     author: AuthorOption = None, broker: BrokerOption = None, config: ConfigOption = None
 ) -> "Operator":
-    from firedamp.cli.operating import Operator
+    from firedamp.cli.stream_client import Operator
     from firedamp.settings import load_settings
 
     address = load_settings(config, broker=broker).broker_address()

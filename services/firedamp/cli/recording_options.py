@@ -7,11 +7,11 @@ from zoneinfo import ZoneInfo
 from typer import Option
 
 from firedamp.cli.option_groups import option_group
-from firedamp.errors import FiredampError
+from firedamp.domain.errors import FiredampError
 
 if TYPE_CHECKING:
-    from firedamp.formats.file_options import RecordingOptions, TableOptions
-    from firedamp.store.base import Span
+    from firedamp.domain.time import Span
+    from firedamp.files.options import RecordingOptions, TableOptions
 
 FromOption = Annotated[
     str | None,
@@ -41,7 +41,7 @@ def _table_options(
         bool, _option("--skip-bad-rows", None, "Leave out what cannot be read, and say so.")
     ] = False,
 ) -> "TableOptions":
-    from firedamp.formats.file_options import TableOptions
+    from firedamp.files.options import TableOptions
 
     return TableOptions(
         missing=tuple(missing or ()),
@@ -92,8 +92,8 @@ def _recording_options(
         _option("--rename", "COLUMN=CHANNEL", "Such as field3=ch4_ppm. Repeatable."),
     ] = None,
 ) -> "RecordingOptions":
-    from firedamp.channels import Role
-    from firedamp.formats.file_options import RecordingOptions
+    from firedamp.domain.channels import Role
+    from firedamp.files.options import RecordingOptions
 
     roles = _pairs("--role", role)
     if unknown := set(roles.values()) - set(Role):
@@ -134,7 +134,7 @@ def _moment(option: str, text: str) -> datetime:
 
 def span_between(start: str | None, end: str | None) -> "Span":
     """The span that `--from` and `--to` give. A time with no offset is in UTC."""
-    from firedamp.store.base import ALL_TIME, Span
+    from firedamp.domain.time import ALL_TIME, Span
     from firedamp_schemas.times import to_ms
 
     def milliseconds(option: str, text: str) -> int:

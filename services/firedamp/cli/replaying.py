@@ -6,14 +6,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from firedamp.alarms.replay import replay
 from firedamp.cli.progress import progress
-from firedamp.detection.replay import replay
-from firedamp.detection.report.tally import Tally
-from firedamp.errors import FiredampError
-from firedamp.formats.recording import RecordingOptions, read_recording
-from firedamp.inventory import Inventory
-from firedamp.phrases import counted
-from firedamp.readings import Readings
+from firedamp.domain.errors import FiredampError
+from firedamp.domain.inventory import Inventory
+from firedamp.domain.phrases import counted
+from firedamp.domain.readings import Readings
+from firedamp.files.recording import RecordingOptions, read_recording
+from firedamp.reports.replay.tally import Tally
 from firedamp.settings import Settings
 from firedamp_schemas.alarms import AlarmEvent, Kind
 from firedamp_schemas.times import to_iso
@@ -73,9 +73,9 @@ def _write_report(
     inventory: Inventory,
     tally: Tally,
 ) -> None:
-    from firedamp.detection.report.page import render
+    from firedamp.reports.replay.page import render
 
-    logging.getLogger("firedamp.formats").setLevel(logging.ERROR)  # It has said all that once.
+    logging.getLogger("firedamp.files").setLevel(logging.ERROR)  # It has said all that once.
     with progress("Charts", tally.readings) as advance:
         batches = _counted(read_recording(file, options, inventory), advance)
         page = render(file.name, tally, batches, settings.detection, inventory)

@@ -10,7 +10,7 @@ from typing import Any, cast
 import numpy as np
 
 from firedamp.clustering.kernels.summary import Floats
-from firedamp.errors import FiredampError
+from firedamp.domain.errors import FiredampError
 
 # Weighted sums of squares of values up to this size cannot overflow.
 LARGEST = 1e50

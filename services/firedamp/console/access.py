@@ -12,9 +12,9 @@ from urllib.parse import urlsplit
 from fastapi import HTTPException, Request
 from pydantic import TypeAdapter
 
-from firedamp.database import Database
 from firedamp.runtime.service import Every
 from firedamp.settings.console import ConsoleSettings
+from firedamp.state.database import Database
 from firedamp_schemas.commands import Word
 
 COOKIE = "firedamp_session"

@@ -14,9 +14,8 @@ from firedamp.console.backend import Now, Operator, TheBackend, TheDevice, opera
 from firedamp.console.history import Entry
 from firedamp.console.mirror import Service
 from firedamp.console.reports import Report, find_reports
-from firedamp.errors import first_problem
-from firedamp.runtime.health import now_ms
-from firedamp.store.base import ALL_TIME
+from firedamp.domain.errors import first_problem
+from firedamp.domain.time import ALL_TIME, now_ms
 from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.commands import Command, CommandResult, Word
 from firedamp_schemas.names import DeviceKey
@@ -35,7 +34,7 @@ Before = Annotated[
 ]
 
 
-class Login(BaseModel):
+class SignIn(BaseModel):
     name: Word
     password: str = ""
 
@@ -43,7 +42,7 @@ class Login(BaseModel):
 class Status(BaseModel):
     doubts: list[str] = Field(description="Why the data may be out of date. Empty when it is live.")
     services: list[Service]
-    devices: dict[fleet.Condition, int]
+    devices: dict[fleet.DeviceStatus, int]
 
 
 class Alarms(BaseModel):
@@ -72,7 +71,7 @@ Order = create_model(
 
 
 @public.post("/session", status_code=HTTPStatus.NO_CONTENT)
-async def sign_in(login: Login, request: Request, response: Response, backend: TheBackend) -> None:
+async def sign_in(login: SignIn, request: Request, response: Response, backend: TheBackend) -> None:
     """Set a session cookie. Scripts can send HTTP Basic credentials with each request instead."""
     backend.gate.check_password(request, login.password)
     response.set_cookie(
@@ -115,7 +114,7 @@ async def device(state: TheDevice) -> DeviceState:
 
 
 @router.get("/maintenance")
-async def maintenance_list(now: Now) -> list[maintenance.Job]:
+async def maintenance_list(now: Now) -> list[maintenance.MaintenanceTask]:
     """Drift, failed tests, calibrations that are due, and devices out of service."""
     return maintenance.jobs(now, now_ms())
 

@@ -18,7 +18,7 @@ from firedamp.console import api, views
 from firedamp.console.access import COOKIE
 from firedamp.console.backend import Backend, Operator
 from firedamp.console.rendering import render
-from firedamp.errors import FiredampError
+from firedamp.domain.errors import FiredampError
 
 MAX_BODY_BYTES = 16_384
 _HEADERS = {

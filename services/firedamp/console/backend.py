@@ -8,7 +8,7 @@ from fastapi import Depends, HTTPException, Request
 
 from firedamp.console.access import Gate
 from firedamp.console.history import History
-from firedamp.console.mirror import Mirror, Snapshot
+from firedamp.console.mirror import Mirror, MirrorView
 from firedamp.settings import Settings
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.state import DeviceState
@@ -35,12 +35,12 @@ async def operator(request: Request, backend: TheBackend) -> str:
     return backend.gate.operator(request)
 
 
-async def _snapshot(backend: TheBackend) -> Snapshot:
+async def _snapshot(backend: TheBackend) -> MirrorView:
     return backend.mirror.snapshot()
 
 
 Operator = Annotated[str, Depends(operator)]
-Now = Annotated[Snapshot, Depends(_snapshot)]
+Now = Annotated[MirrorView, Depends(_snapshot)]
 
 
 async def _device(site: str, device: str, now: Now) -> DeviceState:

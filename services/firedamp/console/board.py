@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from firedamp.phrases import counted
+from firedamp.domain.phrases import counted
 from firedamp_schemas.alarms import AlarmEvent, Incident, Kind, Severity
 
 
@@ -16,7 +16,7 @@ def urgency(alarm: AlarmEvent) -> tuple[bool, bool, int, int, str]:
 
 
 @dataclass(frozen=True)
-class Group:
+class AlarmGroup:
     """The leak alarms of one incident, or the limit alarms of one zone. Most urgent first."""
 
     id: str
@@ -63,13 +63,13 @@ class Group:
 class Board:
     """Drift asks for no prompt action, so it is on the maintenance list instead."""
 
-    gas: list[Group]
+    gas: list[AlarmGroup]
     faults: list[AlarmEvent]
     set_aside: list[AlarmEvent]
     """Shelved or out of service, and still standing."""
 
     @property
-    def standing_gas(self) -> list[Group]:
+    def standing_gas(self) -> list[AlarmGroup]:
         return [group for group in self.gas if group.lead.standing]
 
     @property
@@ -105,7 +105,7 @@ def unanswered(alarms: Iterable[AlarmEvent]) -> list[AlarmEvent]:
 
 
 def arrange(alarms: Sequence[AlarmEvent]) -> Board:
-    groups: dict[str, Group] = {}
+    groups: dict[str, AlarmGroup] = {}
     faults, set_aside = [], []
     listed = [alarm for alarm in alarms if alarm.needs_attention and alarm.kind is not Kind.DRIFT]
     for alarm in sorted(listed, key=urgency):
@@ -115,7 +115,7 @@ def arrange(alarms: Sequence[AlarmEvent]) -> Board:
             faults.append(alarm)
         else:
             key = _group_id(alarm)
-            groups.setdefault(key, Group(key, [])).alarms.append(alarm)
+            groups.setdefault(key, AlarmGroup(key, [])).alarms.append(alarm)
     gas = sorted(
         groups.values(),
         key=lambda group: (not group.lead.standing, not group.unanswered, -group.severity.rank),

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from firedamp.console.fleet import is_watched
 from firedamp.console.formatting import Clock, number
-from firedamp.console.history import Trace
-from firedamp.store.base import Span
+from firedamp.console.history import ReadingExtremes
+from firedamp.domain.time import Span
 from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.state import ChannelState, DeviceState
 from firedamp_schemas.times import DAY_MS, HOUR_MS, MINUTE_MS
@@ -32,7 +32,7 @@ _GAP_IN_INTERVALS = 3.5
 Floats = NDArray[np.float64]
 
 
-class Mark(NamedTuple):
+class ChartMark(NamedTuple):
     position: float
     label: str
 
@@ -55,10 +55,10 @@ class Chart:
     """An SVG path around the least and greatest readings, broken where there are none."""
     baseline: str
     threshold: str
-    levels: list[Mark]
+    levels: list[ChartMark]
     alarms: list[Stretch]
-    value_ticks: list[Mark]
-    time_ticks: list[Mark]
+    value_ticks: list[ChartMark]
+    time_ticks: list[ChartMark]
 
 
 def end_of(device: DeviceState, now_ms: int) -> int | None:
@@ -78,7 +78,11 @@ def fitting_window(device: DeviceState, alarms: Sequence[AlarmEvent], now_ms: in
 
 
 def draw(
-    trace: Trace, channel: str, state: ChannelState, alarms: Sequence[AlarmEvent], clock: Clock
+    trace: ReadingExtremes,
+    channel: str,
+    state: ChannelState,
+    alarms: Sequence[AlarmEvent],
+    clock: Clock,
 ) -> Chart | None:
     """None if the channel has no reading in the trace."""
     times, lows, highs = _series(trace, channel)
@@ -102,12 +106,12 @@ def draw(
         baseline=_path(_across(trace.span, base_times), scale.y(baseline)),
         threshold=_path(_across(trace.span, threshold_times), scale.y(threshold)),
         levels=[
-            Mark(float(scale.y(value)), f"{label} {number(value)}")
+            ChartMark(float(scale.y(value)), f"{label} {number(value)}")
             for value, label in _set_points(state)
             if scale.bottom <= value <= scale.top
         ],
         alarms=[stretch for alarm in alarms if (stretch := _stretch(trace.span, alarm)).width],
-        value_ticks=[Mark(float(scale.y(value)), scale.label(value)) for value in scale.ticks],
+        value_ticks=[ChartMark(float(scale.y(value)), scale.label(value)) for value in scale.ticks],
         time_ticks=_time_ticks(trace.span, clock),
     )
 
@@ -137,7 +141,7 @@ class _Scale:
         return number(tick, 6)
 
 
-def _series(trace: Trace, channel: str) -> tuple[Floats, Floats, Floats]:
+def _series(trace: ReadingExtremes, channel: str) -> tuple[Floats, Floats, Floats]:
     """The middle of each step in which the channel has readings, with its least and greatest."""
     if channel not in trace.lows.channels:
         return np.empty(0), np.empty(0), np.empty(0)
@@ -149,7 +153,7 @@ def _series(trace: Trace, channel: str) -> tuple[Floats, Floats, Floats]:
 
 
 def _figure(
-    trace: Trace, channel: str, name: str, present: float | None, reading_times: Floats
+    trace: ReadingExtremes, channel: str, name: str, present: float | None, reading_times: Floats
 ) -> tuple[Floats, Floats]:
     """The history of one of the detector's figures. It is stored only once a minute, so its
     present value carries it up to the last reading."""
@@ -196,13 +200,13 @@ def _stretch(span: Span, alarm: AlarmEvent) -> Stretch:
     return Stretch(start, round(max(end - start, 0), 2))
 
 
-def _time_ticks(span: Span, clock: Clock) -> list[Mark]:
+def _time_ticks(span: Span, clock: Clock) -> list[ChartMark]:
     window_ms = span.end_ms - span.start_ms
     step_ms = next((step for step in _TICKS_MS if window_ms <= 4 * step), _TICKS_MS[-1])
     offset_ms = (clock.local(span.end_ms).utcoffset() or timedelta()) // timedelta(milliseconds=1)
     first = span.start_ms + -(span.start_ms + offset_ms) % step_ms
     return [
-        Mark(
+        ChartMark(
             round(100 * (tick - span.start_ms) / window_ms, 2),
             clock.date(tick + HOUR_MS) if step_ms >= DAY_MS else f"{clock.local(tick):%H:%M}",
         )

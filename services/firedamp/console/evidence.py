@@ -10,7 +10,7 @@ from firedamp.console.formatting import duration, number, words
 _LABELS = {"seconds": "For", "others": "Other causes"}
 
 
-class Table(NamedTuple):
+class EvidenceTable(NamedTuple):
     title: str
     columns: list[str]
     rows: dict[str, list[str]]
@@ -18,7 +18,7 @@ class Table(NamedTuple):
 
 class Evidence(NamedTuple):
     figures: dict[str, str]
-    tables: list[Table]
+    tables: list[EvidenceTable]
 
 
 def arrange(evidence: Mapping[str, JsonValue]) -> Evidence:
@@ -30,7 +30,7 @@ def arrange(evidence: Mapping[str, JsonValue]) -> Evidence:
                 name: [_text(column, row.get(column)) for column in columns]
                 for name, row in rows.items()
             }
-            arranged.tables.append(Table(_label(key), list(map(_label, columns)), cells))
+            arranged.tables.append(EvidenceTable(_label(key), list(map(_label, columns)), cells))
         elif value not in (None, [], {}):
             arranged.figures[_label(key)] = _text(key, value)
     return arranged

@@ -6,14 +6,14 @@ from collections.abc import Iterable
 from enum import StrEnum
 from functools import lru_cache
 
-from firedamp.channels import Role
+from firedamp.domain.channels import Role
 from firedamp_schemas.alarms import Kind
 from firedamp_schemas.state import ChannelState, DeviceState, Phase
 
 _WATCHED_ROLES = frozenset(role.value for role in Role if role.watched)
 
 
-class Condition(StrEnum):
+class DeviceStatus(StrEnum):
     """A device's phase, except that alarms take the place of `watching`. Worst first."""
 
     GAS = "gas"
@@ -32,30 +32,30 @@ class Condition(StrEnum):
 
 
 _LABELS = {
-    Condition.GAS: "In gas alarm",
-    Condition.WAITING: "Never heard from",
-    Condition.UNWATCHED: "No gas channel",
-    Condition.TESTING: "Under test",
+    DeviceStatus.GAS: "In gas alarm",
+    DeviceStatus.WAITING: "Never heard from",
+    DeviceStatus.UNWATCHED: "No gas channel",
+    DeviceStatus.TESTING: "Under test",
 }
-_RANKS = {condition: rank for rank, condition in enumerate(Condition)}
+_RANKS = {condition: rank for rank, condition in enumerate(DeviceStatus)}
 
 
 def in_gas(device: DeviceState) -> bool:
     return Kind.LEAK in device.alarms or Kind.LIMIT in device.alarms
 
 
-def condition_of(device: DeviceState) -> Condition:
+def condition_of(device: DeviceState) -> DeviceStatus:
     if device.phase in {Phase.WATCHING, Phase.WARMING_UP}:
         if Kind.FAULT in device.alarms:
-            return Condition.FAULTY
+            return DeviceStatus.FAULTY
         if in_gas(device):
-            return Condition.GAS
-    return Condition(device.phase.value)
+            return DeviceStatus.GAS
+    return DeviceStatus(device.phase.value)
 
 
-def census(devices: Iterable[DeviceState]) -> dict[Condition, int]:
+def census(devices: Iterable[DeviceState]) -> dict[DeviceStatus, int]:
     counts = Counter(map(condition_of, devices))
-    return {condition: counts[condition] for condition in Condition if counts[condition]}
+    return {condition: counts[condition] for condition in DeviceStatus if counts[condition]}
 
 
 def is_watched(channel: ChannelState) -> bool:

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel
 
-from firedamp.readings import Readings
-from firedamp.runtime.health import now_ms
-from firedamp.store.base import Point, Span, Store, StoreUnavailableError
+from firedamp.domain.points import Point
+from firedamp.domain.readings import Readings
+from firedamp.domain.time import Span, now_ms
+from firedamp.store.base import Store, StoreUnavailableError
 from firedamp.store.documents import read_gas_names
 from firedamp_schemas.alarms import AlarmEvent, Change, Kind, Severity
 from firedamp_schemas.commands import Command
@@ -32,7 +33,7 @@ _LOOKBACKS_MS = (MINUTE_MS, HOUR_MS, DAY_MS, 30 * DAY_MS)
 Answer = TypeVar("Answer")
 
 
-class Trace(NamedTuple):
+class ReadingExtremes(NamedTuple):
     """A device's least and greatest readings in each step, so that no spike is averaged away."""
 
     span: Span
@@ -70,7 +71,7 @@ class History:
         self._store = store
         self._queries: dict[Hashable, _Query] = {}
 
-    async def trace(self, device: DeviceKey, window_ms: int, end_ms: int | None) -> Trace:
+    async def trace(self, device: DeviceKey, window_ms: int, end_ms: int | None) -> ReadingExtremes:
         """The window that ends at `end_ms`, or now."""
         return await self._ask(self._read_trace, device, window_ms, end_ms)
 
@@ -107,11 +108,11 @@ class History:
         for key in done[:-_KEPT_ANSWERS]:
             del self._queries[key]
 
-    def _read_trace(self, device: DeviceKey, window_ms: int, end_ms: int | None) -> Trace:
+    def _read_trace(self, device: DeviceKey, window_ms: int, end_ms: int | None) -> ReadingExtremes:
         end_ms = end_ms or now_ms()
         span, step_ms = Span(end_ms - window_ms, end_ms), window_ms // STEPS
         from_earlier = span._replace(start_ms=span.start_ms - _BASELINE_EVERY_MS)
-        return Trace(
+        return ReadingExtremes(
             span,
             step_ms,
             *self._store.extremes(device, span, step_ms),

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from pydantic import BaseModel
 
-from firedamp.console.mirror import Snapshot
+from firedamp.console.mirror import MirrorView
 from firedamp_schemas.alarms import AlarmEvent, Kind
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.state import DeviceState, Phase
@@ -24,7 +24,7 @@ class Need(StrEnum):
     DUE = "due"
 
 
-class Job(BaseModel):
+class MaintenanceTask(BaseModel):
     site: str
     device: str
     name: str | None
@@ -35,10 +35,10 @@ class Job(BaseModel):
     """When it arose, or when it falls due."""
 
 
-def jobs(snapshot: Snapshot, now_ms: int) -> list[Job]:
+def jobs(snapshot: MirrorView, now_ms: int) -> list[MaintenanceTask]:
     standing = {(alarm.key, alarm.kind): alarm for alarm in snapshot.alarms if alarm.standing}
     found = [
-        Job(
+        MaintenanceTask(
             site=device.site,
             device=device.device,
             name=device.name,

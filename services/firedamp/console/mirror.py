@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from pydantic import BaseModel
 
-from firedamp.messages import Message
+from firedamp.domain.messages import Message
 from firedamp_schemas import topics
 from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.health import Health
@@ -36,7 +36,7 @@ class _Heartbeat(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class MirrorView:
     alarms: list[AlarmEvent]
     """The latest event of each device and kind."""
     devices: dict[DeviceKey, DeviceState]
@@ -103,7 +103,7 @@ class Mirror:
                 self._unreadable -= self._unconfirmed
                 self._unconfirmed.clear()
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self) -> MirrorView:
         with self._lock:
             services = self._services()
             doubts = [outage] if (outage := self._outage(services)) else []
@@ -111,7 +111,7 @@ class Mirror:
                 doubts.append(f"The message on {min(self._unreadable)} cannot be read.")
             if missing := self._missing_alarms():
                 doubts.append(f"The broker has not delivered {missing} of the standing alarms.")
-            return Snapshot(
+            return MirrorView(
                 list(self._alarms.values()),
                 {state.key: state for state in self._states.values()},
                 {topic.split("/")[1]: known for topic, known in self._signatures.items()},

@@ -11,9 +11,9 @@ from fastapi.responses import HTMLResponse
 
 from firedamp.console import evidence, fleet, formatting
 from firedamp.console.formatting import Clock, time_zone
-from firedamp.pages import templates
-from firedamp.phrases import counted
-from firedamp.runtime.health import now_ms
+from firedamp.domain.phrases import counted
+from firedamp.domain.time import now_ms
+from firedamp.reports.pages import templates
 from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.names import SERVICES_SITE
 from firedamp_schemas.times import to_iso

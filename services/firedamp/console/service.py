@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 from functools import partial
 
 from firedamp.console.mirror import Mirror, filters
-from firedamp.errors import FiredampError
+from firedamp.domain.errors import FiredampError
 from firedamp.runtime.health import keep_recording_health
 from firedamp.runtime.link import ServiceLink
 from firedamp.runtime.service import ServiceContext, background

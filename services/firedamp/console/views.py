@@ -14,11 +14,11 @@ from firedamp.console.access import COOKIE
 from firedamp.console.api import Before
 from firedamp.console.backend import Backend, Now, Operator, TheBackend, TheDevice, operator
 from firedamp.console.history import JOURNAL_LENGTH
-from firedamp.console.mirror import Snapshot
+from firedamp.console.mirror import MirrorView
 from firedamp.console.rendering import clock_for, paginate, render
 from firedamp.console.reports import find_reports
-from firedamp.errors import FiredampError
-from firedamp.runtime.health import now_ms
+from firedamp.domain.errors import FiredampError
+from firedamp.domain.time import now_ms
 from firedamp_schemas.alarms import AlarmEvent, Kind
 from firedamp_schemas.state import DeviceState
 
@@ -43,9 +43,9 @@ class Frame:
     request: Request
     operator: str
     backend: Backend
-    now: Snapshot
+    now: MirrorView
     board: board.Board
-    jobs: list[maintenance.Job]
+    jobs: list[maintenance.MaintenanceTask]
 
     def render(self, page: str, **context: Any) -> HTMLResponse:
         return render(template=f"{page}.html", page=page, **vars(self), **context)
@@ -82,7 +82,7 @@ async def fleet_page(
     search: str = "",
     site: str = "",
     zone: str = "",
-    show: fleet.Condition | None = None,
+    show: fleet.DeviceStatus | None = None,
 ) -> HTMLResponse:
     there = [
         device

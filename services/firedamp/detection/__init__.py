@@ -1,1 +1,1 @@
-"""Readings in, alarm events out. Nothing here reads a clock, a file or a socket."""
+"""From readings to conditions, such as gas or a frozen value. Time is passed in."""

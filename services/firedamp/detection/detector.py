@@ -1,358 +1,222 @@
-"""The detector. It is deterministic: the same calls give the same events, across snapshots too."""
+"""The detector: the tables that hold every device's numbers, and the calls into the kernels."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
-from typing import Any
+import math
+from collections import namedtuple
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from firedamp.detection import operators, records, states, wording
 from firedamp.detection.config import DetectionConfig
-from firedamp.detection.device import Device
-from firedamp.detection.findings import Row
-from firedamp.detection.fleet import Finding, Fleet, Part
-from firedamp.detection.kernels.layout import CLOCK, CUT_OFF, NONE, SILENT
-from firedamp.detection.memory import Answer, Reason
-from firedamp.detection.roster import NETWORK, Roster, is_real
-from firedamp.errors import FiredampError
-from firedamp.fingerprint.matching import Matcher
-from firedamp.inventory import Inventory
-from firedamp.readings import Readings
-from firedamp_schemas.alarms import AlarmEvent, Change, Kind, Severity
-from firedamp_schemas.commands import Action, Command, CommandResult
-from firedamp_schemas.names import SERVICES_SITE, DeviceKey
-from firedamp_schemas.signatures import Signatures
-from firedamp_schemas.state import DeviceState, Phase
+from firedamp.detection.kernels import layout, scan
+from firedamp.detection.kernels.layout import NONE, Record, Table
+from firedamp.domain.channels import Role
+from firedamp.domain.readings import Readings
+from firedamp.domain.setpoints import Description
+from firedamp_schemas.state import Limits
 
-_ITSELF = DeviceKey(SERVICES_SITE, "detector")
-_SILENCES = frozenset({"silent", "gateway"})
-_KEPT_ANSWERS = 1000
+Finding: TypeAlias = Any
+"""A row of `layout.FINDING`, as a named tuple."""
+_Finding = namedtuple("_Finding", layout.FINDING.names or ())  # type: ignore[misc]
+
+ROLE_CODES = {
+    Role.TEMPERATURE: layout.TEMPERATURE,
+    Role.HUMIDITY: layout.HUMIDITY,
+    Role.RESISTANCE: layout.RESISTANCE,
+    Role.OXYGEN: layout.OXYGEN,
+    Role.AIR_QUALITY: layout.AIR_QUALITY,
+    Role.GAS: layout.RISING,
+    Role.UNWATCHED: layout.OTHER,
+}
+_NO_LIMITS = Limits()
+
+
+class Part(StrEnum):
+    """The algorithms that an ablation can leave out."""
+
+    MCOD = "mcod"
+    CLUSCTA = "cluscta"
+    MEWMA = "mewma"
+    DENSTREAM = "denstream"
+
+
+class Pool:
+    """A table that grows as its rows are taken, and reuses those that are given back."""
+
+    def __init__(self, dtype: np.dtype[np.void]) -> None:
+        self.size = 0
+        self._free: list[int] = []
+        self._use(np.zeros(16, dtype))
+
+    def _use(self, table: Table) -> None:
+        self.table = table
+        # NumPy copies records field by field, and bytes all at once.
+        self.bytes = table.view(np.uint8).reshape(len(table), -1)
+
+    def __getitem__(self, row: int) -> Record:
+        return self.table[row]
+
+    @property
+    def used(self) -> Table:
+        return self.table[: self.size]
+
+    def take(self) -> int:
+        if self._free:
+            return self._free.pop()
+        if self.size == len(self.table):
+            old = self.bytes
+            self._use(np.zeros(2 * self.size, self.table.dtype))
+            self.bytes[: self.size] = old
+        self.size += 1
+        return self.size - 1
+
+    def give_back(self, row: int) -> None:
+        self.bytes[row] = 0
+        self._free.append(row)
+
+
+@dataclass(slots=True)
+class Channel:
+    """One channel of one device, and its rows in the tables."""
+
+    name: str
+    description: Description
+    gauge: int
+    track: int
+    dose: int
+
+    def to_value(self, level: float) -> float:
+        """Undo the kernels' orientation."""
+        if self.description.role is Role.RESISTANCE:
+            return math.exp(min(-level, 700.0))
+        return -level if self.description.falls else level
 
 
 class Detector:
-    """Judges readings, and keeps every device's alarms.
-
-    Parameters
-    ----------
-    recorded
-        Measure silence by the readings' own times, in place of `tick`.
-    without
-        Leave an algorithm out, to measure what it adds.
-    """
-
-    def __init__(
-        self,
-        config: DetectionConfig,
-        inventory: Inventory,
-        *,
-        recorded: bool = False,
-        without: Part | None = None,
-    ) -> None:
+    def __init__(self, config: DetectionConfig, recorded: bool, without: Part | None) -> None:
+        self.devices, self.gateways = Pool(layout.DEVICE), Pool(layout.GATEWAY)
+        self.gauges, self.tracks = Pool(layout.GAUGE), Pool(layout.TRACK)
+        self.doses = Pool(layout.DOSE)
+        self.channels: dict[int, Channel] = {}
         self._config = config
-        self._fleet = Fleet(config, recorded, without)
-        self._roster = Roster(config, inventory, self._fleet)
-        self._matchers: dict[str, Matcher] = {}
-        self._timers: dict[DeviceKey, int] = {}
-        self._unannounced = set(inventory.devices)
-        """Devices whose saved or listed state the next tick has to look at."""
-
-    @property
-    def devices(self) -> Sequence[DeviceKey]:
-        """Every device that is listed or has been seen."""
-        return [key for key in self._roster.devices if is_real(key)]
+        self._findings = np.zeros(0, layout.FINDING)
+        self._settings = np.zeros(1, layout.RULES)
+        self.rules: Record = self._settings[0]
+        self.rules["sensitivity"], self.rules["recorded"] = config.sensitivity, recorded
+        for name in ("warm_up", "clear_after", "silent_after", "frozen_after"):
+            self.rules[name] = getattr(config, f"{name}_s")
+        for part in Part:
+            self.rules[part.value] = part is not without
 
     @property
     def size_bytes(self) -> int:
-        """About how large a snapshot would be."""
-        return self._fleet.size_bytes
+        pools = self.devices, self.gauges, self.tracks, self.doses
+        return sum(pool.size * pool.table.itemsize for pool in pools)
 
-    def alarms(self) -> list[AlarmEvent]:
-        """The latest event of each device and kind."""
-        devices = self._roster.devices.values()
-        return [one.latest for each in devices for one in each.memory.alarms.values() if one.latest]
+    def add_channel(self, device: int, name: str, description: Description) -> Channel:
+        limits = description.limits or _NO_LIMITS
+        has_dose = limits.twa is not None or limits.stel is not None
+        track = self.tracks.take() if description.role.watched else NONE
+        dose = self.doses.take() if has_dose else NONE
+        channel = Channel(name, description, self.gauges.take(), track, dose)
+        self.channels[channel.gauge] = channel
+        self.gauges[channel.gauge]["next_gauge"] = self.devices[device]["first_gauge"]
+        self.devices[device]["first_gauge"] = channel.gauge
+        return channel
 
-    def state(self, key: DeviceKey) -> DeviceState:
-        if device := self._roster.devices.get(key):
-            return states.describe(device, self._fleet)
-        return DeviceState(site=key.site, device=key.device, phase=Phase.UNWATCHED)
+    def configure(
+        self, channel: Channel, reported_range: tuple[float, float] | None, compensates: bool
+    ) -> None:
+        """Write what the settings say of a channel into its rows."""
+        description, gauge = channel.description, self.gauges[channel.gauge]
+        role = description.role
+        gauge["role"] = ROLE_CODES[role] if role.watched or compensates else layout.OTHER
+        gauge["track"], gauge["dose"] = channel.track, channel.dose
+        gauge["least"], gauge["most"], gauge["full_scale"] = description.bounds(reported_range)
+        limits = description.limits or _NO_LIMITS
+        gauge["low"], gauge["high"] = _or_nan(limits.low), _or_nan(limits.high)
+        gauge["low_sign"] = -1 if limits.falling else 1
+        gauge["high_sign"] = -1 if high_is_falling(description) else 1
+        if channel.track != NONE:
+            self.tracks[channel.track]["role"] = ROLE_CODES[role]
+        if channel.dose != NONE:
+            dose = self.doses[channel.dose]
+            dose["twa"]["limit"], dose["stel"]["limit"] = _or_nan(limits.twa), _or_nan(limits.stel)
 
-    def regimes(self, key: DeviceKey, channel: str) -> list[tuple[float, float]]:
-        """The ranges of a channel's values that DenStream holds as established."""
-        return states.regimes(self._roster.devices[key].channels[channel], self._fleet)
+    def remove_channel(self, channel: Channel) -> None:
+        del self.channels[channel.gauge]
+        for pool, row in self.rows_of(channel):
+            pool.give_back(row)
 
-    def observe(self, readings: Readings) -> list[AlarmEvent]:
-        if not len(readings):
-            return []
-        events: list[AlarmEvent] = []
-        present, member_of_row = _compact(readings)
-        devices = [self._roster.admit(readings.devices[index]) for index in present]
-        members = np.array([device.row if device else NONE for device in devices], np.int32)
-        if None in devices:
-            limit = self._config.max_devices
-            summary = f"Devices beyond the limit of {limit:,} (max_devices) are not watched"
-            events += self.set_fault(_ITSELF, "devices", summary, int(readings.times[0]))
-        slots = self._slots(readings, devices, member_of_row, events)
-        for findings in self._fleet.scan(readings, members, slots, member_of_row):
-            events += self._interpret(findings, None)
-        return self._noted(events)
+    def rows_of(self, channel: Channel) -> list[tuple[Pool, int]]:
+        rows = (
+            (self.gauges, channel.gauge),
+            (self.tracks, channel.track),
+            (self.doses, channel.dose),
+        )
+        return [(pool, row) for pool, row in rows if row != NONE]
 
-    def _slots(
+    def newest_ms(self, device: int) -> int | None:
+        """The time of a device's newest reading, by its own clock."""
+        row = self.devices[device]
+        return round(1000 * (row["time"] - row["shift"])) if row["time"] else None
+
+    def restart(self, channel: Channel) -> None:
+        """Forget all that has been learned of a channel."""
+        self.tracks.bytes[channel.track] = 0
+        self.tracks[channel.track]["role"] = ROLE_CODES[channel.description.role]
+        gauge = self.gauges[channel.gauge]
+        gauge["conditions"] &= ~layout.GAS
+        gauge["late_conditions"] &= ~layout.GAS
+
+    def scan(
         self,
         readings: Readings,
-        devices: list[Device | None],
+        members: NDArray[np.int32],
+        slots: NDArray[np.int32],
         member_of_row: NDArray[np.int32],
-        events: list[AlarmEvent],
-    ) -> NDArray[np.int32]:
-        """Each device's gauge for each column, adding channels in the order that they appear."""
-        names, width = readings.channels, len(readings.channels)
-        known = [device.slots if device else {} for device in devices]
-        flat = [gauges.get(name, NONE) for gauges in known for name in names]
-        slots = np.array(flat, np.int32).reshape(len(devices), width)
-        if NONE not in flat:
-            return slots
-        rows, columns = np.nonzero((slots == NONE)[member_of_row] & ~np.isnan(readings.values))
-        _, firsts = np.unique(member_of_row[rows] * np.int64(width) + columns, return_index=True)
-        for first in np.sort(firsts):
-            member, column = member_of_row[rows[first]], columns[first]
-            if (device := devices[member]) is None:
-                continue
-            if channel := self._roster.add_channel(device, names[column]):
-                slots[member, column] = channel.gauge
-            else:
-                summary = (
-                    f"{names[column]} and further channels are past the limit, and not watched"
-                )
-                time_ms = int(readings.times[rows[first]])
-                events += self.set_fault(device.key, "channels", summary, time_ms)
-        return slots
+    ) -> Iterator[list[Finding]]:
+        """Run the kernels over a batch, and yield the findings whenever they pause."""
+        times = np.require(readings.times, np.int64, ["C", "W"])
+        values = np.require(readings.values, np.float64, ["C", "W"])
+        reserve = self._make_room()
+        row = 0
+        while row < len(times):
+            row, count = scan.scan(
+                self._settings, self.devices.used, self.gateways.used, self.gauges.table,
+                self.tracks.table, self.doses.table, members, slots, member_of_row, times, values,
+                row, self._findings, reserve,
+            )  # fmt: skip
+            yield self._read(count)
 
-    def _interpret(self, findings: list[Finding], wall_ms: int | None) -> list[AlarmEvent]:
-        events: list[AlarmEvent] = []
-        by_row, channels = self._roster.by_row, self._fleet.channels
-        for (_, of_device), group in groupby(findings, lambda one: (one.row, one.gauge == NONE)):
-            if of_device:
-                for one in sorted(group, key=lambda one: (one.time, by_row[one.device].key)):
-                    events += self._of_device(one, wall_ms or round(1000 * one.time))
-                continue
-            ordered = sorted(group, key=lambda one: channels[one.gauge].name)
-            device = by_row[ordered[0].device]
-            time_ms = round(1000 * min(one.time for one in ordered))
-            matcher = self._matchers.get(device.key.site)
-            events += Row(device, self._fleet, matcher, time_ms).events(ordered)
-        return events
+    def call_roll(self, listened_s: float) -> list[Finding]:
+        """Advance the silence clock, and find the devices that are newly silent."""
+        self.rules["clock"] += listened_s
+        self._make_room()
+        tables = self._settings, self.devices.used, self.gateways.used, self._findings
+        return self._read(scan.call_roll(*tables))
 
-    def _of_device(self, finding: Finding, time_ms: int) -> list[AlarmEvent]:
-        """A gateway takes the blame for its devices, but a gas alarm gets its own fault too."""
-        device, events = self._roster.by_row[finding.device], []
-        if CLOCK in {finding.before, finding.after}:
-            reason = wording.clock_step(finding.lasted) if finding.after else None
-            return _set_reason(device, "clock_step", reason, time_ms)
-        if CUT_OFF in {finding.before, finding.after}:
-            key = self._roster.gateway_of(device)
-            gateway = self._roster.require(key)
-            behind = "of this site" if key.device == NETWORK else f"behind {key.device}"
-            reason = wording.cut_off(self._roster.behind[key], behind) if finding.after else None
-            events += _set_reason(gateway, "gateway", reason, time_ms)
-        in_alarm = device.is_active(Kind.LEAK) or device.is_active(Kind.LIMIT)
-        reason = None
-        if finding.after == SILENT or (finding.after and in_alarm):
-            row = self._fleet.devices[device.row]
-            reason = wording.silence(
-                finding.lasted, ever_heard=finding.heard, offline=row["offline"], in_alarm=in_alarm
-            )
-        return events + _set_reason(device, "silent", reason, time_ms)
+    def _make_room(self) -> int:
+        """Return the most findings that one row can give, and have room for many more."""
+        reserve = self.devices.size + 3 * self._config.max_channels + 2
+        if len(self._findings) < reserve + 1024:
+            self._findings = np.zeros(2 * reserve + 1024, layout.FINDING)
+        return reserve
 
-    def tick(self, wall_ms: int, listened_s: float) -> list[AlarmEvent]:
-        """Let time pass. Only `listened_s`, spent connected and caught up, counts as silence."""
-        events: list[AlarmEvent] = []
-        for key in sorted(self._unannounced & self._roster.devices.keys()):
-            device = self._roster.devices[key]
-            row = self._fleet.devices[device.row]
-            if device.profile and not row["expected"]:
-                row["expected"], row["heard"] = True, self._fleet.rules["clock"]
-            for kind, alarm in list(device.memory.alarms.items()):
-                if not alarm.reasons:  # New settings have taken its channel away.
-                    events += device.settle(kind, wall_ms)
-        self._unannounced.clear()
-        events += self._interpret(self._fleet.call_roll(listened_s), wall_ms)
-        for key in sorted(key for key, due in self._timers.items() if due <= wall_ms):
-            events += operators.run_timers(self._roster.devices[key], self._fleet, wall_ms)
-            self._set_timer(key)
-        return self._noted(events)
-
-    def _noted(self, events: list[AlarmEvent]) -> list[AlarmEvent]:
-        for key in {event.key for event in events}:
-            self._set_timer(key)
-        return events
-
-    def _set_timer(self, key: DeviceKey) -> None:
-        device = self._roster.devices.get(key)
-        if device and (due := operators.next_timer(device)) is not None:
-            self._timers[key] = due
-        else:
-            self._timers.pop(key, None)
-
-    def earlier_answer(self, key: DeviceKey, command: Command) -> CommandResult | None:
-        """What this command was told before. MQTT may deliver a message twice."""
-        site = self._roster.sites.get(key.site)
-        answer = site.answers.get(_answer_name(key, command)) if site else None
-        return answer.result if answer else None
-
-    def apply(
-        self, key: DeviceKey, command: Command, wall_ms: int
-    ) -> tuple[CommandResult, list[AlarmEvent]]:
-        """Carry out an operator's command, or say why not. A repeat gets the first answer."""
-        if earlier := self.earlier_answer(key, command):
-            return earlier, []
-        try:
-            message, events = self._carry_out(key, command, wall_ms)
-        except FiredampError as refusal:
-            result, events = CommandResult(id=command.id, ok=False, message=str(refusal)), []
-        else:
-            result = CommandResult(id=command.id, ok=True, message=message)
-            self._set_timer(key)
-        if site := self._roster.sites.get(key.site):
-            kept = [item for item in site.answers.items() if item[1].expires >= wall_ms]
-            site.answers = dict(kept[1 - _KEPT_ANSWERS :])
-            site.answers[_answer_name(key, command)] = Answer(result, command.expires)
-        return result, events
-
-    def _carry_out(
-        self, key: DeviceKey, command: Command, wall_ms: int
-    ) -> tuple[str, list[AlarmEvent]]:
-        if wall_ms > command.expires:
-            raise FiredampError("the command expired before it arrived")
-        if command.action is Action.NAME:
-            return self._name(key.site, command, wall_ms)
-        device = self._roster.devices.get(key)
-        if device is None:
-            raise FiredampError(f"there is no device {key}")
-        if command.action is Action.FORGET:
-            return self._forget(device, command, wall_ms)
-        operation = operators.Operation(device, self._fleet, command, wall_ms)
-        return operation.run(), operation.events
-
-    def _name(self, site: str, command: Command, wall_ms: int) -> tuple[str, list[AlarmEvent]]:
-        memory, signature = self._roster.sites.get(site), command.signature or ""
-        published = memory.signatures.signatures if memory and memory.signatures else []
-        if memory is None or signature not in {*memory.gas_names, *(one.id for one in published)}:
-            raise FiredampError(f"site {site} has no signature {signature}")
-        memory.gas_names[signature] = command.name or signature
-        events = []
-        for key, device in sorted(self._roster.devices.items()):
-            exposure = device.memory.exposure
-            if key.site == site and exposure and exposure.signature == signature:
-                events += device.settle(Kind.LEAK, wall_ms, news=True, author=command.author)
-        return f"{signature} is now called {command.name}", events
-
-    def _forget(
-        self, device: Device, command: Command, wall_ms: int
-    ) -> tuple[str, list[AlarmEvent]]:
-        if device.profile:
-            raise FiredampError(f"{device.key} is in the inventory: take it out of there first")
-        ended = {"active": False, "latched": False, "acknowledged": True, "shelved_until": None}
-        fields = {"summary": "The device was removed", "author": command.author, **ended}
-        events = [
-            device.announce(
-                kind, Change.CLEARED if latest.active else Change.RESET, wall_ms, **fields
-            )
-            for kind in Kind
-            if (latest := device.latest(kind)) and latest.needs_attention
-        ]
-        self._roster.remove(device)
-        return f"{device.key} is forgotten", events + self.set_fault(
-            _ITSELF, "devices", None, wall_ms
-        )
-
-    def set_fault(
-        self, key: DeviceKey, cause: str, summary: str | None, wall_ms: int
-    ) -> list[AlarmEvent]:
-        """Raise or, with no summary, end a fault that was found elsewhere."""
-        roster = self._roster
-        if summary is None:
-            device = roster.devices.get(key)
-        else:
-            device = roster.admit(key) if is_real(key) else roster.require(key)
-        if device is None:
-            return []
-        severity = Severity.MEDIUM if is_real(key) else Severity.HIGH
-        reason = None if summary is None else Reason(cause, None, severity, summary)
-        return _set_reason(device, cause, reason, wall_ms)
-
-    def set_presence(self, key: DeviceKey, online: bool, wall_ms: int) -> list[AlarmEvent]:
-        """A last will shortens the wait. Alone it raises nothing: links drop, devices sleep."""
-        if device := self._roster.devices.get(key):
-            self._fleet.devices[device.row]["offline"] = not online
-        return []
-
-    def set_ranges(self, key: DeviceKey, ranges: Mapping[str, tuple[float, float]]) -> None:
-        """Take the ranges that a device's drivers report. Configured ones win."""
-        if (device := self._roster.admit(key)) is None:
-            return
-        for name, (low, high) in ranges.items():
-            if name in device.channels or len(device.memory.ranges) < self._config.max_channels:
-                device.memory.ranges[name] = float(low), float(high)
-            if channel := device.channels.get(name):
-                self._roster.configure_channel(device, channel)
-
-    def use_signatures(self, site: str, signatures: Signatures) -> None:
-        self._roster.sites[site].signatures = signatures
-        self._matchers[site] = Matcher(signatures.signatures)
-        for key, device in self._roster.devices.items():
-            if key.site == site:
-                self._fleet.devices[device.row]["fingerprinted"] = True
-
-    def snapshot(self) -> Iterator[tuple[str, bytes]]:
-        """Yield a record for each site and each device."""
-        for site, memory in self._roster.sites.items():
-            yield site, records.pack(records.SITE, memory)
-        for key, device in self._roster.devices.items():
-            yield str(key), self._roster.save(device)
-
-    def restore(self, key: str, record: bytes) -> None:
-        """Take back one record, in any order. A damaged one raises, and changes nothing."""
-        site, _, name = key.partition("/")
-        if name:
-            device = self._roster.load(DeviceKey(site, name), record)
-            self._unannounced.add(device.key)
-            self._set_timer(device.key)
-            return
-        saved, _ = records.unpack(records.SITE, key, record)
-        memory = self._roster.sites[site]
-        memory.zones, memory.gas_names = saved.zones, saved.gas_names
-        memory.answers = saved.answers
-        if saved.signatures:
-            self.use_signatures(site, saved.signatures)
+    def _read(self, count: int) -> list[Finding]:
+        return list(map(_Finding._make, self._findings[:count].tolist())) if count else []
 
 
-def _answer_name(key: DeviceKey, command: Command) -> str:
-    return f"{key.device}/{command.id}"
+def high_is_falling(description: Description) -> bool:
+    """Oxygen's high set point is enrichment, unless it lies below the low one."""
+    limits = description.limits or _NO_LIMITS
+    if description.role is Role.OXYGEN:
+        return limits.high is not None and limits.low is not None and limits.high < limits.low
+    return limits.falling
 
 
-def _compact(readings: Readings) -> tuple[list[int], NDArray[np.int32]]:
-    """The batch's devices that have rows, and each row's position among them."""
-    has_rows = np.zeros(len(readings.devices), np.bool_)
-    has_rows[readings.device_index] = True
-    positions = np.cumsum(has_rows, dtype=np.int32) - 1
-    return np.flatnonzero(has_rows).tolist(), positions[readings.device_index]
-
-
-def _set_reason(device: Device, name: str, reason: Reason | None, time_ms: int) -> list[AlarmEvent]:
-    """Set or drop one reason for the device's fault alarm."""
-    if reason:
-        device.alarm(Kind.FAULT).reasons[name] = reason
-    elif device.is_active(Kind.FAULT):
-        device.alarm(Kind.FAULT).reasons.pop(name, None)
-    else:
-        return []
-    over = name in _SILENCES and not device.alarm(Kind.FAULT).reasons
-    fields: dict[str, Any] = {"summary": "Readings are arriving again"} if over else {}
-    return device.settle(Kind.FAULT, time_ms, **fields)
-
-
-def warm_up() -> None:
-    """Compile or load the kernels, so that the first reading does not wait for them."""
-    detector = Detector(DetectionConfig(), Inventory())
-    detector.observe(Readings.of_device(DeviceKey("site", "device"), ["ppm"], [1000], [1.0]))
-    detector.tick(1000, 0.0)
+def _or_nan(value: float | None) -> float:
+    return math.nan if value is None else value

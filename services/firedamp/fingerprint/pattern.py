@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from firedamp.channels import Role
+from firedamp.domain.channels import Role
 
 Floats: TypeAlias = NDArray[np.float64]
 

@@ -2,7 +2,8 @@
 
 import threading
 
-from firedamp.runtime.health import Monitor, now_ms
+from firedamp.domain.time import now_ms
+from firedamp.runtime.health import Monitor
 from firedamp.store.base import Store, StoreUnavailableError
 from firedamp_schemas.times import DAY_MS
 

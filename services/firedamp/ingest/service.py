@@ -7,25 +7,27 @@ import time
 from contextlib import ExitStack, closing, suppress
 from functools import partial
 
-from firedamp.database import Database, DiskError
-from firedamp.formats.decoder import Decoded, Decoder
+from firedamp.domain.messages import Message
+from firedamp.domain.time import now_ms
 from firedamp.ingest.receipts import Receipts, receipt_payload
 from firedamp.ingest.retention import enforce_retention
 from firedamp.ingest.strays import keep_rescuing
-from firedamp.messages import Message
+from firedamp.payloads.decoder import Decoded, Decoder
 from firedamp.runtime.drain import LAST_DRAIN_S, Drain
-from firedamp.runtime.health import health_point, now_ms
+from firedamp.runtime.health import health_point
 from firedamp.runtime.link import ServiceLink
 from firedamp.runtime.service import Every, ServiceContext, background
 from firedamp.settings import Settings
+from firedamp.state.database import Database, DiskError
+from firedamp.state.files import INGEST_FILE
+from firedamp.state.time_memory import StoredTimeMemory
 from firedamp.store import open_store
 from firedamp.store.base import Store, StoreLoginError, StoreUnavailableError
-from firedamp.store.time_memory import StoredTimeMemory
 from firedamp_schemas import topics
 
 log = logging.getLogger(__name__)
 
-DATABASE_FILE = "ingest.db"
+
 POLL_S = 0.1
 LINGER_S = 0.15
 """Lets a batch grow, since each commit costs a flush of the disk."""
@@ -34,12 +36,12 @@ LINGER_S = 0.15
 def run(settings: Settings, stop: threading.Event) -> None:
     with ExitStack() as stack:
         context = stack.enter_context(ServiceContext("ingest", settings))
-        database = stack.enter_context(context.database(DATABASE_FILE))
+        database = stack.enter_context(context.database(INGEST_FILE))
         store = stack.enter_context(closing(open_store(settings)))
         _refuse_wrong_login(store)
         drain = Drain(database, store, context.monitor)
         stack.enter_context(background(drain.run, stop, patience_s=LAST_DRAIN_S + 2))
-        others = partial(context.siblings, DATABASE_FILE)
+        others = partial(context.siblings, INGEST_FILE)
         rescuing = partial(keep_rescuing, others, settings.sites, drain.outbox)
         stack.enter_context(background(rescuing, stop, patience_s=1))
         if days := settings.retention_days:

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from filelock import Timeout
 
-from firedamp.database import Database, DiskError
 from firedamp.runtime.service import lock_on
-from firedamp.store.outbox import Outbox
+from firedamp.state.database import Database, DiskError
+from firedamp.state.outbox import Outbox
 
 log = logging.getLogger(__name__)
 

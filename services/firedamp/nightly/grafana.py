@@ -5,8 +5,7 @@ import html
 import logging
 from collections.abc import Sequence
 
-from firedamp.nightly.records import Run
-from firedamp.nightly.windows import describe
+from firedamp.nightly.points import Run
 from firedamp.settings.nightly import NightlySettings
 
 log = logging.getLogger(__name__)
@@ -28,7 +27,7 @@ def mark_runs(settings: NightlySettings, runs: Sequence[Run]) -> None:
         for run in runs:
             # The client does not quote the tags that it searches for, so this one needs no quoting.
             key = "run:" + hashlib.sha256(f"{run.site} {run.window}".encode()).hexdigest()[:12]
-            text = html.escape(f"Nightly, {run.site}, {describe(run.window)}: {run.summary}")
+            text = html.escape(f"Nightly, {run.site}, {run.window.describe()}: {run.summary}")
             tags = ["firedamp", "nightly", f"site:{run.site}", key]
             mark = {"time_from": run.time_ms, "time_to": run.time_ms, "tags": tags, "text": text}
             match annotations.find_annotations(tags=[key], ann_type="annotation"):

@@ -11,19 +11,20 @@ from itertools import groupby
 from pathlib import Path
 
 from firedamp.analysis.analyse import check_pipeline, versions
-from firedamp.analysis.history.findings import conclude
-from firedamp.analysis.history.gases import Method
+from firedamp.analysis.history.conclusions import conclude
+from firedamp.analysis.history.gases import GasClustering
 from firedamp.analysis.history.reading import DeviceHistory, read_histories
-from firedamp.errors import FiredampError
-from firedamp.nightly import records, report, windows
+from firedamp.analysis.history.result import Result
+from firedamp.domain.errors import FiredampError
+from firedamp.domain.readings import Readings
+from firedamp.domain.time import ALL_TIME, Span
+from firedamp.nightly import points, report, windows
 from firedamp.nightly.grafana import mark_runs
-from firedamp.nightly.records import Run
-from firedamp.nightly.result import Result
-from firedamp.nightly.workers import computing_on
-from firedamp.readings import Readings
+from firedamp.nightly.points import Run
 from firedamp.runtime.service import Every
+from firedamp.runtime.workers import computing_on
 from firedamp.settings import Settings
-from firedamp.store.base import ALL_TIME, Span, Store
+from firedamp.store.base import Store
 from firedamp.store.documents import read_gas_names
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.signatures import Signatures
@@ -39,7 +40,7 @@ class StoppedError(FiredampError):
 
 
 @dataclass
-class Outcome:
+class NightlyPass:
     runs: list[Run] = field(default_factory=list)
     """Of every window that was checked, whether it had changed or not."""
     analysed: int = 0
@@ -63,18 +64,18 @@ class Job:
         self._stop = stop or threading.Event()
         self._inventory = settings.load_inventory()
         self._count_values = cache(store.count_values)  # Neighbouring windows share their days.
-        self._outcome = Outcome()
+        self._outcome = NightlyPass()
 
-    def scheduled(self) -> Outcome:
+    def scheduled(self) -> NightlyPass:
         """Last night's window, and the earlier ones that were missed or have gained readings."""
         last_ms = windows.last_due(self._now_ms, self._nightly.at)
         return self._run(lambda _, done: windows.nights(last_ms, done, self._nightly))
 
-    def up_to_now(self) -> Outcome:
+    def up_to_now(self) -> NightlyPass:
         """Like `scheduled`, with today's readings. A silent site gets its last days instead."""
         return self._run(self._latest)
 
-    def over(self, span: Span) -> Outcome:
+    def over(self, span: Span) -> NightlyPass:
         """One window, of which either end may be open."""
 
         def asked(devices: Sequence[DeviceKey], _: Sequence[Span]) -> list[Span]:
@@ -91,7 +92,9 @@ class Job:
         recorded = windows.days_with_readings(self._store, devices, ALL_TIME)
         return [windows.ending_at(recorded.end_ms, self._nightly)] if recorded else []
 
-    def _run(self, choose: Callable[[Sequence[DeviceKey], Sequence[Span]], list[Span]]) -> Outcome:
+    def _run(
+        self, choose: Callable[[Sequence[DeviceKey], Sequence[Span]], list[Span]]
+    ) -> NightlyPass:
         sites = self._settings.sites
         ours = [each for each in self._store.devices() if not sites or each.site in sites]
         with computing_on(self._nightly.scheduler):
@@ -117,7 +120,7 @@ class Job:
         if days := self._settings.retention_days:
             folder = report.folder_of(self._directory, site)
             report.delete_reports(folder, self._now_ms - round(days * DAY_MS))
-        done = records.read_runs(self._store, site)
+        done = points.read_runs(self._store, site)
         names = read_gas_names(self._store, site)
         chosen = choose(devices, list(done))
         for window in chosen:
@@ -132,7 +135,7 @@ class Job:
                 is_latest = all(each.end_ms <= window.end_ms for each in done if done[each].report)
                 run = self._run_window(devices, window, names, is_latest=is_latest)
             self._outcome.runs.append(run)
-        if signatures := records.read_signatures(self._store, site, names):
+        if signatures := points.read_signatures(self._store, site, names):
             self._outcome.signatures.append(signatures)
 
     def _has_report(self, run: Run) -> bool:
@@ -149,13 +152,13 @@ class Job:
     ) -> Run:
         site, inputs = devices[0].site, self._digest(devices, window)
         result = self._analyse(site, devices, window, names)
-        name = windows.file_name(window) if result.findings else ""
+        name = windows.file_name(window) if result.conclusions else ""
         if name:
             path = report.folder_of(self._directory, site) / name
             report.write_report(result, path, is_latest=is_latest)
         run = Run(site, window, self._time_of(result), result.values, inputs, result.summary, name)
-        records.write_result(self._store, result, run)
-        log.info("nightly: %s, %s: %s", site, windows.describe(window), run.summary)
+        points.write_result(self._store, result, run)
+        log.info("nightly: %s, %s: %s", site, window.describe(), run.summary)
         self._outcome.analysed += 1
         return run
 
@@ -164,15 +167,15 @@ class Job:
     ) -> Result:
         nightly = self._nightly
         values = self._counts(site, window).total()
-        earlier = records.read_signatures(self._store, site, names)
-        findings = conclude(
+        earlier = points.read_signatures(self._store, site, names)
+        conclusions = conclude(
             self._read(devices, window) if values else [],
             earlier.signatures if earlier else [],
             names,
-            Method(nightly.pipeline, tolerance=nightly.tolerance, seed=nightly.seed),
+            GasClustering(nightly.pipeline, tolerance=nightly.tolerance, seed=nightly.seed),
         )
-        live = records.read_live_alarms(self._store, site, window)
-        return Result(site, window, values, findings, live, names, nightly.seed)
+        live = points.read_live_alarms(self._store, site, window)
+        return Result(site, window, values, conclusions, live, names, nightly.seed)
 
     def _read(self, devices: Sequence[DeviceKey], window: Span) -> list[DeviceHistory]:
         progress_due = Every(_PROGRESS_EVERY_S)
@@ -219,5 +222,5 @@ class Job:
         """The window's last moment. Dashboards hide the future, so an open one uses its data's."""
         if result.window.end_ms <= self._now_ms:
             return result.window.end_ms - 1
-        times = (each.study.last_ms for found in result.findings for each in found.histories)
+        times = (each.study.last_ms for found in result.conclusions for each in found.histories)
         return max(times, default=result.window.start_ms)

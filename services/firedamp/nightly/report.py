@@ -1,15 +1,12 @@
-"""One self-contained HTML page for each run."""
+"""Where each run's page is kept, and for how long."""
 
 import hashlib
 from pathlib import Path
 from urllib.parse import quote
 
-from firedamp.analysis.analyse import versions
-from firedamp.errors import FiredampError
-from firedamp.nightly import charts, windows
-from firedamp.nightly.result import Result, drifts
-from firedamp.pages import chart_script, templates
-from firedamp_schemas.times import to_iso
+from firedamp.analysis.history.result import Result
+from firedamp.domain.errors import FiredampError
+from firedamp.reports.nightly.page import render_report
 
 LATEST = "latest.html"
 _LONGEST_NAME = 200
@@ -23,19 +20,6 @@ def folder_of(directory: Path, site: str) -> Path:
     if len(name) > _LONGEST_NAME:
         name = hashlib.sha256(site.encode()).hexdigest()[:16]
     return directory / "reports" / name
-
-
-def render_report(result: Result) -> str:
-    page = templates("firedamp.nightly").get_template("report.html")
-    return page.render(
-        result=result,
-        window=windows.describe(result.window),
-        charts=charts,
-        drifts=drifts,
-        minute=lambda time_ms: to_iso(time_ms)[:16].replace("T", " "),
-        versions=versions(),
-        chart_script=chart_script(),
-    )
 
 
 def write_report(result: Result, path: Path, *, is_latest: bool) -> None:

@@ -8,19 +8,20 @@ from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
 from firedamp.bus.requests import publish_retained
-from firedamp.errors import FiredampError
+from firedamp.domain.errors import FiredampError
+from firedamp.domain.time import Span, now_ms
 from firedamp.nightly import windows
-from firedamp.runtime.health import Monitor, keep_recording_health, now_ms
+from firedamp.runtime.health import Monitor, keep_recording_health
 from firedamp.runtime.link import ServiceLink
 from firedamp.runtime.service import ServiceContext, background
 from firedamp.settings import Settings
 from firedamp.store import open_store
-from firedamp.store.base import Span, Store, StoreLoginError
+from firedamp.store.base import Store, StoreLoginError
 from firedamp_schemas import topics
 from firedamp_schemas.signatures import Signatures
 
 if TYPE_CHECKING:
-    from firedamp.nightly.job import Outcome
+    from firedamp.nightly.job import NightlyPass
 
 log = logging.getLogger(__name__)
 
@@ -65,13 +66,13 @@ def run_once(settings: Settings, span: Span | None) -> list[str]:
     if outcome.failures:
         raise FiredampError(_failures(outcome))
     return [
-        f"{run.site}, {windows.describe(run.window)}: {run.summary}"
+        f"{run.site}, {run.window.describe()}: {run.summary}"
         + (f". Report: {folder_of(context.directory, run.site) / run.report}" if run.report else "")
         for run in {run.site: run for run in outcome.runs}.values()
     ] or ["The store holds no readings to analyse."]
 
 
-def _publish_once(settings: Settings, outcome: "Outcome") -> None:
+def _publish_once(settings: Settings, outcome: "NightlyPass") -> None:
     for signatures in outcome.signatures:
         topic = topics.signatures(signatures.site)
         try:
@@ -143,5 +144,5 @@ def _one_pass(
     return _failures(outcome) or None
 
 
-def _failures(outcome: "Outcome") -> str:
+def _failures(outcome: "NightlyPass") -> str:
     return "; ".join(f"site {site} failed: {cause}" for site, cause in outcome.failures.items())

@@ -3,11 +3,12 @@
 from collections.abc import Collection, Sequence
 from datetime import time
 
-from firedamp.errors import FiredampError
+from firedamp.domain.errors import FiredampError
+from firedamp.domain.time import ALL_TIME, Span, short_iso
 from firedamp.settings.nightly import NightlySettings
-from firedamp.store.base import ALL_TIME, Span, Store
+from firedamp.store.base import Store
 from firedamp_schemas.names import DeviceKey
-from firedamp_schemas.times import DAY_MS, to_iso
+from firedamp_schemas.times import DAY_MS
 
 MOST_DAYS = 400
 
@@ -60,17 +61,9 @@ def asked_for(
         return span
     found = days_with_readings(store, devices, span)
     if found and found.end_ms - found.start_ms > MOST_DAYS * DAY_MS:
-        raise FiredampError(f"{describe(found)} is longer than the limit of {MOST_DAYS} days")
+        raise FiredampError(f"{found.describe()} is longer than the limit of {MOST_DAYS} days")
     return found
 
 
-def describe(span: Span) -> str:
-    return " to ".join(map(_short, span))
-
-
 def file_name(span: Span) -> str:
-    return "_".join(_short(time_ms).replace(":", "") for time_ms in span) + ".html"
-
-
-def _short(time_ms: int) -> str:
-    return to_iso(time_ms).replace(".000Z", "Z").removesuffix("T00:00:00Z")
+    return "_".join(short_iso(time_ms).replace(":", "") for time_ms in span) + ".html"

@@ -9,13 +9,14 @@ from uuid import uuid4
 
 from pydantic import BaseModel
 
-from firedamp.database import Database, DiskError
+from firedamp.domain.time import now_ms
 from firedamp.notices.incidents import Incident, Incidents, News, Occasion
 from firedamp.notices.targets import Destination
 from firedamp.notices.wording import Notice, write_letter, write_notice
-from firedamp.runtime.health import Monitor, now_ms
+from firedamp.runtime.health import Monitor
 from firedamp.runtime.service import Every, background
 from firedamp.settings.notifications import NotificationSettings
+from firedamp.state.database import Database, DiskError
 from firedamp_schemas.alarms import AlarmEvent
 
 MAX_WAITING = 10_000

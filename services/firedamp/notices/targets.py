@@ -2,7 +2,7 @@
 
 import logging
 
-from firedamp.errors import FiredampError
+from firedamp.domain.errors import FiredampError
 from firedamp.notices.incidents import News, Occasion
 from firedamp.notices.wording import Letter
 from firedamp.settings.notifications import Route, Target

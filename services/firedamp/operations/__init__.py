@@ -1,1 +1,1 @@
-"""Setting up and checking a deployment: its secrets, its devices' logins and its health."""
+"""The work behind the commands: logins, `doctor`, importing, discovery and the demo."""

@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-from firedamp.errors import FiredampError
+from firedamp.domain.errors import FiredampError
 
 # A device whose clock is not yet set must still connect, and an expiry that nobody expected
 # would silence every sensor at once.

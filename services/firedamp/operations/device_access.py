@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from firedamp.bus.address import Broker
 from firedamp.bus.session import Session
-from firedamp.errors import FiredampError
+from firedamp.domain.errors import FiredampError
 from firedamp.operations.dynamic_security import RESPONSE_TOPIC, Control, Login
 from firedamp.settings import Settings
 from firedamp_schemas import topics

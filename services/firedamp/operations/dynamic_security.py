@@ -10,7 +10,7 @@ from typing import Any
 from uuid import uuid4
 
 from firedamp.bus.session import Session
-from firedamp.errors import FiredampError
+from firedamp.domain.errors import FiredampError
 
 CONTROL_TOPIC = "$CONTROL/dynamic-security/v1"
 RESPONSE_TOPIC = f"{CONTROL_TOPIC}/response"

@@ -12,7 +12,7 @@ from enum import IntEnum
 from functools import partial
 from pathlib import Path
 
-from firedamp.errors import FiredampError
+from firedamp.domain.errors import FiredampError
 from firedamp.operations import certificates
 from firedamp.operations.device_access import SERVICES_CLIENT_PREFIX, new_password
 from firedamp.operations.dynamic_security import CONTROL_TOPIC, RESPONSE_TOPIC, Login, with_logins

@@ -6,14 +6,16 @@ import time
 from collections import deque
 from collections.abc import Sequence
 
-from firedamp.database import Database, DiskError
-from firedamp.messages import Message
-from firedamp.readings import Readings
-from firedamp.runtime.health import Monitor, now_ms
+from firedamp.domain.messages import Message
+from firedamp.domain.points import Point
+from firedamp.domain.readings import Readings
+from firedamp.domain.time import now_ms
+from firedamp.runtime.health import Monitor
 from firedamp.runtime.service import Every
-from firedamp.store.base import Point, Store, StoreRefusedError, StoreUnavailableError
-from firedamp.store.outbox import Outbox
-from firedamp.store.rejects import Rejects
+from firedamp.state.database import Database, DiskError
+from firedamp.state.outbox import Outbox
+from firedamp.state.rejects import Rejects
+from firedamp.store.base import Store, StoreRefusedError, StoreUnavailableError
 from firedamp_schemas import topics
 
 log = logging.getLogger(__name__)

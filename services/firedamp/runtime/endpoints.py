@@ -11,7 +11,7 @@ import orjson
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Metric, generate_latest
 from prometheus_client.registry import Collector
 
-from firedamp.errors import FiredampError
+from firedamp.domain.errors import FiredampError
 from firedamp.runtime.health import Monitor
 
 

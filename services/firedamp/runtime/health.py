@@ -7,18 +7,16 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 
-from firedamp.errors import FiredampError
-from firedamp.store.base import Point, Store
+from firedamp.domain.errors import FiredampError
+from firedamp.domain.points import Point
+from firedamp.domain.time import now_ms
+from firedamp.store.base import Store
 from firedamp_schemas.health import Health
 
 log = logging.getLogger(__name__)
 
 INCIDENT_SHOWN_S = 600
 RECORD_EVERY_S = 10
-
-
-def now_ms() -> int:
-    return time.time_ns() // 1_000_000
 
 
 class Monitor:

@@ -14,10 +14,11 @@ from typing import Self
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from firedamp.database import DamagedFileError, Database
-from firedamp.errors import FiredampError
-from firedamp.runtime.health import Monitor, now_ms
+from firedamp.domain.errors import FiredampError
+from firedamp.domain.time import now_ms
+from firedamp.runtime.health import Monitor
 from firedamp.settings import Settings
+from firedamp.state.database import DamagedFileError, Database
 
 LOW_DISK_BYTES = 1_000_000_000
 LOW_DISK_DAYS = 3

@@ -11,7 +11,7 @@ from pydantic import BaseModel, SecretStr, ValidationError
 from pydantic.fields import FieldInfo
 from pydantic_settings import EnvSettingsSource, SettingsError
 
-from firedamp.errors import FiredampError, first_problem
+from firedamp.domain.errors import FiredampError, first_problem
 from firedamp.settings.model import Settings
 
 DEFAULT_FILE = Path("firedamp.toml")

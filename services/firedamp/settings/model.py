@@ -9,8 +9,8 @@ from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource
 
 from firedamp.bus.address import Broker, MqttVersion
 from firedamp.detection.config import DetectionConfig
-from firedamp.formats.sources import Source
-from firedamp.inventory import ChannelProfile, Inventory
+from firedamp.domain.inventory import ChannelProfile, Inventory
+from firedamp.payloads.sources import Source
 from firedamp.settings.console import ConsoleSettings
 from firedamp.settings.nightly import NightlySettings
 from firedamp.settings.notifications import NotificationSettings
@@ -131,7 +131,7 @@ class Settings(BaseSettings):
         """The listed devices of this process's sites."""
         if self.inventory is None:
             return Inventory(channels=self.channels)
-        from firedamp.formats.inventory_file import read_devices
+        from firedamp.files.inventory_file import read_devices
 
         listed = read_devices(self.inventory)
         ours = [device for device in listed if not self.sites or device.site in self.sites]

@@ -44,7 +44,7 @@ class Zone:
 
 
 @dataclass(frozen=True)
-class Device:
+class SimulatedDevice:
     name: str
     zone: Zone
     position_m: tuple[float, float]

@@ -7,11 +7,11 @@ from typing import Literal
 
 import numpy as np
 
-from firedamp.errors import FiredampError
-from firedamp.inventory import ChannelProfile, DeviceProfile, Inventory
-from firedamp.readings import Readings
+from firedamp.domain.errors import FiredampError
+from firedamp.domain.inventory import ChannelProfile, DeviceProfile, Inventory
+from firedamp.domain.readings import Readings
 from firedamp.simulator.air import dilution
-from firedamp.simulator.device import Device, Zone
+from firedamp.simulator.device import SimulatedDevice, Zone
 from firedamp.simulator.events import DAY, Ageing, Event, Fault, Leak, Poisoning, PowerCut
 from firedamp.simulator.noise import Noise
 from firedamp.simulator.sensors import METHANE
@@ -97,7 +97,9 @@ class Site:
             ]
             interval_ms = round(interval_s * 1000)
             self._devices.append(
-                Device(device, zone, position, noise, start_ms, interval_ms, ageing, own, near)
+                SimulatedDevice(
+                    device, zone, position, noise, start_ms, interval_ms, ageing, own, near
+                )
             )
         self.devices = tuple(DeviceKey(name, device) for device in places)
         self.channels = tuple(dict.fromkeys(c for each in self._devices for c in each.channels))
@@ -158,7 +160,7 @@ class Site:
         """Each device's zone, model, interval and ranges, as an operator would list them."""
         return Inventory([self._profile(device) for device in self._devices])
 
-    def _profile(self, device: Device) -> DeviceProfile:
+    def _profile(self, device: SimulatedDevice) -> DeviceProfile:
         return DeviceProfile(
             site=self.name,
             device=device.name,

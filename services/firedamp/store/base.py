@@ -1,38 +1,16 @@
 """The interface that every store implements. Time spans include their start but not their end."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
-from firedamp.errors import FiredampError
-from firedamp.readings import Readings
+from firedamp.domain.errors import FiredampError
+from firedamp.domain.points import Point
+from firedamp.domain.readings import Readings
+from firedamp.domain.time import ALL_TIME, Span
 from firedamp_schemas.names import DeviceKey
-
-FieldValue = float | str | bool
 
 ROUTINE_MEASUREMENTS = ("baseline", "device_state", "alarm_state", "health")
 """Written over and over like readings, so a retention has to bound them too."""
-
-
-class Span(NamedTuple):
-    """A span of epoch milliseconds. The default is all the time that InfluxDB can hold."""
-
-    start_ms: int = -9_000_000_000_000
-    end_ms: int = 9_000_000_000_000
-
-
-ALL_TIME = Span()
-
-
-class Point(NamedTuple):
-    """A row of any measurement but `reading`. Every number is stored as a float.
-
-    Measurement, tags and time are its identity: writing it again merges the fields.
-    """
-
-    measurement: str
-    tags: Mapping[str, str]
-    time_ms: int
-    fields: Mapping[str, FieldValue]
 
 
 class StoreUnavailableError(FiredampError):

@@ -6,8 +6,9 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from firedamp.errors import first_problem
-from firedamp.store.base import Point, Store
+from firedamp.domain.errors import first_problem
+from firedamp.domain.points import Point
+from firedamp.store.base import Store
 from firedamp_schemas.commands import Action, Command
 
 log = logging.getLogger(__name__)

@@ -12,13 +12,12 @@ import httpx
 import numpy as np
 import orjson
 
-from firedamp.errors import FiredampError
-from firedamp.readings import Readings
+from firedamp.domain.errors import FiredampError
+from firedamp.domain.points import Point
+from firedamp.domain.readings import Readings
+from firedamp.domain.time import ALL_TIME, Span
 from firedamp.store.base import (
-    ALL_TIME,
     ROUTINE_MEASUREMENTS,
-    Point,
-    Span,
     StoreLoginError,
     StoreRefusedError,
     StoreUnavailableError,

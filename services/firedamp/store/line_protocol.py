@@ -3,8 +3,8 @@
 import math
 from functools import lru_cache
 
-from firedamp.readings import Readings
-from firedamp.store.base import FieldValue, Point
+from firedamp.domain.points import FieldValue, Point
+from firedamp.domain.readings import Readings
 from firedamp.store.rows import format_fields, numbers_as_text
 from firedamp_schemas.names import DeviceKey
 

@@ -6,7 +6,7 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from firedamp.readings import Readings
+from firedamp.domain.readings import Readings
 
 
 def numbers_as_text(numbers: NDArray[np.float64] | NDArray[np.int64]) -> list[bytes]:

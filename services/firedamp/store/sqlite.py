@@ -10,10 +10,12 @@ from sqlite3 import Connection
 import numpy as np
 import orjson
 
-from firedamp.database import Database, DiskError
-from firedamp.readings import Readings
-from firedamp.steps import reduce_to_steps
-from firedamp.store.base import ALL_TIME, ROUTINE_MEASUREMENTS, Point, Span, StoreUnavailableError
+from firedamp.domain.points import Point
+from firedamp.domain.readings import Readings
+from firedamp.domain.steps import reduce_to_steps
+from firedamp.domain.time import ALL_TIME, Span
+from firedamp.state.database import Database, DiskError
+from firedamp.store.base import ROUTINE_MEASUREMENTS, StoreUnavailableError
 from firedamp.store.rows import format_fields
 from firedamp_schemas.names import DeviceKey
 

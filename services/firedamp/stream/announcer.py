@@ -6,8 +6,8 @@ from itertools import count
 
 from firedamp.bus.client import Confirmation
 from firedamp.bus.session import Session
-from firedamp.database import Database
 from firedamp.runtime.health import Monitor
+from firedamp.state.database import Database
 from firedamp_schemas import topics
 from firedamp_schemas.alarms import AlarmEvent, Kind
 from firedamp_schemas.names import DeviceKey

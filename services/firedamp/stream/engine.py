@@ -11,12 +11,14 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from firedamp.database import DiskError
-from firedamp.detection.detector import Detector, warm_up
-from firedamp.errors import FiredampError
+from firedamp.alarms.panel import AlarmPanel, warm_up
+from firedamp.domain.errors import FiredampError
 from firedamp.runtime.health import Monitor
-from firedamp.stream.inputs import Input, Outcome, decode, encode, feed
-from firedamp.stream.journal import Journal
+from firedamp.runtime.service import ServiceContext
+from firedamp.state.database import Database, DiskError
+from firedamp.state.files import STREAM_FILE
+from firedamp.state.journal import Journal
+from firedamp.stream.inputs import Input, PanelOutput, decode, encode, feed
 
 log = logging.getLogger(__name__)
 
@@ -27,8 +29,8 @@ JUDGING_S = 0.1
 
 
 class Engine:
-    def __init__(self, detector: Detector, journal: Journal, monitor: Monitor) -> None:
-        self.detector = detector
+    def __init__(self, panel: AlarmPanel, journal: Journal, monitor: Monitor) -> None:
+        self.panel = panel
         self.database = journal.database
         self.has_run_before = journal.judged() > 0
         self.ready = False
@@ -58,11 +60,11 @@ class Engine:
         warm_up()
         for key, record in self._journal.records():
             try:
-                self.detector.restore(key, record)
+                self.panel.restore(key, record)
             except FiredampError as error:
                 self._monitor.incident("state", f"{key} starts afresh: {error}")
         for data in self._journal.entries(after=self._journal.covered(), through=self._judged):
-            self._feed(decode(data), Outcome([], []))  # Its events were saved along with it.
+            self._feed(decode(data), PanelOutput([], []))  # Its events were saved along with it.
             self._journal_bytes += len(data)
         self.ready = True
 
@@ -74,8 +76,8 @@ class Engine:
                 self._unsaved.append((self._submitted, data := encode(item)))
                 self._journal_bytes += len(data)
 
-    def judge(self) -> Outcome:
-        outcome = Outcome([], [])
+    def judge(self) -> PanelOutput:
+        outcome = PanelOutput([], [])
         deadline = time.monotonic() + JUDGING_S
         while self.ready and self._waiting and time.monotonic() < deadline:
             self._feed(self._waiting.popleft(), outcome)
@@ -111,7 +113,7 @@ class Engine:
 
     def _begin_snapshot(self) -> None:
         self._journal_bytes, self._snapshot_at = 0, time.monotonic()
-        self._saving = self._journal.replace(list(self.detector.snapshot()), self._judged)
+        self._saving = self._journal.replace(list(self.panel.snapshot()), self._judged)
 
     def _save_step(self) -> None:
         if self._saving and not next(self._saving, 0):
@@ -119,14 +121,26 @@ class Engine:
 
     def _journal_is_long(self) -> bool:
         return (
-            self._journal_bytes > max(self.detector.size_bytes, SMALLEST_JOURNAL_BYTES)
+            self._journal_bytes > max(self.panel.size_bytes, SMALLEST_JOURNAL_BYTES)
             or time.monotonic() - self._snapshot_at > SNAPSHOT_S
         )
 
-    def _feed(self, item: Input, outcome: Outcome) -> None:
+    def _feed(self, item: Input, outcome: PanelOutput) -> None:
         try:
-            feed(self.detector, item, outcome)
+            feed(self.panel, item, outcome)
         except Exception as error:
             # A crash would only meet the same input again, and no device would be watched.
             log.exception("the detector failed")
             self._monitor.incident("detector", f"some input was not judged: {error!r}")
+
+
+def open_journal(context: ServiceContext, database: Database) -> Journal:
+    """A worker's folder is named after its sites, so a site that has moved is in another one."""
+    journal = Journal(database)
+    for other_file in context.siblings(STREAM_FILE):
+        try:
+            for site in journal.adopt(other_file, context.monitor.sites):
+                log.info("took over the state of %s from %s", site, other_file.parent)
+        except DiskError as error:
+            log.warning("took no state over: %s", error)
+    return journal

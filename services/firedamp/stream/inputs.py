@@ -4,8 +4,8 @@ from typing import Annotated, Literal, NamedTuple, assert_never
 
 from pydantic import BaseModel, Field, TypeAdapter
 
-from firedamp.detection.detector import Detector
-from firedamp.readings import Readings
+from firedamp.alarms.panel import AlarmPanel
+from firedamp.domain.readings import Readings
 from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.commands import Command, CommandResult
 from firedamp_schemas.names import DeviceKey
@@ -18,14 +18,14 @@ class Tick(BaseModel):
     listened_s: float
 
 
-class Order(BaseModel):
+class CommandRequest(BaseModel):
     kind: Literal["order"] = "order"
     device: DeviceKey
     command: Command
     wall_ms: int
 
 
-class Fault(BaseModel):
+class ReportedFault(BaseModel):
     kind: Literal["fault"] = "fault"
     device: DeviceKey
     cause: str
@@ -52,43 +52,43 @@ class NewSignatures(BaseModel):
     signatures: Signatures
 
 
-_Described = Tick | Order | Fault | Presence | Ranges | NewSignatures
+_Described = Tick | CommandRequest | ReportedFault | Presence | Ranges | NewSignatures
 _ADAPTER: TypeAdapter[_Described] = TypeAdapter(Annotated[_Described, Field(discriminator="kind")])
 Input = Readings | _Described
 
 
-class Answer(NamedTuple):
-    order: Order
+class CommandAnswer(NamedTuple):
+    request: CommandRequest
     result: CommandResult
     is_repeat: bool
 
 
-class Outcome(NamedTuple):
+class PanelOutput(NamedTuple):
     events: list[AlarmEvent]
-    answers: list[Answer]
+    answers: list[CommandAnswer]
 
 
-def feed(detector: Detector, item: Input, outcome: Outcome) -> None:
+def feed(panel: AlarmPanel, item: Input, outcome: PanelOutput) -> None:
     """Give the detector one input, and add what it says to `outcome`."""
     events = outcome.events
     match item:
         case Readings():
-            events += detector.observe(item)
+            events += panel.observe(item)
         case Tick():
-            events += detector.tick(item.wall_ms, item.listened_s)
-        case Order():
-            is_repeat = detector.earlier_answer(item.device, item.command) is not None
-            result, caused = detector.apply(item.device, item.command, item.wall_ms)
-            outcome.answers.append(Answer(item, result, is_repeat))
+            events += panel.tick(item.wall_ms, item.listened_s)
+        case CommandRequest():
+            is_repeat = panel.earlier_answer(item.device, item.command) is not None
+            result, caused = panel.apply(item.device, item.command, item.wall_ms)
+            outcome.answers.append(CommandAnswer(item, result, is_repeat))
             events += caused
-        case Fault():
-            events += detector.set_fault(item.device, item.cause, item.summary, item.wall_ms)
+        case ReportedFault():
+            events += panel.set_fault(item.device, item.cause, item.summary, item.wall_ms)
         case Presence():
-            events += detector.set_presence(item.device, item.online, item.wall_ms)
+            events += panel.set_presence(item.device, item.online, item.wall_ms)
         case Ranges():
-            detector.set_ranges(item.device, item.ranges)
+            panel.set_ranges(item.device, item.ranges)
         case NewSignatures():
-            detector.use_signatures(item.site, item.signatures)
+            panel.use_signatures(item.site, item.signatures)
         case _:
             assert_never(item)
 

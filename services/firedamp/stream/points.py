@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from firedamp.store.base import FieldValue, Point
-from firedamp.stream.inputs import Order
+from firedamp.domain.points import FieldValue, Point
+from firedamp.stream.inputs import CommandRequest
 from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.commands import CommandResult
 from firedamp_schemas.state import DeviceState
@@ -52,16 +52,16 @@ def baselines(state: DeviceState) -> Iterator[Point]:
             )
 
 
-def command(order: Order, result: CommandResult) -> Point:
+def command(request: CommandRequest, result: CommandResult) -> Point:
     fields: dict[str, FieldValue] = {
-        "id": order.command.id,
-        "author": order.command.author,
+        "id": request.command.id,
+        "author": request.command.author,
         "ok": float(result.ok),
         "message": result.message,
-        "json": order.command.model_dump_json(exclude_none=True),
+        "json": request.command.model_dump_json(exclude_none=True),
     }
-    tags = {**order.device._asdict(), "action": order.command.action.value}
-    return Point("command", tags, order.wall_ms, fields)
+    tags = {**request.device._asdict(), "action": request.command.action.value}
+    return Point("command", tags, request.wall_ms, fields)
 
 
 def _alarm_fields(event: AlarmEvent) -> dict[str, FieldValue]:

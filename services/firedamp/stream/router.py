@@ -7,12 +7,20 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel, ValidationError
 
-from firedamp.errors import first_problem
-from firedamp.formats.decoder import Decoded, Decoder
-from firedamp.messages import Message
-from firedamp.runtime.health import Monitor, now_ms
-from firedamp.stream.inputs import Fault, Input, NewSignatures, Order, Presence, Ranges
-from firedamp.stream.notes import Notes
+from firedamp.domain.errors import first_problem
+from firedamp.domain.messages import Message
+from firedamp.domain.time import now_ms
+from firedamp.payloads.decoder import Decoded, Decoder
+from firedamp.runtime.health import Monitor
+from firedamp.state.surroundings import Surroundings
+from firedamp.stream.inputs import (
+    CommandRequest,
+    Input,
+    NewSignatures,
+    Presence,
+    Ranges,
+    ReportedFault,
+)
 from firedamp_schemas import topics
 from firedamp_schemas.commands import Command, CommandResult
 from firedamp_schemas.health import Health
@@ -40,10 +48,10 @@ class _HasId(BaseModel):
 
 
 class Router:
-    def __init__(self, decoder: Decoder, monitor: Monitor, notes: Notes) -> None:
+    def __init__(self, decoder: Decoder, monitor: Monitor, surroundings: Surroundings) -> None:
         self._decoder = decoder
         self._monitor = monitor
-        self._notes = notes
+        self._surroundings = surroundings
         self._last_order_ms = 0
         devices = topics.devices_of(monitor.sites)
         services = [DeviceKey(SERVICES_SITE, topics.ANY)] if monitor.sites else []
@@ -97,7 +105,9 @@ class Router:
             refusal = CommandResult(id=command_id, ok=False, message=first_problem(error))
             routed.refusals.append((key, refusal))
         else:
-            routed.inputs.append(Order(device=key, command=command, wall_ms=self._order_time()))
+            routed.inputs.append(
+                CommandRequest(device=key, command=command, wall_ms=self._order_time())
+            )
 
     def _order_time(self) -> int:
         """A millisecond of its own for each command, or the store would merge two into one."""
@@ -106,7 +116,7 @@ class Router:
         return self._last_order_ms
 
     def _note_drops(self, total: int) -> None:
-        before, self._notes.broker_drops = self._notes.broker_drops, total
+        before, self._surroundings.broker_drops = self._surroundings.broker_drops, total
         if before is not None and total > before:
             self._monitor.incident(
                 "gap",
@@ -126,8 +136,8 @@ def _device_inputs(decoded: Decoded, wall_ms: int) -> Iterator[Input]:
         yield Ranges(device=key, ranges=ranges)
     yield from decoded.batches
     for key, summary in decoded.clocks.items():
-        yield Fault(device=key, cause="clock", summary=summary, wall_ms=wall_ms)
+        yield ReportedFault(device=key, cause="clock", summary=summary, wall_ms=wall_ms)
     for key, summary in decoded.faults.items():
-        yield Fault(device=key, cause="device", summary=summary, wall_ms=wall_ms)
+        yield ReportedFault(device=key, cause="device", summary=summary, wall_ms=wall_ms)
     for key, online in decoded.presence:
         yield Presence(device=key, online=online, wall_ms=wall_ms)

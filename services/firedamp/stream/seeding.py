@@ -4,30 +4,30 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from firedamp.detection.detector import Detector
-from firedamp.errors import FiredampError
-from firedamp.readings import Readings
+from firedamp.alarms.panel import AlarmPanel
+from firedamp.domain.errors import FiredampError
+from firedamp.domain.readings import Readings
 from firedamp.runtime.service import ServiceContext
 from firedamp.settings import Settings
-from firedamp.stream.engine import Engine
-from firedamp.stream.journal import DATABASE_FILE, open_journal
+from firedamp.state.files import STREAM_FILE
+from firedamp.stream.engine import Engine, open_journal
 from firedamp_schemas.names import DeviceKey
 
 
 def seed(settings: Settings, batches: Iterable[Readings]) -> int:
     """Learn the devices that have not reported live, tell nobody, and return how many they were."""
-    detector = Detector(settings.detection, settings.load_inventory())
-    with ServiceContext("stream", settings) as context, context.database(DATABASE_FILE) as database:
-        engine = Engine(detector, open_journal(context, database), context.monitor)
+    panel = AlarmPanel(settings.detection, settings.load_inventory())
+    with ServiceContext("stream", settings) as context, context.database(STREAM_FILE) as database:
+        engine = Engine(panel, open_journal(context, database), context.monitor)
         engine.recover()
         if engine.backlog:
             raise FiredampError("stream has readings left to judge; run it for a moment first")
-        met = {key for key in detector.devices if detector.state(key).last_reading is not None}
+        met = {key for key in panel.devices if panel.state(key).last_reading is not None}
         seeded: set[DeviceKey] = set()
         for batch in batches:
             is_new = np.array([key not in met for key in batch.devices], np.bool_)
             new = batch[is_new[batch.device_index]]
-            detector.observe(new)
+            panel.observe(new)
             seeded.update(new.devices[index] for index in np.unique(new.device_index).tolist())
         with engine.transaction(snapshot=True):
             return len(seeded)

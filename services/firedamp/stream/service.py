@@ -3,25 +3,25 @@
 import threading
 from contextlib import ExitStack, closing
 
-from firedamp.detection.detector import Detector
+from firedamp.alarms.panel import AlarmPanel
 from firedamp.notices.notifier import Notifier
 from firedamp.runtime.drain import LAST_DRAIN_S, Drain
 from firedamp.runtime.service import ServiceContext, background
 from firedamp.settings import Settings
+from firedamp.state.files import STREAM_FILE
 from firedamp.store import open_store
-from firedamp.stream.engine import Engine
-from firedamp.stream.journal import DATABASE_FILE, open_journal
+from firedamp.stream.engine import Engine, open_journal
 from firedamp.stream.worker import Worker
 
 
 def run(settings: Settings, stop: threading.Event, *, broker_keeps_sessions: bool = True) -> None:
     """The embedded broker starts empty along with this service, which is then no sign of a gap."""
-    detector = Detector(settings.detection, settings.load_inventory())
+    panel = AlarmPanel(settings.detection, settings.load_inventory())
     with ExitStack() as stack:
         context = stack.enter_context(ServiceContext("stream", settings))
-        database = stack.enter_context(context.database(DATABASE_FILE))
+        database = stack.enter_context(context.database(STREAM_FILE))
         store = stack.enter_context(closing(open_store(settings)))
-        engine = Engine(detector, open_journal(context, database), context.monitor)
+        engine = Engine(panel, open_journal(context, database), context.monitor)
         drain = Drain(database, store, context.monitor)
         notifier = Notifier(settings.notifications, database, context.monitor)
         worker = Worker(

@@ -6,12 +6,12 @@ from collections import deque
 from collections.abc import Iterable
 from itertools import islice
 
+from firedamp.alarms.devices import is_real
+from firedamp.alarms.panel import AlarmPanel
 from firedamp.bus.session import Session
-from firedamp.detection.detector import Detector
-from firedamp.detection.roster import is_real
-from firedamp.formats import home_assistant
-from firedamp.runtime.health import now_ms
-from firedamp.store.base import Point
+from firedamp.domain.points import Point
+from firedamp.domain.time import now_ms
+from firedamp.notices import home_assistant
 from firedamp.stream import points
 from firedamp.stream.announcer import Announcer
 from firedamp_schemas import topics
@@ -30,14 +30,14 @@ GATHER_S = 0.5
 class StateMirror:
     def __init__(
         self,
-        detector: Detector,
+        panel: AlarmPanel,
         announcer: Announcer,
         session: Session,
         home_assistant_instance: str | None,
     ) -> None:
         """With `home_assistant_instance`, that service's alarms are also shown there."""
         self._home_assistant_instance = home_assistant_instance
-        self._detector = detector
+        self._panel = panel
         self._announcer = announcer
         self._session = session
         self._shown: dict[DeviceKey, tuple[Phase | None, float]] = {}
@@ -91,7 +91,7 @@ class StateMirror:
 
     def _tell_home_assistant(self, key: DeviceKey) -> None:
         if instance := self._home_assistant_instance:
-            name, alarms = self._detector.state(key).name, self._announcer.latest.get(key, {})
+            name, alarms = self._panel.state(key).name, self._announcer.latest.get(key, {})
             self._retain(home_assistant.announce(key, name, alarms, instance))
 
     def _retain(self, messages: Iterable[tuple[str, bytes]]) -> None:
@@ -99,7 +99,7 @@ class StateMirror:
             self._session.publish(topic, payload, retain=True)
 
     def _visit(self, key: DeviceKey, now: float) -> list[Point]:
-        state = self._detector.state(key) if is_real(key) else None
+        state = self._panel.state(key) if is_real(key) else None
         phase = state.phase if state else None
         shown_phase, shown_at = self._shown.get(key, (None, -math.inf))
         if phase == shown_phase and now - shown_at < REFRESH_S:

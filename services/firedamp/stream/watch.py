@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from firedamp.formats.decoder import Decoded
-from firedamp.stream.inputs import Fault
-from firedamp.stream.notes import Notes
+from firedamp.payloads.decoder import Decoded
+from firedamp.state.surroundings import Surroundings
+from firedamp.stream.inputs import ReportedFault
 from firedamp_schemas.alarms import AlarmEvent, Kind
 from firedamp_schemas.health import Health
 from firedamp_schemas.names import SERVICES_SITE, DeviceKey
@@ -31,11 +31,11 @@ def _causes(alarms: Alarms, key: DeviceKey) -> set[str]:
 class ServiceWatch:
     """Raises a fault, on a device named after the service, for each problem that lasts."""
 
-    def __init__(self, sites: list[str], notes: Notes) -> None:
+    def __init__(self, sites: list[str], surroundings: Surroundings) -> None:
         self._sites = sites
-        self._notes = notes
+        self._surroundings = surroundings
         self._problems: dict[str, dict[str, str]] = {}
-        self._quiet_s = dict.fromkeys(notes.ingests, 0.0)
+        self._quiet_s = dict.fromkeys(surroundings.ingests, 0.0)
         self._problem_age_s: dict[tuple[str, str], float] = {}
 
     def hear(self, health: Health) -> None:
@@ -43,20 +43,20 @@ class ServiceWatch:
         if not self._sites or not health.sites or health.sites[0] in self._sites:
             self._problems[health.instance] = health.problems
             if health.service == "ingest":
-                self._notes.ingests.add(health.instance)
+                self._surroundings.ingests.add(health.instance)
                 self._quiet_s[health.instance] = 0.0
 
     def forget(self, key: DeviceKey) -> None:
         if key.site == SERVICES_SITE:
             self._problems.pop(key.device, None)
-            self._notes.ingests.discard(key.device)
+            self._surroundings.ingests.discard(key.device)
 
     def faults(
         self, alarms: Alarms, wall_ms: int, elapsed_s: float, listened_s: float
-    ) -> Iterator[Fault]:
+    ) -> Iterator[ReportedFault]:
         """The changes that bring the standing faults in line with the latest reports."""
         ages, self._problem_age_s = self._problem_age_s, {}
-        for instance in self._notes.ingests:
+        for instance in self._surroundings.ingests:
             self._quiet_s[instance] += listened_s
             if self._quiet_s[instance] > QUIET_INGEST_S:
                 self._problems[instance] = {"stopped": "it has stopped, so nothing is being stored"}
@@ -68,11 +68,11 @@ class ServiceWatch:
                     ages.get((instance, cause), 0.0) + elapsed_s
                 )
                 if age_s >= PROBLEM_DELAY_S and cause not in standing:
-                    yield Fault(
+                    yield ReportedFault(
                         device=key, cause=cause, summary=f"{instance}: {sentence}", wall_ms=wall_ms
                     )
             for cause in sorted(standing - problems.keys()):
-                yield Fault(device=key, cause=cause, summary=None, wall_ms=wall_ms)
+                yield ReportedFault(device=key, cause=cause, summary=None, wall_ms=wall_ms)
 
 
 class FloodWatch:
@@ -90,7 +90,7 @@ class FloodWatch:
             for index in np.flatnonzero(counts > 1).tolist():
                 self._counts[batch.devices[index]] += int(counts[index])
 
-    def faults(self, alarms: Alarms, wall_ms: int, elapsed_s: float) -> Iterator[Fault]:
+    def faults(self, alarms: Alarms, wall_ms: int, elapsed_s: float) -> Iterator[ReportedFault]:
         self._elapsed_s += elapsed_s
         if self._elapsed_s < FLOOD_WINDOW_S:
             return
@@ -105,4 +105,4 @@ class FloodWatch:
                 if key in flooding
                 else None
             )
-            yield Fault(device=key, cause="flood", summary=summary, wall_ms=wall_ms)
+            yield ReportedFault(device=key, cause="flood", summary=summary, wall_ms=wall_ms)

@@ -5,22 +5,23 @@ import threading
 import time
 
 from firedamp.bus.session import BATCH_MESSAGES
-from firedamp.database import DiskError
-from firedamp.formats.decoder import Decoder
-from firedamp.messages import Message
+from firedamp.domain.messages import Message
+from firedamp.domain.points import Point
+from firedamp.domain.time import now_ms
 from firedamp.notices.notifier import Notifier
-from firedamp.runtime.health import health_point, now_ms
+from firedamp.payloads.decoder import Decoder
+from firedamp.runtime.health import health_point
 from firedamp.runtime.link import ServiceLink
 from firedamp.runtime.service import ServiceContext
 from firedamp.settings import Settings
-from firedamp.store.base import Point
-from firedamp.store.outbox import Outbox
-from firedamp.store.time_memory import StoredTimeMemory
+from firedamp.state.database import DiskError
+from firedamp.state.outbox import Outbox
+from firedamp.state.surroundings import load_surroundings, save_surroundings
+from firedamp.state.time_memory import StoredTimeMemory
 from firedamp.stream import points
 from firedamp.stream.announcer import Announcer
 from firedamp.stream.engine import Engine
-from firedamp.stream.inputs import Answer, Input, Order, Outcome, Tick
-from firedamp.stream.notes import load_notes, save_notes
+from firedamp.stream.inputs import CommandAnswer, CommandRequest, Input, PanelOutput, Tick
 from firedamp.stream.router import Router
 from firedamp.stream.states import StateMirror
 from firedamp.stream.watch import FloodWatch, ServiceWatch
@@ -56,19 +57,19 @@ class Worker:
         self._notifier = notifier
         self._outbox = Outbox(engine.database)
         self._times = StoredTimeMemory(engine.database)
-        self._notes = load_notes(engine.database)
+        self._surroundings = load_surroundings(engine.database)
         decoder = Decoder(settings.sources, settings.sites, self._times)
-        self._router = Router(decoder, self._monitor, self._notes)
+        self._router = Router(decoder, self._monitor, self._surroundings)
         self._link = ServiceLink(context, settings, self._router.filters, self._router.qos0_filters)
         self._session = self._link.session
         self._announcer = Announcer(engine.database, self._session, self._monitor)
         self._states = StateMirror(
-            engine.detector,
+            engine.panel,
             self._announcer,
             self._session,
             self._monitor.instance if settings.home_assistant else None,
         )
-        self._services = ServiceWatch(settings.sites, self._notes)
+        self._services = ServiceWatch(settings.sites, self._surroundings)
         self._floods = FloodWatch()
         self._expects_session = broker_keeps_sessions and engine.has_run_before
         self._watching = False
@@ -100,7 +101,7 @@ class Worker:
         self._keep_time()
         if messages:
             self._take_in(messages)
-        outcome = self._engine.judge() if self._watching else Outcome([], [])
+        outcome = self._engine.judge() if self._watching else PanelOutput([], [])
         self._record(outcome)
         if messages or self._has_news() or self._engine.is_saving:
             self._commit()
@@ -123,7 +124,7 @@ class Worker:
 
     def _start_watching(self) -> None:
         self._watching = True
-        self._announcer.remember(self._engine.detector.alarms())
+        self._announcer.remember(self._engine.panel.alarms())
         log.info("%s: watching", self._monitor.instance)
 
     def _keep_time(self) -> None:
@@ -152,7 +153,7 @@ class Worker:
         )
         if self._listened_since_connect_s >= RETAINED_ARRIVE_S and self._session.connected:
             self._announcer.reconcile()
-        devices = self._engine.detector.devices
+        devices = self._engine.panel.devices
         self._states.take_roll(devices)
         self._monitor.gauge("devices", len(devices))
         behind = self._session.backlog >= BATCH_MESSAGES
@@ -176,11 +177,15 @@ class Worker:
 
     def _is_ours(self, item: Input) -> bool:
         """All workers hear commands for a service's fault; the one that raised it answers."""
-        if isinstance(item, Order) and item.device.site == SERVICES_SITE and self._monitor.sites:
+        if (
+            isinstance(item, CommandRequest)
+            and item.device.site == SERVICES_SITE
+            and self._monitor.sites
+        ):
             return item.device in self._announcer.latest
         return True
 
-    def _record(self, outcome: Outcome) -> None:
+    def _record(self, outcome: PanelOutput) -> None:
         if outcome.events:
             self._announcer.add(outcome.events)
             self._notifier.submit(outcome.events)
@@ -190,8 +195,8 @@ class Worker:
         for event in outcome.events:
             alarm_log.info("%s %s on %s: %s", event.kind, event.event, event.key, event.summary)
         self._unsaved_points += [
-            points.command(order, result)
-            for order, result, is_repeat in outcome.answers
+            points.command(request, result)
+            for request, result, is_repeat in outcome.answers
             if not is_repeat
         ]
 
@@ -204,7 +209,7 @@ class Worker:
         try:
             progress = self._engine.transaction(snapshot=snapshot, has_news=self._has_news())
             with progress, self._times.transaction():
-                save_notes(self._engine.database, self._notes)
+                save_surroundings(self._engine.database, self._surroundings)
                 self._announcer.save()
                 self._notifier.save()
                 self._outbox.add_points(self._unsaved_points)
@@ -216,14 +221,14 @@ class Worker:
             self._announcer.changed = False
             self._monitor.problem("disk", None)
 
-    def _answer(self, answer: Answer) -> None:
-        order, result, is_repeat = answer
+    def _answer(self, answer: CommandAnswer) -> None:
+        request, result, is_repeat = answer
         carried_out = result.ok and not is_repeat
-        if carried_out and order.command.action is Action.FORGET:
-            self._forget(order.device)
-        elif carried_out and order.command.action is not Action.NAME:
-            self._states.mark_changed([order.device])
-        self._session.publish(topics.results(order.device), result.model_dump_json())
+        if carried_out and request.command.action is Action.FORGET:
+            self._forget(request.device)
+        elif carried_out and request.command.action is not Action.NAME:
+            self._states.mark_changed([request.device])
+        self._session.publish(topics.results(request.device), result.model_dump_json())
 
     def _forget(self, key: DeviceKey) -> None:
         last_events = self._announcer.latest.get(key, {}).values()

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
+from firedamp.analysis.history.conclusions import Conclusions
 from firedamp.analysis.history.device import Exposure
-from firedamp.analysis.history.findings import Findings
 from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.names import DeviceKey
 
@@ -49,7 +49,7 @@ class LiveAlarms:
         )
 
 
-def regime_agreement(findings: Findings, live: LiveAlarms) -> float | None:
+def regime_agreement(conclusions: Conclusions, live: LiveAlarms) -> float | None:
     """The adjusted Rand index between being in a live alarm and being in a regime of gas.
 
     None where the live service raised nothing at the whole site, as it may not have been running.
@@ -58,18 +58,18 @@ def regime_agreement(findings: Findings, live: LiveAlarms) -> float | None:
         return None
     in_alarm = [
         live.during(study.device, time, time + study.interval_ms)
-        for study in (history.study for history in findings.histories)
+        for study in (history.study for history in conclusions.histories)
         for time in study.sample_times.tolist()
     ]
-    return float(adjusted_rand_score(findings.regimes.labels > 0, in_alarm))
+    return float(adjusted_rand_score(conclusions.regimes.labels > 0, in_alarm))
 
 
-def gas_agreement(findings: Findings, live: LiveAlarms) -> float | None:
+def gas_agreement(conclusions: Conclusions, live: LiveAlarms) -> float | None:
     """The adjusted Rand index between live matches and tonight's gases, where there was a match."""
-    if findings.gases is None:
+    if conclusions.gases is None:
         return None
-    measured = findings.gases.exposures.measured
+    measured = conclusions.gases.exposures.measured
     matches = np.array([live.signature_of(each.exposure) or "" for each in measured])
     if (matched := matches != "").sum() < 2:
         return None
-    return float(adjusted_rand_score(findings.gases.labels[matched], matches[matched]))
+    return float(adjusted_rand_score(conclusions.gases.labels[matched], matches[matched]))

@@ -13,10 +13,10 @@ from firedamp.analysis.history.baseline import (
     frozen_rows,
 )
 from firedamp.analysis.history.cutting import EXPOSED_ABOVE, cut_exposures
-from firedamp.channels import Role
+from firedamp.domain.channels import Role
+from firedamp.domain.readings import Readings
 from firedamp.fingerprint.features import features
 from firedamp.fingerprint.pattern import response
-from firedamp.readings import Readings
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.times import DAY_MS
 

@@ -32,7 +32,7 @@ _DISTINCT_BY = 2
 
 
 @dataclass(frozen=True)
-class Method:
+class GasClustering:
     """How exposures are clustered."""
 
     pipeline: str = FINGERPRINT
@@ -60,7 +60,10 @@ class Exposures:
 
 
 def find_gases(
-    exposures: Exposures, known: Sequence[str | None], names: Sequence[str | None], method: Method
+    exposures: Exposures,
+    known: Sequence[str | None],
+    names: Sequence[str | None],
+    method: GasClustering,
 ) -> tuple[Integers, str]:
     """Each exposure's gas, and how it was found.
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from firedamp.analysis.history.reading import DeviceHistory, read_histories
-from firedamp.inventory import Inventory
-from firedamp.readings import Readings
-from firedamp.steps import reduce_to_steps
+from firedamp.domain.inventory import Inventory
+from firedamp.domain.readings import Readings
+from firedamp.domain.steps import reduce_to_steps
 from firedamp_schemas.names import DeviceKey
 
 

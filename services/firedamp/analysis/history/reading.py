@@ -11,8 +11,8 @@ import numpy as np
 from firedamp.analysis.arrays import Floats
 from firedamp.analysis.history.device import Exposure, Study, measure, study_device
 from firedamp.analysis.parallel import run_each
-from firedamp.inventory import Inventory
-from firedamp.readings import Readings
+from firedamp.domain.inventory import Inventory
+from firedamp.domain.readings import Readings
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.times import DAY_MS
 

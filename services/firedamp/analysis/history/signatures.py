@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from firedamp.analysis.arrays import Floats, Integers, count_clusters
-from firedamp.analysis.history.gases import Exposures, Method, find_gases
+from firedamp.analysis.history.gases import Exposures, GasClustering, find_gases
 from firedamp.analysis.metrics import internal_scores
 from firedamp.fingerprint.matching import Matcher
 from firedamp.fingerprint.pattern import pattern
@@ -52,7 +52,7 @@ def learn_signatures(
     exposures: Exposures,
     earlier: Sequence[Signature],
     names: Mapping[str, str],
-    method: Method,
+    method: GasClustering,
 ) -> Gases:
     """`names` has what operators call the earlier signatures, by id."""
     earlier = [each for each in earlier if sensor_type.owns(each)]

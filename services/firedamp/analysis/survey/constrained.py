@@ -15,7 +15,7 @@ from scipy.spatial.distance import cdist
 
 from firedamp.analysis.arrays import Floats, Integers
 from firedamp.analysis.survey.request import Request
-from firedamp.errors import FiredampError
+from firedamp.domain.errors import FiredampError
 
 _STARTS = 4
 _ROUNDS = 50

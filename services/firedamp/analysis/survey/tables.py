@@ -10,7 +10,7 @@ from firedamp.analysis.analyse import table_of
 from firedamp.analysis.arrays import Floats, Integers
 from firedamp.analysis.metrics import external_scores, internal_scores
 from firedamp.analysis.parallel import run_each
-from firedamp.analysis.pipelines import Pipeline, Table
+from firedamp.analysis.pipelines import FeatureTable, Pipeline
 from firedamp.analysis.survey.stages import OUTLIERS
 
 TABLES = {"none": 3, "pca": 4, "sparse-pca": 5, "tsne": 6}
@@ -41,7 +41,7 @@ def survey(
 
 
 def _block(
-    table: Table, outliers: str, reduction: str, truth: NDArray[Any] | None, clusters: int
+    table: FeatureTable, outliers: str, reduction: str, truth: NDArray[Any] | None, clusters: int
 ) -> list[Entry]:
     entries = []
     for method in METHODS:

@@ -8,7 +8,7 @@ from firedamp.cli.operator_options import DeviceArgument, JsonOption, ReasonOpti
 from firedamp.cli.options import BrokerOption, ConfigOption, DataDirOption, StoreOption
 
 if TYPE_CHECKING:
-    from firedamp.cli.operating import Operator
+    from firedamp.cli.stream_client import Operator
 
 _KINDS = "leak, limit, drift or fault"
 KindArgument = Annotated[str, typer.Argument(metavar="KIND", help=f"{_KINDS}.")]
@@ -32,12 +32,12 @@ def list_alarms(
     config: ConfigOption = None,
 ) -> None:
     """List the alarms that stand or have not been acknowledged, worst first."""
-    from firedamp.cli import listings, operating
+    from firedamp.cli import listings, stream_client
     from firedamp_schemas import topics
     from firedamp_schemas.alarms import AlarmEvent
 
     topic = topics.alarm(topics.ANY_DEVICE, topics.ANY)
-    events = operating.retained(AlarmEvent, topic, broker, config)
+    events = stream_client.retained(AlarmEvent, topic, broker, config)
     listings.print_alarms([one for one in events if everything or one.needs_attention], as_json)
 
 
@@ -62,7 +62,7 @@ def shelve(
     duration: Annotated[str, typer.Option("--for", metavar="TIME", help="Such as 30m.")] = "8h",
 ) -> None:
     """Stop announcing one kind of alarm for a time. It stays on the list."""
-    from firedamp.cli.operating import parse_seconds
+    from firedamp.cli.stream_client import parse_seconds
 
     details = {"kind": kind, "reason": reason, "duration_s": parse_seconds(duration)}
     operator.order(device, action="shelve", **details)
@@ -82,12 +82,12 @@ def harmless(operator: "Operator", device: DeviceArgument, reason: ReasonOption)
 
 def marks(broker: BrokerOption = None, config: ConfigOption = None) -> None:
     """List every device's harmless marks."""
-    from firedamp.cli import listings, operating
+    from firedamp.cli import listings, stream_client
     from firedamp_schemas import topics
     from firedamp_schemas.state import DeviceState
 
     topic = topics.state(topics.ANY_DEVICE)
-    listings.print_marks(operating.retained(DeviceState, topic, broker, config))
+    listings.print_marks(stream_client.retained(DeviceState, topic, broker, config))
 
 
 @with_operator
@@ -120,9 +120,9 @@ def journal(
     config: ConfigOption = None,
 ) -> None:
     """Print alarm events and operators' commands from the store, oldest first."""
-    from firedamp.cli import listings, operating
+    from firedamp.cli import listings, stream_client
     from firedamp.settings import load_settings
 
-    key = operating.parse_key(device) if device else None
+    key = stream_client.parse_key(device) if device else None
     settings = load_settings(config, store=store, data_dir=data_dir)
-    listings.print_journal(settings, key, operating.parse_seconds(last), as_json)
+    listings.print_journal(settings, key, stream_client.parse_seconds(last), as_json)

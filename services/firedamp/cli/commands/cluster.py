@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from firedamp.cli.recording_options import with_recording_options
-from firedamp.errors import FiredampError
+from firedamp.domain.errors import FiredampError
 
 if TYPE_CHECKING:
-    from firedamp.formats.file_options import RecordingOptions
+    from firedamp.files.options import RecordingOptions
 
 
 def register(app: typer.Typer) -> None:
@@ -19,7 +19,7 @@ def register(app: typer.Typer) -> None:
 
 def _list_stages(wanted: bool) -> None:
     if wanted:
-        from firedamp.nightly.offline.text import stages_text
+        from firedamp.operations.file_clustering.text import stages_text
 
         print(stages_text())
         raise typer.Exit
@@ -86,9 +86,9 @@ def cluster(
     import orjson
 
     from firedamp.analysis.analyse import check_pipeline
-    from firedamp.formats.samples import Columns, is_recording
-    from firedamp.nightly.offline import run, text
-    from firedamp.nightly.workers import computing_on
+    from firedamp.files.samples import SampleColumns, is_recording
+    from firedamp.operations.file_clustering import run, text
+    from firedamp.runtime.workers import computing_on
 
     if pipeline is not None:
         check_pipeline(pipeline)
@@ -120,7 +120,7 @@ def cluster(
     task = run.Task(
         files=files,
         options=recording,
-        columns=Columns(label=label, period=period, ignored=tuple(ignore or ())),
+        columns=SampleColumns(label=label, period=period, ignored=tuple(ignore or ())),
         pipeline=pipeline,
         clusters=clusters,
         seed=seed,

@@ -31,7 +31,7 @@ def console(
 
 def notify(config: ConfigOption = None) -> None:
     """Send a test notice to each notification target."""
-    from firedamp.errors import FiredampError
+    from firedamp.domain.errors import FiredampError
     from firedamp.notices.targets import Destination
     from firedamp.notices.wording import TEST_LETTER
     from firedamp.settings import load_settings

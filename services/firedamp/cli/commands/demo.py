@@ -17,6 +17,7 @@ def demo(
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same site.")] = 0,
 ) -> None:
     """Watch a simulated site, with nothing to set up and nothing left behind."""
-    from firedamp.cli.demonstration import run_demo
+    from firedamp.cli.all_services import all_services
+    from firedamp.operations.demo import run_demo
 
-    run_demo(duration, seed)
+    run_demo(all_services(embedded_broker=True), duration, seed)

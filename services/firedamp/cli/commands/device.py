@@ -9,7 +9,7 @@ from firedamp.cli.operator_options import DeviceArgument, JsonOption, ReasonOpti
 from firedamp.cli.options import BrokerOption, ConfigOption
 
 if TYPE_CHECKING:
-    from firedamp.cli.operating import Operator
+    from firedamp.cli.stream_client import Operator
 
 ChannelOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="Only this channel. Default: every gas channel.")
@@ -33,12 +33,12 @@ def list_devices(
     as_json: JsonOption = False, broker: BrokerOption = None, config: ConfigOption = None
 ) -> None:
     """List the devices, with their states and alarms."""
-    from firedamp.cli import listings, operating
+    from firedamp.cli import listings, stream_client
     from firedamp_schemas import topics
     from firedamp_schemas.state import DeviceState
 
     topic = topics.state(topics.ANY_DEVICE)
-    listings.print_devices(operating.retained(DeviceState, topic, broker, config), as_json)
+    listings.print_devices(stream_client.retained(DeviceState, topic, broker, config), as_json)
 
 
 def show(
@@ -48,13 +48,13 @@ def show(
     config: ConfigOption = None,
 ) -> None:
     """Print each channel's role, direction, unit, baseline and limits."""
-    from firedamp.cli import listings, operating
-    from firedamp.errors import FiredampError
+    from firedamp.cli import listings, stream_client
+    from firedamp.domain.errors import FiredampError
     from firedamp_schemas import topics
     from firedamp_schemas.state import DeviceState
 
-    states = operating.retained(
-        DeviceState, topics.state(operating.parse_key(device)), broker, config
+    states = stream_client.retained(
+        DeviceState, topics.state(stream_client.parse_key(device)), broker, config
     )
     if not states:
         raise FiredampError(f"there is no device {device}: see `firedamp device list`")
@@ -68,7 +68,7 @@ def start_test(
     duration: Annotated[str, typer.Option("--for", metavar="TIME", help="4h at most.")] = "30m",
 ) -> None:
     """Before applying test gas: set the device's alarms aside, and stop its learning."""
-    from firedamp.cli.operating import parse_seconds
+    from firedamp.cli.stream_client import parse_seconds
 
     operator.order(device, action="start_test", duration_s=parse_seconds(duration))
 

@@ -23,9 +23,9 @@ def discover(
     import time
 
     from firedamp.bus.session import Session
-    from firedamp.errors import FiredampError
-    from firedamp.formats.discovery import Survey
-    from firedamp.formats.patterns import TopicPattern
+    from firedamp.domain.errors import FiredampError
+    from firedamp.operations.discovery.advice import Survey
+    from firedamp.payloads.patterns import TopicPattern
     from firedamp.runtime.service import stop_on_signals
     from firedamp.settings import load_settings
 

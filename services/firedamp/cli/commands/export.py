@@ -33,10 +33,10 @@ def export(
     from contextlib import closing
 
     from firedamp.cli.progress import progress
-    from firedamp.errors import FiredampError
-    from firedamp.formats.exporting import write_recording
-    from firedamp.phrases import counted
-    from firedamp.readings import Readings
+    from firedamp.domain.errors import FiredampError
+    from firedamp.domain.phrases import counted
+    from firedamp.domain.readings import Readings
+    from firedamp.files.exporting import write_recording
     from firedamp.settings import load_settings
     from firedamp.store import open_store
 

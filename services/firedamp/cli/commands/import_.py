@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from firedamp.cli.options import ConfigOption, DataDirOption, StoreOption
+from firedamp.cli.progress import progress
 from firedamp.cli.recording_options import (
     FromOption,
     ToOption,
@@ -13,7 +14,8 @@ from firedamp.cli.recording_options import (
 )
 
 if TYPE_CHECKING:
-    from firedamp.formats.file_options import RecordingOptions
+    from firedamp.files.options import RecordingOptions
+    from firedamp.operations.importing import Seeder
 
 
 def register(app: typer.Typer) -> None:
@@ -37,10 +39,18 @@ def import_history(
     config: ConfigOption = None,
 ) -> None:
     """Load history into the store and learn baselines from it. Nobody is notified."""
-    from firedamp.cli.importing import load, read_history
+    from firedamp.operations.importing import load, read_history
     from firedamp.settings import load_settings
 
     settings = load_settings(config, store=store, data_dir=data_dir)
     batches = read_history(source, measurement, recording, span_between(start_time, end_time))
-    for line in load(batches, settings, seed_baselines=seed):
+    with progress("Readings") as advance:
+        report = load(batches, settings, _seeder() if seed else None, advance)
+    for line in report:
         typer.echo(line)
+
+
+def _seeder() -> "Seeder":
+    from firedamp.stream.seeding import seed  # It loads the detector, which --no-seed can spare.
+
+    return seed

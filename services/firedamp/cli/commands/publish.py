@@ -9,7 +9,7 @@ from firedamp.cli.options import BrokerOption, ConfigOption
 from firedamp.cli.recording_options import with_recording_options
 
 if TYPE_CHECKING:
-    from firedamp.formats.file_options import RecordingOptions
+    from firedamp.files.options import RecordingOptions
 
 
 def register(app: typer.Typer) -> None:
@@ -28,7 +28,7 @@ def publish(
 
     from firedamp.bus.sender import Sender
     from firedamp.cli.progress import progress
-    from firedamp.formats.recording import read_recording
+    from firedamp.files.recording import read_recording
     from firedamp.settings import load_settings
 
     settings = load_settings(config, broker=broker)

@@ -28,7 +28,7 @@ def list_rejected(
     config: ConfigOption = None,
 ) -> None:
     """List rejected messages by topic and reason."""
-    from firedamp.cli import rejects
+    from firedamp.operations import rejects
     from firedamp.settings import load_settings
 
     kept = rejects.read(load_settings(config, data_dir=data_dir), topic)
@@ -43,9 +43,9 @@ def retry(
     config: ConfigOption = None,
 ) -> None:
     """Decode rejected messages with today's settings, and store those that now read."""
-    from firedamp.cli import rejects
-    from firedamp.errors import FiredampError
-    from firedamp.phrases import counted
+    from firedamp.domain.errors import FiredampError
+    from firedamp.domain.phrases import counted
+    from firedamp.operations import rejects
     from firedamp.settings import load_settings
 
     stored, failures = rejects.retry(load_settings(config, store=store, data_dir=data_dir), topic)
@@ -63,8 +63,8 @@ def discard(
     config: ConfigOption = None,
 ) -> None:
     """Delete rejected messages for good."""
-    from firedamp.cli import rejects
-    from firedamp.phrases import counted
+    from firedamp.domain.phrases import counted
+    from firedamp.operations import rejects
     from firedamp.settings import load_settings
 
     count = rejects.discard(load_settings(config, data_dir=data_dir), topic)

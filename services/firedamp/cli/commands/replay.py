@@ -9,7 +9,7 @@ from firedamp.cli.options import ConfigOption
 from firedamp.cli.recording_options import with_recording_options
 
 if TYPE_CHECKING:
-    from firedamp.formats.file_options import RecordingOptions
+    from firedamp.files.options import RecordingOptions
 
 
 def register(app: typer.Typer) -> None:

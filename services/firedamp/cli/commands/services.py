@@ -22,11 +22,13 @@ def up(
     console_port: Annotated[int | None, typer.Option(help="The console's port.")] = None,
 ) -> None:
     """Run all the services in one process, for real devices."""
-    from firedamp.cli.together import run_together
+    from firedamp.cli.all_services import all_services
+    from firedamp.runtime.one_process import run_in_one_process
     from firedamp.runtime.service import stop_on_signals
 
     settings = load(console={"port": console_port})
-    run_together(settings, port, stop_on_signals())
+    services = all_services(embedded_broker=not settings.broker)
+    run_in_one_process(services, settings, port, stop_on_signals())
 
 
 @with_service_options

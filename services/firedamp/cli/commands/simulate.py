@@ -22,8 +22,8 @@ def simulate(
     config: ConfigOption = None,
 ) -> None:
     """Send a simulated site, with leaks and faults, to a broker."""
-    from firedamp.cli.playing import play
-    from firedamp.runtime.health import now_ms
+    from firedamp.domain.time import now_ms
+    from firedamp.operations.live_simulation import play
     from firedamp.runtime.service import stop_on_signals
     from firedamp.settings import load_settings
     from firedamp.simulator.demo import demo_site

@@ -9,9 +9,9 @@ from __future__ import annotations
 
 import math
 
+from firedamp.clustering.compiled import compiled
 from firedamp.clustering.kernels import summary
 from firedamp.clustering.kernels.summary import CENTRE, OWN, UPDATED, WEIGHT, Floats
-from firedamp.compiled import compiled
 
 MEAN, SLOPE, VARIANCE, COVARIANCE, SCATTER = range(5)
 # Columns of row MEAN. LAG is the mean age of the points at UPDATED, and CONCENTRATION the sum of

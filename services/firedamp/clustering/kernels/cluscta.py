@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from firedamp.clustering.compiled import compiled
 from firedamp.clustering.kernels import centroid, mcod, mewma, summary
 from firedamp.clustering.kernels.centroid import CONCENTRATION, MEAN, SCATTER, SLOPE
 from firedamp.clustering.kernels.summary import CENTRE, NOISE, OWN, WEIGHT, Floats, Integers
-from firedamp.compiled import compiled
 
 # The tally: points, inliers and their squared error since the last review, the usual error, the
 # tracks in use, the drifts, and the number of the point that raised the latest.

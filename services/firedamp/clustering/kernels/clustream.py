@@ -10,9 +10,9 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
+from firedamp.clustering.compiled import compiled
 from firedamp.clustering.kernels import summary
 from firedamp.clustering.kernels.summary import CENTRE, OWN, SPREAD, WEIGHT, Floats, Integers
-from firedamp.compiled import compiled
 
 # Column of row 0.
 COUNT = 0

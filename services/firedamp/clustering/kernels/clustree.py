@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from firedamp.clustering.compiled import compiled
 from firedamp.clustering.kernels import summary
 from firedamp.clustering.kernels.summary import (
     CENTRE,
@@ -23,7 +24,6 @@ from firedamp.clustering.kernels.summary import (
     Floats,
     Integers,
 )
-from firedamp.compiled import compiled
 
 FAN_OUT = 3
 # An entry's buffer is this many rows after it.

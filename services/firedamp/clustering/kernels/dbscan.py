@@ -6,10 +6,10 @@ import math
 
 import numpy as np
 
+from firedamp.clustering.compiled import compiled
 from firedamp.clustering.kernels import denstream, summary
 from firedamp.clustering.kernels.denstream import LABEL, POTENTIAL_COUNT, PRUNED_IN, Settings
 from firedamp.clustering.kernels.summary import CENTRE, NOISE, SPREAD, WEIGHT, Floats, Integers
-from firedamp.compiled import compiled
 
 
 @compiled(allocates=False)

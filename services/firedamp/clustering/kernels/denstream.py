@@ -9,9 +9,9 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
+from firedamp.clustering.compiled import compiled
 from firedamp.clustering.kernels import summary
 from firedamp.clustering.kernels.summary import CENTRE, OWN, SPREAD, UPDATED, WEIGHT, Floats
-from firedamp.compiled import compiled
 
 # Columns of row 0.
 POTENTIAL_COUNT, COUNT, LAST_ID, PRUNED_IN = range(4)

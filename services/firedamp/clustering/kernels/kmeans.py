@@ -6,9 +6,9 @@ import math
 
 import numpy as np
 
+from firedamp.clustering.compiled import compiled
 from firedamp.clustering.kernels import summary
 from firedamp.clustering.kernels.summary import CENTRE, SPREAD, WEIGHT, Floats, Integers
-from firedamp.compiled import compiled
 
 RESTARTS = 5
 MOST_ITERATIONS = 100

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from firedamp.clustering.compiled import compiled
 from firedamp.clustering.kernels import summary
 from firedamp.clustering.kernels.summary import (
     CENTRE,
@@ -25,7 +26,6 @@ from firedamp.clustering.kernels.summary import (
     Floats,
     Integers,
 )
-from firedamp.compiled import compiled
 
 # Columns of row 0: the window holds the points numbered from OLDEST up to SEEN.
 SEEN, OLDEST, CLUSTER_COUNT, WATCHED_COUNT = range(4)

@@ -11,8 +11,8 @@ import math
 
 import numpy as np
 
+from firedamp.clustering.compiled import compiled
 from firedamp.clustering.kernels.summary import Floats
-from firedamp.compiled import compiled
 
 VARIANCE, SMOOTHED = range(2)
 

@@ -6,9 +6,9 @@ import math
 
 import numpy as np
 
+from firedamp.clustering.compiled import compiled
 from firedamp.clustering.kernels import summary
 from firedamp.clustering.kernels.summary import CENTRE, Floats
-from firedamp.compiled import compiled
 
 _MOST_PROBES = 128
 # Distances above this quantile may belong to noise.

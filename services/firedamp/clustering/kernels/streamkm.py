@@ -9,9 +9,9 @@ import math
 
 import numpy as np
 
+from firedamp.clustering.compiled import compiled
 from firedamp.clustering.kernels import kmeans, summary
 from firedamp.clustering.kernels.summary import CENTRE, UPDATED, WEIGHT, Floats, Integers
-from firedamp.compiled import compiled
 
 # Columns of a node. Its children are LEFT and LEFT + 1; a leaf has none.
 _START, _STOP, _LEFT, _PARENT = range(4)

@@ -12,7 +12,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from firedamp.compiled import compiled
+from firedamp.clustering.compiled import compiled
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]

@@ -6,9 +6,9 @@ was after the last calibration. A rise too slow to leave one of them behind show
 
 import math
 
+from firedamp.clustering.compiled import compiled
 from firedamp.clustering.kernels import centroid, mcod, mewma
 from firedamp.clustering.kernels.summary import WEIGHT
-from firedamp.compiled import compiled
 from firedamp.detection.kernels import regimes, scale, weather
 from firedamp.detection.kernels.layout import (
     AIR_QUALITY,

@@ -2,8 +2,8 @@
 
 import math
 
+from firedamp.clustering.compiled import compiled
 from firedamp.clustering.kernels import mewma
-from firedamp.compiled import compiled
 from firedamp.detection.kernels import baseline, faults, leaks, limits, scale, weather
 from firedamp.detection.kernels.layout import (
     DAMP,

@@ -1,6 +1,6 @@
 """A device's own time, kept running forwards when its clock is set back."""
 
-from firedamp.compiled import compiled
+from firedamp.clustering.compiled import compiled
 from firedamp.detection.kernels.layout import MINUTE, Record
 
 _LEAST_STEP = 30.0

@@ -1,6 +1,6 @@
 """Values that no working sensor would give."""
 
-from firedamp.compiled import compiled
+from firedamp.clustering.compiled import compiled
 from firedamp.detection.kernels.layout import (
     AIR_QUALITY,
     DAY,

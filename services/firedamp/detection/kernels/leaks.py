@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
+from firedamp.clustering.compiled import compiled
 from firedamp.clustering.kernels import mewma
-from firedamp.compiled import compiled
 from firedamp.detection.kernels import baseline, regimes, scale, weather
 from firedamp.detection.kernels.layout import AIR_QUALITY, DAY, HOUR, LEVEL, MINUTE, Record
 

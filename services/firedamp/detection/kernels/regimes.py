@@ -6,9 +6,9 @@ not taken for gas. For air quality they are the daily peaks that people and cook
 
 import math
 
+from firedamp.clustering.compiled import compiled
 from firedamp.clustering.kernels import denstream, summary
 from firedamp.clustering.kernels.summary import CENTRE, SPREAD
-from firedamp.compiled import compiled
 from firedamp.detection.kernels import weather
 from firedamp.detection.kernels.layout import DAY, HOUR, LEVEL, RECENT, Record
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from firedamp.clustering.compiled import compiled
 from firedamp.clustering.kernels import mewma
 from firedamp.clustering.kernels.summary import Floats
-from firedamp.compiled import compiled
 from firedamp.detection.kernels import baseline, channel, clocks, faults, leaks, scale, silence
 from firedamp.detection.kernels.layout import (
     CLOCK,

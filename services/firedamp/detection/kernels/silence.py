@@ -2,7 +2,7 @@
 
 import math
 
-from firedamp.compiled import compiled
+from firedamp.clustering.compiled import compiled
 from firedamp.detection.kernels.layout import (
     AWAITED,
     CUT_OFF,

@@ -7,8 +7,8 @@ the threshold makes room for whatever they might be.
 
 import math
 
+from firedamp.clustering.compiled import compiled
 from firedamp.clustering.kernels.summary import Floats
-from firedamp.compiled import compiled
 from firedamp.detection.kernels.layout import DAMP, DAY, HEAT, HOUR, LEVEL, MINUTE, Record
 
 # Prior deviations of the slopes, as shares of the span: per degree, and per e-fold of humidity.

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from firedamp.operations.doctor.broker import check_broker
 from firedamp.operations.doctor.clock import check_clock
-from firedamp.operations.doctor.findings import ClockOffsets, Finding, warn
+from firedamp.operations.doctor.diagnosis import ClockOffsets, Diagnosis, warn
 from firedamp.operations.doctor.grafana import check_grafana
 from firedamp.operations.doctor.store import check_store
 from firedamp.settings import Settings
 
 
-def examine(settings: Settings) -> Iterator[Finding]:
+def examine(settings: Settings) -> Iterator[Diagnosis]:
     """A part that fails does not keep the others from being checked."""
     clocks: ClockOffsets = {}
     yield from check_broker(settings.broker_address(), clocks)

@@ -12,8 +12,8 @@ from pydantic import ValidationError
 from firedamp.bus.address import Broker
 from firedamp.bus.requests import read_retained
 from firedamp.bus.session import Session
-from firedamp.errors import FiredampError
-from firedamp.operations.doctor.findings import ClockOffsets, Finding, fail, ok, warn
+from firedamp.domain.errors import FiredampError
+from firedamp.operations.doctor.diagnosis import ClockOffsets, Diagnosis, fail, ok, warn
 from firedamp.operations.doctor.services import check_services
 from firedamp_schemas import topics
 from firedamp_schemas.alarms import AlarmEvent, Kind
@@ -24,7 +24,7 @@ ROUND_TRIP_S = 5
 _MOST_NAMES = 5
 
 
-def check_broker(broker: Broker, clocks: ClockOffsets) -> Iterator[Finding]:
+def check_broker(broker: Broker, clocks: ClockOffsets) -> Iterator[Diagnosis]:
     try:
         with Session(broker) as session:
             session.connect()
@@ -45,7 +45,7 @@ def check_broker(broker: Broker, clocks: ClockOffsets) -> Iterator[Finding]:
         yield fail("broker", str(error), f"let this login subscribe to {topics.ROOT}/#")
 
 
-def _round_trips(broker: Broker) -> Finding:
+def _round_trips(broker: Broker) -> Diagnosis:
     """Brokers drop a forbidden message in silence, so only its return proves anything."""
     device = DeviceKey(SERVICES_SITE, f"doctor-{uuid4().hex[:8]}")
     paths = {
@@ -76,7 +76,7 @@ def _round_trips(broker: Broker) -> Finding:
     return ok("broker", f"{broker.url} returned a message on each of {len(paths)} topics")
 
 
-def _dropped_messages(broker: Broker) -> Iterator[Finding]:
+def _dropped_messages(broker: Broker) -> Iterator[Diagnosis]:
     try:
         dropped = int(read_retained(broker, [DROPS_TOPIC])[DROPS_TOPIC])
     except (FiredampError, KeyError, ValueError):
@@ -96,7 +96,7 @@ def _dropped_messages(broker: Broker) -> Iterator[Finding]:
         yield ok("broker", "it has dropped no message")
 
 
-def _anonymous_access(broker: Broker) -> Iterator[Finding]:
+def _anonymous_access(broker: Broker) -> Iterator[Diagnosis]:
     if _is_loopback(broker.host) and not broker.username:
         return  # The embedded broker has no logins, and only this machine can reach it.
     stranger = replace(broker, username=None, password=None, cert_file=None, key_file=None)
@@ -119,7 +119,7 @@ def _is_loopback(host: str) -> bool:
     return host == "localhost"
 
 
-def _device_clocks(broker: Broker) -> Iterator[Finding]:
+def _device_clocks(broker: Broker) -> Iterator[Diagnosis]:
     wrong = []
     for payload in read_retained(broker, [topics.alarm(topics.ANY_DEVICE, Kind.FAULT)]).values():
         with suppress(ValidationError):

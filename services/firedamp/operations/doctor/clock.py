@@ -4,7 +4,7 @@ import ctypes
 import sys
 from collections.abc import Iterator
 
-from firedamp.operations.doctor.findings import ClockOffsets, Finding, fail, ok, warn
+from firedamp.operations.doctor.diagnosis import ClockOffsets, Diagnosis, fail, ok, warn
 
 TOLERANCE_S = 5
 _TURN_ON_NTP = "turn on time synchronisation: `timedatectl set-ntp true`"
@@ -12,7 +12,7 @@ _TIME_ERROR = 5
 _TIMEX_BYTES = 512  # More than `struct timex` takes anywhere.
 
 
-def check_clock(clocks: ClockOffsets) -> Iterator[Finding]:
+def check_clock(clocks: ClockOffsets) -> Iterator[Diagnosis]:
     wrong = {party: ahead_s for party, ahead_s in clocks.items() if abs(ahead_s) > TOLERANCE_S}
     for party, ahead_s in wrong.items():
         direction = "ahead of" if ahead_s > 0 else "behind"

@@ -5,7 +5,7 @@ from typing import Any
 
 import httpx
 
-from firedamp.operations.doctor.findings import ClockOffsets, Finding, fail, note_clock, ok, warn
+from firedamp.operations.doctor.diagnosis import ClockOffsets, Diagnosis, fail, note_clock, ok, warn
 from firedamp.settings.nightly import NightlySettings
 
 DATA_SOURCE = "firedamp"
@@ -14,7 +14,7 @@ LEAK_RULE = "firedamp-leak"
 _PROVISION = "provision it from deploy/grafana; Grafana's log names any file that it refused"
 
 
-def check_grafana(settings: NightlySettings, clocks: ClockOffsets) -> Iterator[Finding]:
+def check_grafana(settings: NightlySettings, clocks: ClockOffsets) -> Iterator[Diagnosis]:
     if not settings.grafana_url:
         yield ok("grafana", "not checked, since nightly.grafana_url is not set")
         return
@@ -50,13 +50,13 @@ def _client(url: str, settings: NightlySettings) -> httpx.Client:
     return client
 
 
-def _dashboards(found: list[Any]) -> Finding:
+def _dashboards(found: list[Any]) -> Diagnosis:
     if not found:
         return fail("grafana", "it has none of Firedamp's dashboards", _PROVISION)
     return ok("grafana", f"it has {len(found)} of Firedamp's dashboards")
 
 
-def _data_source(response: httpx.Response) -> Finding:
+def _data_source(response: httpx.Response) -> Diagnosis:
     if response.is_success:
         return ok("grafana", "its data source reaches the store")
     if response.status_code in (httpx.codes.NOT_FOUND, httpx.codes.FORBIDDEN):
@@ -72,7 +72,7 @@ def _data_source(response: httpx.Response) -> Finding:
     )
 
 
-def _rules(response: httpx.Response) -> Finding:
+def _rules(response: httpx.Response) -> Diagnosis:
     if response.is_success:
         return ok("grafana", "it has the alert rules")
     if response.status_code == httpx.codes.NOT_FOUND:

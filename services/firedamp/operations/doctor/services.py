@@ -9,8 +9,8 @@ from pydantic import ValidationError
 from firedamp.bus.address import Broker
 from firedamp.bus.requests import read_retained
 from firedamp.bus.session import Session
-from firedamp.operations.doctor.findings import ClockOffsets, Finding, fail, ok, warn
-from firedamp.runtime.health import now_ms
+from firedamp.domain.time import now_ms
+from firedamp.operations.doctor.diagnosis import ClockOffsets, Diagnosis, fail, ok, warn
 from firedamp.runtime.link import HEARTBEAT_S
 from firedamp_schemas import topics
 from firedamp_schemas.health import Health
@@ -24,7 +24,7 @@ _WHEN_ABSENT = {
 }
 
 
-def check_services(broker: Broker, clocks: ClockOffsets) -> Iterator[Finding]:
+def check_services(broker: Broker, clocks: ClockOffsets) -> Iterator[Diagnosis]:
     running = _running(broker, clocks)
     for health in running:
         for problem in health.problems.values():

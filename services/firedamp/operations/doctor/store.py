@@ -7,15 +7,16 @@ from pathlib import Path
 
 import httpx
 
-from firedamp.errors import FiredampError
-from firedamp.operations.doctor.findings import ClockOffsets, Finding, fail, note_clock, ok, warn
-from firedamp.runtime.health import now_ms
+from firedamp.domain.errors import FiredampError
+from firedamp.domain.points import Point
+from firedamp.domain.time import Span, now_ms
+from firedamp.operations.doctor.diagnosis import ClockOffsets, Diagnosis, fail, note_clock, ok, warn
 from firedamp.settings import Settings
 from firedamp.store import open_store
-from firedamp.store.base import Point, Span, StoreLoginError
+from firedamp.store.base import StoreLoginError
 
 
-def check_store(settings: Settings, clocks: ClockOffsets) -> Iterator[Finding]:
+def check_store(settings: Settings, clocks: ClockOffsets) -> Iterator[Diagnosis]:
     if settings.store is None and not settings.data_dir.is_dir():
         yield warn(
             "store",
@@ -28,7 +29,7 @@ def check_store(settings: Settings, clocks: ClockOffsets) -> Iterator[Finding]:
         _read_clock(settings.store, settings.store_ca_file, clocks)
 
 
-def _round_trip(settings: Settings) -> Finding:
+def _round_trip(settings: Settings) -> Diagnosis:
     probe = Point("doctor", {}, now_ms(), {"ok": 1.0})
     place = settings.store or f"SQLite in {settings.data_dir}"
     try:

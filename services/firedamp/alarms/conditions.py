@@ -1,0 +1,132 @@
+"""Turns what the kernels find in a device's channels into alarm events."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from firedamp.alarms import drift, exposures, wording
+from firedamp.alarms.lifecycle import WatchedDevice
+from firedamp.alarms.memory import Reason
+from firedamp.detection.detector import Channel, Detector, Finding
+from firedamp.detection.kernels.layout import GAS, MINUTE, PROGRESS, REVIEW, Condition
+from firedamp.fingerprint.matching import Matcher
+from firedamp_schemas.alarms import AlarmEvent, Kind
+
+_KINDS = {
+    Condition.GAS: Kind.LEAK,
+    **dict.fromkeys(Condition.LOW | Condition.HIGH | Condition.TWA | Condition.STEL, Kind.LIMIT),
+    **dict.fromkeys(Condition.FROZEN | Condition.SATURATED, Kind.FAULT),
+    **dict.fromkeys(Condition.IMPOSSIBLE | Condition.MISSING, Kind.FAULT),
+}
+_ORDER = tuple(Kind)
+_NEAR_PEAK = 0.7
+
+
+def _reason_name(condition: Condition, channel: str, late: bool) -> str:
+    return f"{'late ' * late}{str(condition.name).lower()}:{channel}"
+
+
+class RowFindings:
+    """The findings of one row of one device, which give at most one event of each kind."""
+
+    def __init__(
+        self, device: WatchedDevice, detector: Detector, matcher: Matcher | None, time_ms: int
+    ) -> None:
+        self._device, self._detector, self._matcher, self._time_ms = (
+            device,
+            detector,
+            matcher,
+            time_ms,
+        )
+        self._touched: set[Kind] = set()
+        self._endings: dict[Kind, dict[str, Any]] = {}
+        """What the event will say, if the alarm turns out to have cleared."""
+        self._near_peak = False
+
+    def events(self, findings: Sequence[Finding]) -> list[AlarmEvent]:
+        for finding in findings:
+            channel = self._detector.channels[finding.gauge]
+            changed = finding.before ^ finding.after | (GAS if finding.news & PROGRESS else 0)
+            for condition in Condition(changed):
+                if finding.after & condition:
+                    self._hold(channel, finding, condition)
+                else:
+                    self._end(channel, finding, condition)
+            if finding.news & REVIEW:
+                drift.review(self._device, channel, finding)
+                self._touched |= {Kind.DRIFT, Kind.LEAK}
+        return [event for kind in _ORDER if kind in self._touched for event in self._settle(kind)]
+
+    def _hold(self, channel: Channel, finding: Finding, condition: Condition) -> None:
+        device, kind = self._device, _KINDS[condition]
+        reasons, name = (
+            device.alarm(kind).reasons,
+            _reason_name(condition, channel.name, finding.late),
+        )
+        if finding.late and name not in reasons and device.was_reported(kind, self._time_ms):
+            return
+        if kind is Kind.LEAK:
+            reason = self._gas(channel, finding)
+        else:
+            describe = wording.limit if kind is Kind.LIMIT else wording.fault
+            reason = describe(channel, finding, condition)
+        if finding.late:
+            reason.late, reason.summary = True, f"In readings that came late, {reason.summary}"
+        reason.since = reasons[name].since if name in reasons else self._time_ms
+        reasons[name] = reason
+        self._touched.add(kind)
+
+    def _gas(self, channel: Channel, finding: Finding) -> Reason:
+        device, exposure = self._device, self._device.memory.exposure
+        if exposure is None or not device.alarm(Kind.LEAK).reasons:
+            exposure = exposures.begin(device, self._time_ms)
+        exposures.grow(device, exposure, channel, finding)
+        exposure.saturated |= finding.saturated
+        self._near_peak |= not finding.late and finding.excess >= _NEAR_PEAK * finding.peak
+        return wording.gas(channel, finding)
+
+    def _end(self, channel: Channel, finding: Finding, condition: Condition) -> None:
+        device, kind = self._device, _KINDS[condition]
+        name = _reason_name(condition, channel.name, finding.late)
+        reason = device.alarm(kind).reasons.pop(name, None)
+        if reason is None:
+            return
+        self._touched.add(kind)
+        end_ms = round(1000 * finding.late_time) if finding.late else self._time_ms
+        if kind is not Kind.FAULT:
+            device.note_reported(kind, reason.since, max(end_ms, reason.since))
+        if device.alarm(kind).reasons:
+            return
+        exposure = device.memory.exposure
+        if kind is Kind.LEAK and exposure:
+            exposures.grow(device, exposure, channel, finding)
+            exposures.end(device, exposure, end_ms)
+            summary = wording.gas_gone(channel, finding, exposure.lasted)
+        else:
+            summary = wording.ended(channel, finding, condition, (end_ms - reason.since) / 1000)
+        evidence = reason.evidence | {"value": wording.figure(finding.value)}
+        self._endings[kind] = {"summary": summary, "evidence": evidence}
+
+    def _settle(self, kind: Kind) -> list[AlarmEvent]:
+        if self._device.alarm(kind).reasons:
+            return (
+                self._settle_leak()
+                if kind is Kind.LEAK
+                else self._device.settle(kind, self._time_ms)
+            )
+        return self._device.settle(kind, self._time_ms, **self._endings.get(kind, {}))
+
+    def _settle_leak(self) -> list[AlarmEvent]:
+        device, news = self._device, False
+        reasons, latest = device.alarm(Kind.LEAK).reasons, device.latest(Kind.LEAK)
+        if not device.is_active(Kind.LEAK) and all(one.code == "slow" for one in reasons.values()):
+            exposures.begin(device, self._time_ms)
+        if self._matcher and self._near_peak and (exposure := device.memory.exposure):
+            news = exposures.identify(device, exposure, self._detector, self._matcher)
+        if device.memory.marks:
+            exposures.apply_marks(device)
+        if latest and latest.incident and self._time_ms - latest.time >= 1000 * MINUTE:
+            me, incident = device.key.device, None
+            if latest.incident.strongest != me:
+                incident = device.incident()
+            news |= incident is not None and incident.strongest == me
+        return device.settle(Kind.LEAK, self._time_ms, news=news)

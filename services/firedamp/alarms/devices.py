@@ -1,0 +1,164 @@
+"""The devices and channels that are known: how they are admitted, saved and forgotten."""
+
+from collections import Counter, defaultdict
+
+import numpy as np
+
+from firedamp.alarms import snapshot
+from firedamp.alarms.commands import forget_learning
+from firedamp.alarms.lifecycle import WatchedDevice
+from firedamp.alarms.memory import SiteMemory
+from firedamp.detection.config import DetectionConfig
+from firedamp.detection.detector import Channel, Detector
+from firedamp.detection.kernels import layout
+from firedamp.detection.kernels.layout import CUT_OFF, NONE
+from firedamp.domain import setpoints
+from firedamp.domain.channels import Role
+from firedamp.domain.inventory import Inventory
+from firedamp_schemas.names import SERVICES_SITE, DeviceKey
+
+NETWORK = "_network"
+"""Stands in as the gateway of a site's devices that have none listed."""
+# How many devices must fall silent together before their gateway is blamed.
+_GATEWAY_QUORUM, _NETWORK_QUORUM = 2, 10
+_LEAST_ARRAY = 4
+
+
+def is_real(key: DeviceKey) -> bool:
+    """Tell a sensor from the stand-ins that only carry faults."""
+    return key.site != SERVICES_SITE and key.device != NETWORK
+
+
+class WatchedDevices:
+    def __init__(self, config: DetectionConfig, inventory: Inventory, detector: Detector) -> None:
+        self.devices: dict[DeviceKey, WatchedDevice] = {}
+        self.by_row: dict[int, WatchedDevice] = {}
+        self.sites: defaultdict[str, SiteMemory] = defaultdict(SiteMemory)
+        self.behind: Counter[DeviceKey] = Counter()
+        """How many devices report through each gateway."""
+        self._config, self._inventory, self._detector = config, inventory, detector
+        self._gateway_rows: dict[DeviceKey, int] = {}
+        self._listed_gateways = {
+            DeviceKey(profile.site, profile.gateway)
+            for profile in inventory.devices.values()
+            if profile.gateway
+        }
+        for key in inventory.devices:
+            self.require(key)
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.devices) >= self._config.max_devices
+
+    def admit(self, key: DeviceKey) -> WatchedDevice | None:
+        """The device, which is added if it is new and there is room."""
+        return self.devices.get(key) or (None if self.is_full else self.require(key))
+
+    def require(self, key: DeviceKey) -> WatchedDevice:
+        if key not in self.devices:
+            profile, site = self._inventory.devices.get(key), self.sites[key.site]
+            device = WatchedDevice(key, self._detector.devices.take(), profile, site, self._config)
+            self.devices[key] = self.by_row[device.row] = device
+            self._count(device, 1)
+            row = self._detector.devices[device.row]
+            row["first_gauge"], row["shift"] = NONE, layout.EPOCH
+            self._configure(device)
+        return self.devices[key]
+
+    def gateway_of(self, device: WatchedDevice) -> DeviceKey:
+        if device.key in self._listed_gateways:
+            return device.key
+        return DeviceKey(device.key.site, (device.profile and device.profile.gateway) or NETWORK)
+
+    def _count(self, device: WatchedDevice, change: int) -> None:
+        if (gateway := self.gateway_of(device)) != device.key:
+            self.behind[gateway] += change
+
+    def _configure(self, device: WatchedDevice) -> None:
+        gateway, detector = self.gateway_of(device), self._detector
+        if gateway not in self._gateway_rows:
+            self._gateway_rows[gateway] = detector.gateways.take()
+            quorum = _NETWORK_QUORUM if gateway.device == NETWORK else _GATEWAY_QUORUM
+            detector.gateways[self._gateway_rows[gateway]]["quorum"] = quorum
+        row = detector.devices[device.row]
+        row["gateway"] = self._gateway_rows[gateway]
+        row["listed_interval"] = (device.profile and device.profile.interval_s) or 0.0
+        row["fingerprinted"] = device.site.signatures is not None
+
+    def add_channel(self, device: WatchedDevice, name: str) -> Channel | None:
+        """Start to follow a channel, unless a limit on their number forbids it."""
+        config = self._config
+        if len(device.channels) >= config.max_channels:
+            return None
+        if len(self._detector.channels) >= config.max_total_channels:
+            return None
+        profile = self._inventory.channel(device.key, name)
+        description = setpoints.describe(name, profile, config.methane_lel_percent)
+        channel = self._detector.add_channel(device.row, name, description)
+        device.channels[name], device.slots[name] = channel, channel.gauge
+        self.configure_channel(device, channel)
+        return channel
+
+    def configure_channel(self, device: WatchedDevice, channel: Channel) -> None:
+        """Of several thermometers or hygrometers, the first to report compensates the others."""
+        role = channel.description.role
+        compensates = role in {Role.TEMPERATURE, Role.HUMIDITY} and channel is next(
+            each for each in device.channels.values() if each.description.role is role
+        )
+        self._detector.configure(channel, device.memory.ranges.get(channel.name), compensates)
+        kind = channel.description.kind
+        fellows = [each for each in device.channels.values() if each.description.kind == kind]
+        if kind and len(fellows) >= _LEAST_ARRAY and device.array in {None, kind}:
+            device.array = kind
+            for each in fellows if len(fellows) == _LEAST_ARRAY else [channel]:
+                self._detector.gauges[each.gauge]["in_array"] = True
+
+    def remove(self, device: WatchedDevice) -> None:
+        for channel in device.channels.values():
+            self._detector.remove_channel(channel)
+        self._detector.devices.give_back(device.row)
+        self._count(device, -1)
+        del self.devices[device.key], self.by_row[device.row]
+
+    def save(self, device: WatchedDevice) -> bytes:
+        detector, channels = self._detector, device.channels.values()
+        rows = [detector.devices.bytes[device.row]]
+        for channel in channels:
+            rows += [pool.bytes[row] for pool, row in detector.rows_of(channel)]
+        listed = [(each.name, each.description.role, each.dose != NONE) for each in channels]
+        saved = snapshot.SavedDevice(float(detector.rules["clock"]), listed, device.memory)
+        return snapshot.pack(snapshot.DEVICE, saved, rows)
+
+    def load(self, key: DeviceKey, record: bytes) -> WatchedDevice:
+        """Bring a device back. The settings win over what was saved under older ones."""
+        saved, rows = snapshot.unpack(snapshot.DEVICE, str(key), record)
+        if key in self.devices:
+            self.remove(self.devices[key])
+        detector, device = self._detector, self.require(key)
+        device.memory = saved.memory
+        detector.rules["clock"] = max(detector.rules["clock"], saved.clock)
+        unread = np.frombuffer(rows, np.uint8)
+        detector.devices.bytes[device.row], unread = np.split(unread, [layout.DEVICE.itemsize])
+        row = detector.devices[device.row]
+        row["first_gauge"] = NONE
+        self._configure(device)
+        detector.gateways[row["gateway"]]["down"] |= row["conditions"] == CUT_OFF
+
+        for name, role, had_dose in saved.channels:
+            gauge_end = layout.GAUGE.itemsize
+            track_end = gauge_end + role.watched * layout.TRACK.itemsize
+            dose_end = track_end + had_dose * layout.DOSE.itemsize
+            channel = self.add_channel(device, name)
+            if channel is None or channel.description.role is not role:
+                forget_learning(device, name, every_kind=True)
+            else:
+                link = detector.gauges[channel.gauge]["next_gauge"]
+                detector.gauges.bytes[channel.gauge] = unread[:gauge_end]
+                detector.gauges[channel.gauge]["next_gauge"] = link
+                if role.watched:
+                    detector.tracks.bytes[channel.track] = unread[gauge_end:track_end]
+                if had_dose and channel.dose != NONE:
+                    detector.doses.bytes[channel.dose] = unread[track_end:dose_end]
+                self.configure_channel(device, channel)
+            unread = unread[dose_end:]
+        return device

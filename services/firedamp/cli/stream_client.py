@@ -1,0 +1,91 @@
+"""How `firedamp alarms` and `firedamp device` ask the stream service, and read what it retains."""
+
+import re
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+from uuid import uuid4
+
+import typer
+from pydantic import BaseModel, ValidationError
+
+from firedamp.bus.address import Broker
+from firedamp.bus.requests import read_retained, send_command
+from firedamp.cli.terminal import moment, plain
+from firedamp.domain.errors import FiredampError, first_problem
+from firedamp.settings import load_settings
+from firedamp_schemas import topics
+from firedamp_schemas.commands import Command
+from firedamp_schemas.health import Health
+from firedamp_schemas.names import SERVICES_SITE, DeviceKey, check_name
+
+Model = TypeVar("Model", bound=BaseModel)
+
+_PATIENCE_S = 10
+_CLOCK_TOLERANCE_S = 60
+_HEARTBEAT_MISSED_S = 60
+_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+
+
+def parse_key(text: str) -> DeviceKey:
+    """Read `SITE/DEVICE`. The stand-ins that begin with an underscore have alarms too."""
+    site, slash, device = text.partition("/")
+    try:
+        if not slash:
+            raise ValueError(f"expected SITE/DEVICE, not {text!r}")
+        check_name(site.removeprefix("_"))
+        check_name(device.removeprefix("_"))
+    except ValueError as error:
+        raise FiredampError(str(error)) from error
+    return DeviceKey(site, device)
+
+
+def parse_seconds(text: str) -> float:
+    if not (match := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?(s|m|h|d)(?:in)?", text.strip())):
+        raise FiredampError(f"expected a duration such as 90s, 30m, 8h or 2d, not {text!r}")
+    return float(match[1]) * _SECONDS_IN[match[2]]
+
+
+@dataclass(frozen=True)
+class Operator:
+    name: str
+    broker: Broker
+
+    def order(self, device: str, **fields: Any) -> None:
+        """Send a command to the stream service, and print its answer or fail with its refusal."""
+        key = parse_key(device)
+        expires = round(1000 * (time.time() + _PATIENCE_S + _CLOCK_TOLERANCE_S))
+        try:
+            command = Command(id=uuid4().hex, author=self.name, expires=expires, **fields)
+        except ValidationError as error:
+            raise FiredampError(first_problem(error)) from error
+        result = send_command(self.broker, key, command, _PATIENCE_S)
+        if not result.ok:
+            raise FiredampError(result.message)
+        typer.echo(plain(result.message))
+
+
+def retained(
+    model: type[Model], topic: str, broker: str | None, config: Path | None
+) -> list[Model]:
+    """What the stream service last published. It fails if that could pass for an all-clear."""
+    address = load_settings(config, broker=broker).broker_address()
+    payloads = read_retained(address, [topic, topics.health(topics.ANY)])
+    found, newest_ms = [], 0
+    for name, payload in payloads.items():
+        try:
+            if not (
+                name.startswith(f"{topics.ROOT}/{SERVICES_SITE}/") and name.endswith("/health")
+            ):
+                found.append(model.model_validate_json(payload))
+            elif (health := Health.model_validate_json(payload)).service == "stream":
+                newest_ms = max(newest_ms, health.time)
+        except ValidationError as error:
+            typer.echo(plain(f"Skipped {name}: {first_problem(error)}"), err=True)
+    if time.time() - newest_ms / 1000 > _HEARTBEAT_MISSED_S:
+        problem = f"last reported at {moment(newest_ms)}" if newest_ms else "has never reported"
+        if not found:
+            raise FiredampError(f"nothing is known: `stream` {problem} on {address.url}")
+        typer.echo(f"This may be out of date: `stream` {problem}.", err=True)
+    return found

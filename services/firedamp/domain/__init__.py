@@ -1,0 +1,1 @@
+"""What every other package speaks of: readings, channels, the inventory, time and errors."""

@@ -1,0 +1,41 @@
+"""Users' text: keeping it text in a spreadsheet, and fitting it to the rules for names."""
+
+import re
+import reprlib
+import unicodedata
+
+# A spreadsheet runs a cell that begins like a formula, unless an apostrophe comes first.
+_FORMULA = re.compile(r"'*[-=+@\t\r]")
+_ESCAPED_FORMULA = re.compile(r"'+[-=+@\t\r]")
+_TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+
+
+def escape_formula(text: str) -> str:
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def clean_text(cell: str) -> str:
+    """The text that a cell stands for. This undoes `escape_formula`."""
+    text = unicodedata.normalize("NFC", _TERMINAL_COLOUR.sub("", cell)).strip()
+    return text[1:] if _ESCAPED_FORMULA.match(text) else text
+
+
+def quoted(value: object) -> str:
+    """A device's value, short enough to repeat in a reason."""
+    return reprlib.repr(value)
+
+
+def simplified(name: str) -> str:
+    """A name without letter case, punctuation or spaces, for finding near misses."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def fit_name(text: str) -> str:
+    """Make a site's or device's name from foreign text: `hall/2` becomes `hall-2`."""
+    return re.sub(r"[/+#]", "-", fit_channel(text))
+
+
+def fit_channel(text: str) -> str:
+    return (
+        " ".join(re.split(r"[\x00-\x1f\x7f-\x9f]+", text)).replace("\\", "-").lstrip("_ ").strip()
+    )

@@ -1,0 +1,27 @@
+"""The present, and spans of time. Times are epoch milliseconds."""
+
+import time
+from typing import NamedTuple
+
+from firedamp_schemas.times import to_iso
+
+
+class Span(NamedTuple):
+    """A span of epoch milliseconds. The default is all the time that InfluxDB can hold."""
+
+    start_ms: int = -9_000_000_000_000
+    end_ms: int = 9_000_000_000_000
+
+    def describe(self) -> str:
+        return " to ".join(map(short_iso, self))
+
+
+ALL_TIME = Span()
+
+
+def now_ms() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def short_iso(time_ms: int) -> str:
+    return to_iso(time_ms).replace(".000Z", "Z").removesuffix("T00:00:00Z")

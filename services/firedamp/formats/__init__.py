@@ -1,1 +1,0 @@
-"""Device payloads and recorded files, turned into readings."""

@@ -1,0 +1,1 @@
+"""`firedamp discover`: works out how to read the devices that are on a broker."""

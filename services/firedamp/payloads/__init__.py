@@ -1,0 +1,1 @@
+"""From MQTT messages to readings, in Firedamp's own format and in other vendors'."""

@@ -1,0 +1,164 @@
+"""Turns MQTT messages into readings. ingest and stream each own one decoder."""
+
+import logging
+from collections.abc import Sequence
+from functools import lru_cache
+
+from firedamp.domain.messages import Message
+from firedamp.payloads import native
+from firedamp.payloads.clock import TimeMemory
+from firedamp.payloads.collector import Collector, Decoded
+from firedamp.payloads.patterns import without_overlap
+from firedamp.payloads.registry import MAX_CHANNELS_PER_DEVICE, KnownDevice, Registry
+from firedamp.payloads.sources import Source
+from firedamp.payloads.values import PayloadError, load_json, read_presence
+from firedamp.payloads.vendors.reader import SourceReader, TopicMeaning
+from firedamp_schemas import topics
+from firedamp_schemas.names import DeviceKey
+from firedamp_schemas.readings import DeviceReport
+from firedamp_schemas.times import MINUTE_MS
+
+__all__ = ["Decoded", "Decoder", "TimeMemory"]
+
+BACKLOG_AGE_MS = MINUTE_MS
+MAX_TOPIC_LENGTH = 1_000
+_CACHED_ROUTES = 50_000
+
+log = logging.getLogger(__name__)
+
+
+class Decoder:
+    """Reads the given sites' messages, or every site's if none is given."""
+
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        sites: Sequence[str],
+        memory: TimeMemory,
+        *,
+        stores: bool = False,
+    ) -> None:
+        """A decoder that `stores` leaves out provisional readings, which will come again dated."""
+        self._stores = stores
+        self._sites = frozenset(sites)
+        self._memory = memory
+        self._registry = Registry()
+        self._native_topics: dict[str, KnownDevice] = {}
+        readers = map(SourceReader, sources)
+        self._readers = [reader for reader in readers if not sites or reader.may_serve(sites)]
+        self._cached_route = lru_cache(_CACHED_ROUTES)(self._find_route)
+        own = topics.devices_of(sites)
+        self.filters = without_overlap(
+            [
+                *map(topics.readings, own),
+                *map(topics.status, own),
+                *(one for reader in self._readers for one in reader.filters),
+            ]
+        )
+        """The subscriptions that this decoder needs."""
+
+    def decode(self, messages: Sequence[Message]) -> Decoded:
+        """One bad message never affects another. Only a failure of the time memory is raised."""
+        out = Collector(self._registry, self._memory)
+        for message in messages:
+            try:
+                if not message.payload:  # It only clears a retained topic.
+                    out.decoded.skipped += 1
+                elif device := self._native_topics.get(message.topic):
+                    self._read_native(device, message, out)
+                else:
+                    self._read_by_topic(message, out)
+            except PayloadError as error:
+                self._reject(message, str(error), out)
+            except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+                log.exception("the decoder failed on a message to %r", message.topic)
+                self._reject(message, f"the decoder failed: {type(error).__name__}", out)
+        return out.finish()
+
+    def _read_by_topic(self, message: Message, out: Collector) -> None:
+        if len(message.topic) > MAX_TOPIC_LENGTH:
+            raise PayloadError(f"the topic is past the limit of {MAX_TOPIC_LENGTH:,} characters")
+        match topics.parse(message.topic):
+            case key, "readings" if self._serves(key.site):
+                device = self._registry.device(key)
+                self._read_native(device, message, out)
+                if key in self._registry:
+                    self._native_topics[message.topic] = device
+            case key, "status" if self._serves(key.site):
+                online = read_presence(message.payload)
+                self._registry.admit(self._registry.device(key))
+                out.decoded.presence.append((key, online))
+            case None if route := self._cached_route(message.topic):
+                self._read_foreign(route, message, out)
+            case _:
+                out.decoded.skipped += 1
+
+    def _serves(self, site: str) -> bool:
+        return not self._sites or site in self._sites
+
+    def _reject(self, message: Message, reason: str, out: Collector) -> None:
+        out.decoded.rejected.append((message, reason))
+        match topics.parse(message.topic):
+            # Without a receipt the device would resend a hopeless message for ever.
+            case key, "readings" if message_id := native.salvage_id(message.payload):
+                out.decoded.receipts.append((key, message_id, False))
+
+    def _read_native(self, device: KnownDevice, message: Message, out: Collector) -> None:
+        document = load_json(message.payload)
+        if type(document) is not dict:
+            raise PayloadError("the payload must be a JSON object")
+        message_id = document.get("id")
+        if message_id is not None:
+            message_id = native.message_id(message_id)
+        ranges, faults = document.get("ranges"), document.get("faults")
+        same_ranges = ranges is None or ranges == device.ranges_as_sent
+        still_sound = faults is None or (faults == {} and device.fault is None)
+        report = None if same_ranges and still_sound else native.report(document)
+
+        newest: float | None = None
+        if self._stores and document.get("provisional") is True:
+            newest = message.arrival_ms
+        elif "rows" not in document:
+            time, values = document.get("time"), document.get("values")
+            newest = out.add_usual(device, time, values, message, message_id)
+        if newest is None:
+            channels, rows = native.table(document)
+            newest = out.add(device, channels, rows, message, message_id)
+
+        if report:
+            self._registry.admit(device)
+            _note_report(device, report, out.decoded)
+        if message_id is not None:
+            is_backlog = newest < message.arrival_ms - BACKLOG_AGE_MS
+            out.decoded.receipts.append((device.key, message_id, is_backlog))
+
+    def _find_route(self, topic: str) -> TopicMeaning | None:
+        routes = (reader.route(topic) for reader in self._readers)
+        return next((route for route in routes if route and self._serves(route.site)), None)
+
+    def _read_foreign(self, route: TopicMeaning, message: Message, out: Collector) -> None:
+        if route.is_status:
+            self._read_foreign_status(route, message, out)
+            return
+        tables = route.reader.read(route, message)
+        out.decoded.skipped += not tables
+        for key, channels, rows in tables:
+            out.add(self._registry.device(key), channels, rows, message)
+
+    def _read_foreign_status(self, route: TopicMeaning, message: Message, out: Collector) -> None:
+        """Lamps and servers use these topics too, so a device must first have sent readings."""
+        key = DeviceKey(route.site, route.device or "")
+        if key in self._registry:
+            out.decoded.presence.append((key, read_presence(message.payload)))
+        else:
+            out.decoded.skipped += 1
+
+
+def _note_report(device: KnownDevice, report: DeviceReport, decoded: Decoded) -> None:
+    if report.ranges is not None:
+        device.ranges_as_sent = {name: list(ends) for name, ends in report.ranges.items()}
+        merged = device.ranges | report.ranges
+        if merged != device.ranges and len(merged) <= MAX_CHANNELS_PER_DEVICE:
+            device.ranges = decoded.ranges[device.key] = merged
+    if report.faults is not None and (fault := native.fault_summary(report.faults)) != device.fault:
+        device.fault = decoded.faults[device.key] = fault

@@ -1,0 +1,63 @@
+"""JSON and numbers as firmware really prints them."""
+
+import math
+import re
+from typing import Any
+
+import orjson
+
+from firedamp.domain.text import quoted
+from firedamp_schemas.readings import MAX_PAYLOAD_BYTES
+
+# Strings are matched so as to be skipped. Their closing quote is optional to keep the scan linear.
+_STRING_OR_NOT_FINITE = re.compile(
+    rb'("(?:[^"\\]|\\.)*+"?)|[-+]?\b(?:nan|inf|infinity|ovf|none)\b', re.IGNORECASE | re.DOTALL
+)
+_PRESENCE = re.compile(rb'(?:\{\s*"state"\s*:\s*)?"?(online|offline)"?\s*\}?', re.IGNORECASE)
+_NO_VALUE = frozenset({"", "none", "null", "ovf", "unknown", "unavailable"})
+
+
+class PayloadError(ValueError):
+    """A message that cannot be read. Its text is the reason that is kept with the message."""
+
+
+def check_size(payload: bytes) -> None:
+    if len(payload) > MAX_PAYLOAD_BYTES:
+        raise PayloadError(
+            f"the payload has {len(payload):,} bytes, and the limit is {MAX_PAYLOAD_BYTES:,}"
+        )
+
+
+def load_json(payload: bytes) -> Any:
+    """Parse JSON, allowing a C string's final zero and a bare `nan` or `inf`, which become null."""
+    check_size(payload)
+    try:
+        return orjson.loads(payload)
+    except orjson.JSONDecodeError:
+        repaired = _STRING_OR_NOT_FINITE.sub(lambda found: found[1] or b"null", payload)
+    try:
+        return orjson.loads(repaired.rstrip(b"\0"))
+    except orjson.JSONDecodeError as error:
+        raise PayloadError(f"the payload is not JSON: {error}") from None
+
+
+def to_number(value: object) -> float:
+    """A number, a boolean or a number in quotes as a float; NaN for a value that is missing."""
+    if isinstance(value, int | float):
+        return float(value)
+    if value is None:
+        return math.nan
+    if isinstance(value, str):
+        try:
+            return float(value)
+        except ValueError:
+            if value.strip().lower() in _NO_VALUE:
+                return math.nan
+    raise PayloadError(f"{quoted(value)} is not a number")
+
+
+def read_presence(payload: bytes) -> bool:
+    """Read `online` or `offline`: in any letter case, bare, or as Zigbee2MQTT's `state`."""
+    if found := _PRESENCE.fullmatch(payload[:200].strip()):
+        return found[1].lower() == b"online"
+    raise PayloadError(f"a status must be online or offline, not {quoted(payload[:200])}")

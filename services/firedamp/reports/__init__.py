@@ -1,0 +1,1 @@
+"""The HTML pages that stand alone, with their data and scripts inside."""

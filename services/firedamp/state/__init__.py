@@ -1,0 +1,1 @@
+"""Each service's own files, and the migrations that keep them readable."""

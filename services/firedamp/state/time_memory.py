@@ -1,0 +1,46 @@
+"""The times given to messages that had none, so that a resent message gets the same again."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from firedamp.state.database import Database
+from firedamp_schemas.names import DeviceKey
+
+MESSAGES_REMEMBERED = 1_000_000
+
+
+class StoredTimeMemory:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._unsaved: dict[tuple[str, str, str], int] = {}
+        database.define(
+            """CREATE TABLE IF NOT EXISTS substituted_time (
+                site TEXT, device TEXT, id TEXT, time INTEGER NOT NULL, UNIQUE (site, device, id)
+            )"""
+        )
+
+    def recall(self, device: DeviceKey, message_id: str) -> int | None:
+        key = (*device, message_id)
+        rows = self._database.query(
+            "SELECT time FROM substituted_time WHERE (site, device, id) = (?, ?, ?)", *key
+        )
+        return int(rows[0][0]) if rows else self._unsaved.get(key)
+
+    def remember(self, device: DeviceKey, message_id: str, time_ms: int) -> None:
+        self._unsaved[*device, message_id] = time_ms
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """A transaction of the database that also saves the new times."""
+        with self._database.transaction() as connection:
+            yield
+            if self._unsaved:
+                connection.executemany(
+                    "INSERT OR REPLACE INTO substituted_time VALUES (?, ?, ?, ?)",
+                    [(*key, time_ms) for key, time_ms in self._unsaved.items()],
+                )
+                connection.execute(
+                    "DELETE FROM substituted_time WHERE rowid <= last_insert_rowid() - ?",
+                    (MESSAGES_REMEMBERED,),
+                )
+        self._unsaved.clear()
