@@ -131,4 +131,6 @@ def test_an_operator_handles_a_leak(firedamp, mosquitto, start_firedamp, monkeyp
 
     wait_until(lambda: "forgotten" in firedamp("alarms", "journal"), "the journal")
     journal = firedamp("alarms", "journal", "plant/boiler", "--last", "2d")
-    assert all(words in journal for words in ("leak raised", "reset (refused)", "shift", "a [2Jb"))
+    assert all(
+        words in journal for words in ("leak raised", "reset (refused)", "shift", r"a\x1b[2Jb")
+    )

@@ -1,5 +1,6 @@
 import socket
 import threading
+import time
 from contextlib import closing
 
 import httpx
@@ -65,17 +66,21 @@ def test_wrong_passwords_are_limited(stranger):
     assert (statuses[0], statuses[-1]) == (401, 429)
 
 
-def test_a_session_outlives_a_restart_but_not_its_time_or_the_password(tmp_path):
+def test_a_session_outlives_a_restart_but_not_its_time_or_the_password(tmp_path, monkeypatch):
     def gate(**settings):
         chosen = ConsoleSettings(**{"password": PASSWORD} | settings)
         with closing(Database(tmp_path / "console.db")) as database:
             return access.Gate(chosen, access.load_key(database))
 
     session = gate().new_session("ann")
+    forged_name = gate().new_session("bob").partition(".")[0]
     assert gate().name_in(session) == "ann"
     assert gate(password="another one").name_in(session) is None
-    assert gate().name_in(session.replace(b"ann".hex(), b"bob".hex())) is None
-    assert gate().name_in(gate(session_days=1e-9).new_session("ann")) is None
+    assert gate().name_in(f"{forged_name}.{session.partition('.')[2]}") is None
+    in_two_days = time.time() + 2 * 86_400
+    monkeypatch.setattr("time.time", lambda: in_two_days)
+    assert gate(session_days=3).name_in(session) == "ann"
+    assert gate(session_days=1).name_in(session) is None
 
 
 def test_a_damaged_key_file_is_set_aside(make_stage, tmp_path):

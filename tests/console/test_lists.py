@@ -1,5 +1,3 @@
-import pytest
-
 from firedamp.console import board, evidence, fleet, formatting, maintenance
 from firedamp.console.mirror import MirrorView
 from support.samples import alarm, state
@@ -95,29 +93,6 @@ def test_evidence_becomes_figures_and_tables():
     )
     assert arranged.figures == {"Peak value": "1,234", "Lasted": "5 min"}
     assert arranged.tables[0].rows == {"a": ["1", "\N{EN DASH}"], "b": ["\N{EN DASH}", "yes"]}
-
-
-@pytest.mark.parametrize(
-    ("value", "text"),
-    [
-        (0, "0"),
-        (-0.0, "0"),
-        (2.0, "2"),
-        (0.012345, "0.0123"),
-        (99.99, "100"),
-        (-91914.2, "-91,914"),
-    ],
-)
-def test_numbers(value, text):
-    assert formatting.number(value) == text
-
-
-@pytest.mark.parametrize(
-    ("seconds", "text"),
-    [(0.1, "0.1 s"), (59, "59 s"), (90, "1 min"), (5400, "90 min"), (3600, "1 h"), (1e6, "11 d")],
-)
-def test_durations(seconds, text):
-    assert formatting.duration(seconds) == text
 
 
 def test_times_are_in_the_readers_zone_or_else_utc():

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from firedamp.alarms import exposures
 from firedamp.alarms.lifecycle import WatchedDevice, worst
 from firedamp.alarms.memory import Mark, Reason
-from firedamp.alarms.wording import duration
 from firedamp.detection.detector import Channel, Detector
 from firedamp.detection.kernels.layout import NONE
 from firedamp.domain.errors import FiredampError
+from firedamp.domain.phrases import duration
 from firedamp_schemas.alarms import AlarmEvent, Change, Kind, Severity
 from firedamp_schemas.commands import Action, Command
 from firedamp_schemas.state import HarmlessMark, Maintenance

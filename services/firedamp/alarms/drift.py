@@ -9,10 +9,11 @@ from pydantic import JsonValue
 
 from firedamp.alarms.lifecycle import WatchedDevice
 from firedamp.alarms.memory import DriftHistory, Reason
-from firedamp.alarms.wording import duration, figure, number
+from firedamp.alarms.wording import figure
 from firedamp.detection.detector import Channel, Finding
 from firedamp.detection.kernels.layout import DAY, REVIEW_EVERY
 from firedamp.domain.channels import Role
+from firedamp.domain.phrases import duration, number
 from firedamp_schemas.alarms import Kind, Severity
 
 _MONTH = 30 * DAY

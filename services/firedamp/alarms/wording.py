@@ -6,28 +6,13 @@ from pydantic import JsonValue
 
 from firedamp.alarms.memory import Reason
 from firedamp.detection.detector import Channel, Finding, high_is_falling
-from firedamp.detection.kernels.layout import DAY, HOUR, MINUTE, Condition
+from firedamp.detection.kernels.layout import Condition
+from firedamp.domain.phrases import duration, number
 from firedamp_schemas.alarms import Severity
 from firedamp_schemas.state import Limits
 
 _STRONG = 4.0
 """A leak of this many thresholds is of high severity."""
-
-
-def number(value: float, beside: float = math.inf) -> str:
-    """Three significant digits, and more where a difference of size `beside` needs them."""
-    if not 1e-4 <= abs(value) < 1e12:
-        return f"{value:.3g}"
-    finest = min(abs(value), max(10 * abs(beside), abs(value) * 1e-6))
-    text = f"{value:,.{max(2 - math.floor(math.log10(finest)), 0)}f}"
-    return text.rstrip("0").rstrip(".") if "." in text else text
-
-
-def duration(seconds: float) -> str:
-    for size, unit in ((DAY, "days"), (HOUR, "h"), (MINUTE, "min")):
-        if seconds >= 2 * size:
-            return f"{seconds / size:.0f} {unit}"
-    return f"{seconds:.0f} s"
 
 
 def figure(value: float) -> float | None:
@@ -55,11 +40,11 @@ def gas(channel: Channel, finding: Finding) -> Reason:
     if finding.saturated or math.isnan(baseline):
         summary = f"{channel.name} is {number(value)}, at the end of its range"
     elif gap * (peak - baseline) > 0 and abs(gap) > abs(peak - baseline) / 2:
-        summary = f"{channel.name} is {number(value, gap)}, "
+        summary = f"{channel.name} is {number(value, beside=gap)}, "
         summary += f"which is {number(abs(gap))} {side} its baseline"
     else:
         summary = (
-            f"{channel.name} has reached {number(peak, peak - baseline)}, "
+            f"{channel.name} has reached {number(peak, beside=peak - baseline)}, "
             f"which is {number(abs(peak - baseline))} {side} its baseline"
         )
     summary += ", after a gradual change" if finding.gradual else ""
@@ -104,7 +89,7 @@ def limit(channel: Channel, finding: Finding, condition: Condition) -> Reason:
     is_twa = condition is Condition.TWA
     mean, coverage = getattr(finding, code), getattr(finding, f"{code}_coverage")
     summary = (
-        f"{channel.name} averages {number(mean, mean - point)} over "
+        f"{channel.name} averages {number(mean, beside=mean - point)} over "
         f"{'8 hours' if is_twa else '15 minutes'}, above its limit of {number(point)}"
     )
     evidence = _evidence(channel, average=mean, limit=point, coverage=round(coverage, 3))

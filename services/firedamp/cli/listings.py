@@ -10,10 +10,10 @@ from pydantic import BaseModel
 
 from firedamp.cli.terminal import moment, print_table
 from firedamp.domain.errors import FiredampError
-from firedamp.domain.points import Point
 from firedamp.domain.time import Span
 from firedamp.settings import Settings
 from firedamp.store import open_store
+from firedamp.store.journal import JournalEntry, read_journal
 from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.state import ChannelState, DeviceState, Limits, Maintenance
@@ -149,20 +149,15 @@ def print_marks(states: Sequence[DeviceState]) -> None:
         typer.echo("There are no harmless marks.")
 
 
-def _entry(point: Point) -> dict[str, object]:
-    stored = orjson.loads(str(point.fields["json"]))
-    if point.measurement == "alarm_event":
-        what, summary = f"{stored['kind']} {stored['event']}", stored["summary"]
-    else:
-        what = stored["action"] + ("" if point.fields["ok"] else " (refused)")
-        summary = point.fields["message"]
+def _journal_row(entry: JournalEntry) -> dict[str, object]:
+    what = entry.what if entry.is_command else f"{entry.kind} {entry.what}"
     return {
-        "time": to_iso(point.time_ms),
-        "device": f"{point.tags['site']}/{point.tags['device']}",
-        "what": what,
-        "author": stored.get("author"),
-        "reason": stored.get("reason"),
-        "summary": summary,
+        "time": to_iso(entry.time),
+        "device": f"{entry.site}/{entry.device}",
+        "what": what + (" (refused)" if entry.refused else ""),
+        "author": entry.author,
+        "reason": entry.reason,
+        "summary": entry.summary,
     }
 
 
@@ -172,10 +167,7 @@ def print_journal(settings: Settings, key: DeviceKey | None, last_s: float, as_j
     start_ms = max(round(1000 * (time.time() - last_s)), Span().start_ms)
     span, tags = Span(start_ms), key._asdict() if key else None
     with closing(open_store(settings)) as store:
-        points = store.read_points("command", span, tags) + store.read_points(
-            "alarm_event", span, tags
-        )
-    entries = [_entry(point) for point in sorted(points, key=lambda point: point.time_ms)]
+        entries = list(map(_journal_row, read_journal(store, span, tags)))
     if as_json:
         for entry in entries:
             typer.echo(orjson.dumps(entry))

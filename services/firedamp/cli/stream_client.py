@@ -12,8 +12,9 @@ from pydantic import BaseModel, ValidationError
 
 from firedamp.bus.address import Broker
 from firedamp.bus.requests import read_retained, send_command
-from firedamp.cli.terminal import moment, plain
+from firedamp.cli.terminal import moment
 from firedamp.domain.errors import FiredampError, first_problem
+from firedamp.domain.text import printable
 from firedamp.settings import load_settings
 from firedamp_schemas import topics
 from firedamp_schemas.commands import Command
@@ -63,7 +64,7 @@ class Operator:
         result = send_command(self.broker, key, command, _PATIENCE_S)
         if not result.ok:
             raise FiredampError(result.message)
-        typer.echo(plain(result.message))
+        typer.echo(printable(result.message))
 
 
 def retained(
@@ -82,7 +83,7 @@ def retained(
             elif (health := Health.model_validate_json(payload)).service == "stream":
                 newest_ms = max(newest_ms, health.time)
         except ValidationError as error:
-            typer.echo(plain(f"Skipped {name}: {first_problem(error)}"), err=True)
+            typer.echo(printable(f"Skipped {name}: {first_problem(error)}"), err=True)
     if time.time() - newest_ms / 1000 > _HEARTBEAT_MISSED_S:
         problem = f"last reported at {moment(newest_ms)}" if newest_ms else "has never reported"
         if not found:

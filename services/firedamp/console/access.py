@@ -4,12 +4,12 @@ import base64
 import hmac
 import ipaddress
 import secrets
-import time
 from collections import Counter
 from http import HTTPStatus
 from urllib.parse import urlsplit
 
 from fastapi import HTTPException, Request
+from itsdangerous import BadData, URLSafeTimedSerializer
 from pydantic import TypeAdapter
 
 from firedamp.runtime.service import Every
@@ -37,7 +37,8 @@ class Gate:
 
     def __init__(self, settings: ConsoleSettings, key: bytes) -> None:
         self._password = settings.password.get_secret_value().encode() if settings.password else b""
-        self._key = hmac.digest(key, self._password, "sha256")  # A new password ends all sessions.
+        # The password is the salt, so that a new one ends all sessions.
+        self._signer = URLSafeTimedSerializer(key, salt=self._password)
         self.session_s = round(settings.session_days * 86_400)
         self._wrong: Counter[str] = Counter()
         self._new_minute = Every(60)
@@ -81,18 +82,13 @@ class Gate:
             raise HTTPException(HTTPStatus.UNAUTHORIZED, "That password is wrong.")
 
     def new_session(self, name: str) -> str:
-        claim = f"{name.encode().hex()}.{int(time.time()) + self.session_s}"
-        return f"{claim}.{self._sign(claim)}"
+        return self._signer.dumps(name)
 
     def name_in(self, session: str) -> str | None:
-        claim, _, signature = session.rpartition(".")
-        if not hmac.compare_digest(signature.encode(), self._sign(claim).encode()):
+        try:
+            return str(self._signer.loads(session, max_age=self.session_s))
+        except BadData:
             return None
-        name, expires = claim.split(".")
-        return bytes.fromhex(name).decode() if time.time() < int(expires) else None
-
-    def _sign(self, claim: str) -> str:
-        return hmac.new(self._key, claim.encode(), "sha256").hexdigest()
 
 
 def _basic_login(request: Request) -> tuple[str, str] | None:

@@ -11,11 +11,11 @@ from firedamp.bus.requests import send_command
 from firedamp.console import board, fleet, maintenance
 from firedamp.console.access import COOKIE
 from firedamp.console.backend import Now, Operator, TheBackend, TheDevice, operator
-from firedamp.console.history import Entry
 from firedamp.console.mirror import Service
 from firedamp.console.reports import Report, find_reports
 from firedamp.domain.errors import first_problem
 from firedamp.domain.time import ALL_TIME, now_ms
+from firedamp.store.journal import JournalEntry
 from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.commands import Command, CommandResult, Word
 from firedamp_schemas.names import DeviceKey
@@ -134,7 +134,7 @@ def reports(backend: TheBackend) -> list[Report]:
 @router.get("/journal")
 async def journal(
     backend: TheBackend, site: str | None = None, device: str | None = None, before: Before = None
-) -> list[Entry]:
+) -> list[JournalEntry]:
     """About a hundred entries, newest first. For more, pass the last one's time as `before`."""
     return await backend.history.journal(site, device, before)
 

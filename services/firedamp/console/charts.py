@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firedamp.console.fleet import is_watched
-from firedamp.console.formatting import Clock, number
+from firedamp.console.formatting import Clock
 from firedamp.console.history import ReadingExtremes
+from firedamp.domain.phrases import number
 from firedamp.domain.time import Span
 from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.state import ChannelState, DeviceState

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from pydantic import JsonValue
 
-from firedamp.console.formatting import duration, number, words
+from firedamp.console.formatting import words
+from firedamp.domain.phrases import duration, number
 
 _LABELS = {"seconds": "For", "others": "Other causes"}
 

@@ -1,12 +1,11 @@
 """The devices: whether each is really watching for gas, and finding one among thousands."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from enum import StrEnum
-from functools import lru_cache
 
 from firedamp.domain.channels import Role
+from firedamp.domain.text import natural_order
 from firedamp_schemas.alarms import Kind
 from firedamp_schemas.state import ChannelState, DeviceState, Phase
 
@@ -80,7 +79,7 @@ def search(devices: Iterable[DeviceState], text: str) -> list[DeviceState]:
             not in_gas(one),
             _RANKS[condition_of(one)],
             one.site,
-            _natural_order(one.device),
+            natural_order(one.device),
         ),
     )
 
@@ -88,9 +87,3 @@ def search(devices: Iterable[DeviceState], text: str) -> list[DeviceState]:
 def _description(device: DeviceState) -> str:
     parts = device.site, device.device, device.name, device.zone, device.model, *device.channels
     return " ".join(filter(None, parts)).casefold()
-
-
-@lru_cache(maxsize=65_536)
-def _natural_order(name: str) -> str:
-    """Puts boiler-2 before boiler-10."""
-    return re.sub(r"\d+", lambda number: number.group().zfill(12), name.casefold())

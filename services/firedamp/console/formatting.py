@@ -1,37 +1,17 @@
-"""Numbers, times and addresses as the pages show them."""
+"""Times and addresses as the pages show them."""
 
-import math
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from typing import Protocol
 from urllib.parse import urlencode
 from zoneinfo import ZoneInfo
 
-_UNITS = ((86_400, "d"), (3600, "h"), (60, "min"))
+from firedamp.domain.phrases import duration
 
 
 class NamesDevice(Protocol):
     site: str
     device: str
-
-
-def number(value: float | None, digits: int = 3) -> str:
-    """At least `digits` significant digits, and an exponent only at the extremes."""
-    if value is None or not math.isfinite(value):
-        return "\N{EN DASH}"
-    if value and not 1e-4 <= abs(value) < 1e10:
-        return f"{value:.{digits}g}"
-    decimals = max(0, digits - 1 - math.floor(math.log10(abs(value)))) if value else 0
-    text = f"{value + 0:,.{decimals}f}"
-    return text.rstrip("0").rstrip(".") if decimals else text
-
-
-def duration(seconds: float) -> str:
-    """Rounded down, in the largest unit that is not too coarse."""
-    for size, unit in _UNITS:
-        if seconds >= 2 * size or (seconds >= size and (size == 60 or seconds % size == 0)):
-            return f"{int(seconds // size)} {unit}"
-    return f"{number(seconds) if seconds < 1 else int(seconds)} s"
 
 
 def words(identifier: str) -> str:

@@ -8,17 +8,14 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
-from pydantic import BaseModel
-
 from firedamp.domain.points import Point
 from firedamp.domain.readings import Readings
 from firedamp.domain.time import Span, now_ms
 from firedamp.store.base import Store, StoreUnavailableError
 from firedamp.store.documents import read_gas_names
-from firedamp_schemas.alarms import AlarmEvent, Change, Kind, Severity
-from firedamp_schemas.commands import Command
+from firedamp.store.journal import JournalEntry, read_journal
 from firedamp_schemas.names import DeviceKey
-from firedamp_schemas.times import DAY_MS, HOUR_MS, MINUTE_MS, Timestamp
+from firedamp_schemas.times import DAY_MS, HOUR_MS, MINUTE_MS
 
 PATIENCE_S = 4.0
 MAX_QUERIES = 16
@@ -27,7 +24,6 @@ JOURNAL_LENGTH = 100
 _FRESH_S = 1.5
 _KEPT_ANSWERS = 64
 _BASELINE_EVERY_MS = MINUTE_MS
-_CONDITION_CHANGES = {Change.RAISED, Change.CLEARED, Change.ESCALATED}
 _LOOKBACKS_MS = (MINUTE_MS, HOUR_MS, DAY_MS, 30 * DAY_MS)
 
 Answer = TypeVar("Answer")
@@ -41,21 +37,6 @@ class ReadingExtremes(NamedTuple):
     lows: Readings
     highs: Readings
     baselines: list[Point]
-
-
-class Entry(BaseModel):
-    """A line of the journal: a step in an alarm's life, or an operator's command."""
-
-    time: Timestamp
-    site: str
-    device: str
-    what: str
-    summary: str
-    kind: Kind | None = None
-    severity: Severity | None = None
-    author: str | None = None
-    reason: str | None = None
-    refused: bool = False
 
 
 @dataclass
@@ -77,7 +58,7 @@ class History:
 
     async def journal(
         self, site: str | None, device: str | None, before_ms: int | None
-    ) -> list[Entry]:
+    ) -> list[JournalEntry]:
         """The latest entries of a device, a site or everything, newest first."""
         tags = tuple((tag, name) for tag, name in (("site", site), ("device", device)) if name)
         return await self._ask(self._read_journal, tags, before_ms)
@@ -121,22 +102,21 @@ class History:
 
     def _read_journal(
         self, tags: tuple[tuple[str, str], ...], before_ms: int | None
-    ) -> list[Entry]:
+    ) -> list[JournalEntry]:
         """Reads further and further back, so that a long history costs only its latest part."""
         latest = before_ms or now_ms()
         end_ms = before_ms or Span().end_ms
-        points: list[Point] = []
+        entries: list[JournalEntry] = []
         for start_ms in (*(latest - back for back in _LOOKBACKS_MS), Span().start_ms):
             span, end_ms = Span(start_ms, end_ms), start_ms
-            points += self._store.read_points("command", span, dict(tags))
-            events = self._store.read_points("alarm_event", span, dict(tags))
-            points += [point for point in events if not _by_operator(point)]
-            if len(points) >= JOURNAL_LENGTH:
+            found = read_journal(self._store, span, dict(tags))
+            entries += [entry for entry in found if not entry.repeats_a_command]
+            if len(entries) >= JOURNAL_LENGTH:
                 break
-        points.sort(key=lambda point: -point.time_ms)
+        entries.sort(key=lambda entry: -entry.time)
         # The next page starts before this one's last time, so it must hold all of that time.
-        oldest = points[:JOURNAL_LENGTH][-1].time_ms if points else 0
-        return [_entry(point) for point in points if point.time_ms >= oldest]
+        oldest = entries[:JOURNAL_LENGTH][-1].time if entries else 0
+        return [entry for entry in entries if entry.time >= oldest]
 
     def _read_gas_names(self, site: str) -> dict[str, str]:
         return read_gas_names(self._store, site)
@@ -154,37 +134,3 @@ def _run(query: _Query, read: Callable[..., object], arguments: tuple[Hashable, 
         # A costly answer is kept longer, so that an open page cannot keep the store busy.
         query.fresh_until = time.monotonic() + max(_FRESH_S, 10 * (time.monotonic() - began))
         query.answer.set_result(answer)
-
-
-def _by_operator(event: Point) -> bool:
-    """Such an event is in the journal already, as the command that caused it."""
-    if event.tags["event"] in _CONDITION_CHANGES:
-        return False
-    return AlarmEvent.model_validate_json(str(event.fields["json"])).author is not None
-
-
-def _entry(point: Point) -> Entry:
-    text, site, device = str(point.fields["json"]), point.tags["site"], point.tags["device"]
-    if point.measurement == "command":
-        command = Command.model_validate_json(text)
-        return Entry(
-            time=point.time_ms,
-            site=site,
-            device=device,
-            what=command.action,
-            summary=str(point.fields.get("message", "")),
-            kind=command.kind,
-            author=command.author,
-            reason=command.reason,
-            refused=not point.fields["ok"],
-        )
-    event = AlarmEvent.model_validate_json(text)
-    return Entry(
-        time=point.time_ms,
-        site=site,
-        device=device,
-        what=event.event,
-        summary=event.summary,
-        kind=event.kind,
-        severity=event.severity,
-    )

@@ -11,7 +11,7 @@ from fastapi.responses import HTMLResponse
 
 from firedamp.console import evidence, fleet, formatting
 from firedamp.console.formatting import Clock, time_zone
-from firedamp.domain.phrases import counted
+from firedamp.domain import phrases
 from firedamp.domain.time import now_ms
 from firedamp.reports.pages import templates
 from firedamp_schemas.alarms import AlarmEvent
@@ -77,9 +77,9 @@ _TEMPLATES.trim_blocks = _TEMPLATES.lstrip_blocks = True
 _TEMPLATES.auto_reload = False
 _TEMPLATES.filters.update(
     iso=to_iso,
-    number=formatting.number,
-    duration=formatting.duration,
-    counted=counted,
+    number=phrases.number,
+    duration=phrases.duration,
+    counted=phrases.counted,
     words=formatting.words,
     device_url=formatting.device_url,
     condition=fleet.condition_of,

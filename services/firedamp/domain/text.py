@@ -3,6 +3,7 @@
 import re
 import reprlib
 import unicodedata
+from functools import lru_cache
 
 # A spreadsheet runs a cell that begins like a formula, unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*[-=+@\t\r]")
@@ -23,6 +24,17 @@ def clean_text(cell: str) -> str:
 def quoted(value: object) -> str:
     """A device's value, short enough to repeat in a reason."""
     return reprlib.repr(value)
+
+
+def printable(text: str) -> str:
+    """Users' and devices' text must not move the cursor or retitle the terminal."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+@lru_cache(maxsize=65_536)
+def natural_order(name: str) -> str:
+    """A key for sorting that puts boiler-2 before boiler-10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold())
 
 
 def simplified(name: str) -> str:

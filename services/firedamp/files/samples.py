@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from firedamp.domain.channels import role_of
 from firedamp.domain.errors import FiredampError
-from firedamp.domain.text import clean_text, quoted, simplified
+from firedamp.domain.text import clean_text, natural_order, quoted, simplified
 from firedamp.files.options import TableOptions
 from firedamp.files.recording_columns import field_and_value_columns, row_number_columns
 from firedamp.files.tables.rows import Chunk, read_lines
@@ -310,5 +310,5 @@ def _one_file(
 
 
 def _natural_ranks(texts: list[str]) -> NDArray[np.int64]:
-    keys = [re.sub(r"\d+", lambda digits: digits[0].zfill(20), text) for text in texts]
+    keys = [natural_order(text) for text in texts]
     return np.argsort(np.argsort(keys, kind="stable"))

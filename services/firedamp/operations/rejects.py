@@ -11,6 +11,7 @@ import orjson
 from firedamp.domain.errors import FiredampError
 from firedamp.domain.phrases import counted
 from firedamp.domain.readings import Readings
+from firedamp.domain.text import printable
 from firedamp.payloads.decoder import Decoder
 from firedamp.payloads.patterns import TopicPattern
 from firedamp.settings import Settings
@@ -57,11 +58,6 @@ def as_json_lines(kept: Iterable[Reject]) -> Iterator[str]:
             "payload": _text(message.payload),
         }
         yield orjson.dumps(entry).decode()
-
-
-def printable(text: str) -> str:
-    """A device's text must not move the cursor or retitle the terminal."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
 def retry(settings: Settings, topic_filter: str) -> tuple[int, Counter[str]]:

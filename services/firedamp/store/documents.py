@@ -16,12 +16,17 @@ log = logging.getLogger(__name__)
 Model = TypeVar("Model", bound=BaseModel)
 
 
+def document_in(point: Point, model: type[Model]) -> Model | None:
+    """None for a damaged one, so that one bad row never hides the others."""
+    try:
+        return model.model_validate_json(str(point.fields.get("json")))
+    except ValidationError as error:
+        log.warning("left out a damaged %s: %s", point.measurement, first_problem(error))
+        return None
+
+
 def documents_in(points: Iterable[Point], model: type[Model]) -> Iterator[Model]:
-    for point in points:
-        try:
-            yield model.model_validate_json(str(point.fields.get("json")))
-        except ValidationError as error:
-            log.warning("left out a damaged %s: %s", point.measurement, first_problem(error))
+    return filter(None, (document_in(point, model) for point in points))
 
 
 def read_gas_names(store: Store, site: str) -> dict[str, str]:

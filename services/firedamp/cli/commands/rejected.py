@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from firedamp.cli.options import ConfigOption, DataDirOption, StoreOption
+from firedamp.domain.text import printable
 
 TopicOption = Annotated[
     str, typer.Option(metavar="FILTER", help="Only messages whose topic matches this MQTT filter.")
@@ -51,7 +52,7 @@ def retry(
     stored, failures = rejects.retry(load_settings(config, store=store, data_dir=data_dir), topic)
     typer.echo(f"Stored the readings of {counted(stored, 'message')}.")
     if failures:
-        reason = rejects.printable(failures.most_common(1)[0][0])
+        reason = printable(failures.most_common(1)[0][0])
         raise FiredampError(f"{failures.total():,} still rejected, most often because {reason}")
 
 

@@ -1,11 +1,11 @@
 """A result as text for people."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from itertools import groupby
 
 from firedamp.analysis.analyse import AUTO_PIPELINES
 from firedamp.analysis.survey.stages import METHODS, OUTLIERS, REDUCTIONS
-from firedamp.domain.phrases import counted
+from firedamp.domain.phrases import aligned, counted
 from firedamp.operations.file_clustering.run import Document
 
 _SURVEY_COLUMNS = {
@@ -56,7 +56,7 @@ def _samples(result: Document) -> Iterator[str]:
         [str(cluster), f"{size:,}", _largest(contents.get(str(cluster), {}))]
         for cluster, size in enumerate(result["sizes"])
     ]
-    yield from _table(["Cluster", "Rows", "Labels" if contents else ""], rows, "<><")
+    yield from aligned([["Cluster", "Rows", "Labels" if contents else ""], *rows], "<><")
     if trials := sorted(result.get("trials", []), key=lambda each: -each["score"]):
         yield f"\nThe best of {len(trials)} candidates, judged without labels"
         figures = "stability", "silhouette", "chance_silhouette", "score"
@@ -65,7 +65,7 @@ def _samples(result: Document) -> Iterator[str]:
             for each in trials[:_BEST_TRIALS]
         ]
         header = ["Pipeline", "Clusters", "Stability", "Silhouette", "By chance", "Score"]
-        yield from _table(header, rows, "<>>>>>")
+        yield from aligned([header, *rows], "<>>>>>")
         yield "Of leaders whose scores are within noise, the one with the fewest clusters is taken."
         if result["elbow"]:
             yield f"The elbow of the unexplained variance is at {result['elbow']}."
@@ -87,7 +87,7 @@ def _survey(result: Document) -> Iterator[str]:
             for each in own
         ]
         header = ["Outliers", "Clustering", "Rows", *(_SURVEY_COLUMNS[name] for name in shown)]
-        yield from _table(header, rows, "<<>" + ">" * len(shown))
+        yield from aligned([header, *rows], "<<>" + ">" * len(shown))
     yield from dict.fromkeys(note for each in entries for note in each["notes"])
 
 
@@ -117,10 +117,3 @@ def _scores(title: str, scores: Mapping[str, float]) -> Iterator[str]:
     if scores:
         yield f"\n{title}"
         yield from (f"  {name.replace('_', ' '):30}{score:12.4f}" for name, score in scores.items())
-
-
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]], alignment: str) -> Iterator[str]:
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    for row in header, *rows:
-        cells = zip(row, alignment, widths, strict=True)
-        yield "  ".join(f"{cell:{align}{width}}" for cell, align, width in cells).rstrip()

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firedamp.alarms.panel import AlarmPanel
-from firedamp.alarms.wording import duration
 from firedamp.detection.config import DetectionConfig
 from firedamp.domain.inventory import Inventory
+from firedamp.domain.phrases import duration
 from firedamp.domain.readings import Readings
 from firedamp.reports import pages
 from firedamp.reports.replay import traces
