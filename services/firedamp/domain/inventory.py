@@ -1,11 +1,19 @@
 """What the operator has told Firedamp about devices and channels. All of it is optional."""
 
-from typing import Self
+from collections.abc import Sequence
+from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, PositiveFloat, model_validator
 
 from firedamp.domain.channels import Role, role_of
 from firedamp_schemas.names import ChannelName, DeviceKey, Name
+
+Latitude = Annotated[float, Field(ge=-90, le=90)]
+Longitude = Annotated[float, Field(ge=-180, le=180)]
+Height = Annotated[float, Field(ge=0, le=300)]
+
+USUAL_HEIGHT_M = 2.0
+"""Stands for a height that is not listed."""
 
 
 class ChannelProfile(BaseModel):
@@ -41,23 +49,49 @@ class DeviceProfile(BaseModel):
     model: str | None = Field(default=None, description="The type of sensor.")
     gateway: Name | None = Field(default=None, description="The gateway that it reports through.")
     interval_s: PositiveFloat | None = Field(default=None, description="Seconds between readings.")
+    latitude: Latitude | None = Field(default=None, description="Degrees north, in WGS 84.")
+    longitude: Longitude | None = Field(default=None, description="Degrees east, in WGS 84.")
+    height_m: Height | None = Field(default=None, description="Metres above the ground.")
+    altitude_m: float | None = Field(
+        default=None, ge=-500, le=6000, description="The ground's height above the sea."
+    )
     channels: dict[ChannelName, ChannelProfile] = {}
+
+    @model_validator(mode="after")
+    def _position_is_whole(self) -> Self:
+        if (self.latitude is None) != (self.longitude is None):
+            raise ValueError("a position needs both latitude and longitude")
+        return self
 
     @property
     def key(self) -> DeviceKey:
         return DeviceKey(self.site, self.device)
 
 
+class Equipment(BaseModel):
+    """Something that might leak. Without a site, it belongs to any site that it stands near."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    source: str = Field(min_length=1, max_length=200)
+    latitude: Latitude
+    longitude: Longitude
+    height_m: Height = USUAL_HEIGHT_M
+    site: Name | None = None
+
+
 class Inventory:
-    """The listed devices, and profiles that hold for a channel of that name on every device."""
+    """The listed devices and equipment, and profiles that hold for a channel on every device."""
 
     def __init__(
         self,
         devices: list[DeviceProfile] | None = None,
         channels: dict[str, ChannelProfile] | None = None,
+        equipment: Sequence[Equipment] = (),
     ) -> None:
         self.devices = {profile.key: profile for profile in devices or []}
         self.channels = channels or {}
+        self.equipment = tuple(equipment)
 
     def channel(self, key: DeviceKey, channel: str) -> ChannelProfile:
         """A channel's profile, in which the device's own entries win."""

@@ -1,17 +1,17 @@
-"""Reads the list of devices from a TOML or CSV file."""
+"""Reads the list of devices from a TOML or CSV file, and the list of equipment from a CSV."""
 
 import difflib
 import math
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
 from firedamp.domain.errors import FiredampError, first_problem
-from firedamp.domain.inventory import DeviceProfile
+from firedamp.domain.inventory import DeviceProfile, Equipment
 from firedamp.domain.text import simplified
 from firedamp.payloads.sources import DEFAULT_SITE
 from firedamp_schemas.names import DeviceKey
@@ -19,10 +19,23 @@ from firedamp_schemas.names import DeviceKey
 if TYPE_CHECKING:
     from firedamp.files.tables.table import TableFile
 
-_DEVICE_COLUMNS = ("site", "device", "name", "zone", "model", "gateway", "interval_s")
+_PLACE_COLUMNS = ("latitude", "longitude", "height_m", "altitude_m")
+_EQUIPMENT_COLUMNS = ("source", "latitude", "longitude", "height_m", "site")
+_DEVICE_COLUMNS = (
+    "site",
+    "device",
+    "name",
+    "zone",
+    "model",
+    "gateway",
+    "interval_s",
+    *_PLACE_COLUMNS,
+)
 _CHANNEL_COLUMNS = ("role", "gas", "unit", "low", "high", "twa", "stel", "range_min", "range_max")
 _NUMBER_COLUMNS = {"interval_s", "low", "high", "twa", "stel", "range_min", "range_max"}
-_COLUMNS = {simplified(name): name for name in (*_DEVICE_COLUMNS, "channel", *_CHANNEL_COLUMNS)}
+_NUMBER_COLUMNS |= set(_PLACE_COLUMNS)
+_COLUMNS = (*_DEVICE_COLUMNS, "channel", *_CHANNEL_COLUMNS)
+_SHORT_NAMES = {"lat": "latitude", "lon": "longitude", "lng": "longitude", "long": "longitude"}
 _LIKE_A_LIMIT = re.compile(r"low$|high$|twa$|stel$|limit|setpoint|threshold|interval")
 
 Entry = dict[str, Any]
@@ -41,6 +54,21 @@ def read_devices(path: Path) -> list[DeviceProfile]:
     if not devices:
         raise FiredampError(f"{path}: it lists no device")
     return list(devices.values())
+
+
+def read_equipment(path: Path) -> list[Equipment]:
+    from firedamp.files.tables.table import TableFile
+
+    table = TableFile(path)
+    listed: dict[tuple[str | None, str], Equipment] = {}
+    for line, row in _rows(table, _EQUIPMENT_COLUMNS, "source"):
+        try:
+            equipment = Equipment.model_validate(row)
+        except ValidationError as error:
+            raise table.error(first_problem(error), line) from None
+        if listed.setdefault((equipment.site, equipment.source), equipment) is not equipment:
+            raise table.error(f"{equipment.source!r} is listed twice", line)
+    return list(listed.values())
 
 
 def _from_toml(path: Path) -> Iterator[tuple[str, Entry]]:
@@ -65,7 +93,7 @@ def _from_table(path: Path) -> Iterator[tuple[str, Entry]]:
 
     table = TableFile(path)
     devices: dict[tuple[str, str], tuple[str, Entry]] = {}
-    for line, row in _rows(table):
+    for line, row in _rows(table, _COLUMNS, "device"):
         key = row.get("site", DEFAULT_SITE), row.get("device", "")
         _, entry = devices.setdefault(key, (f"line {line}", {"channels": {}}))
         for column in _DEVICE_COLUMNS:
@@ -84,8 +112,8 @@ def _from_table(path: Path) -> Iterator[tuple[str, Entry]]:
     yield from devices.values()
 
 
-def _rows(table: "TableFile") -> Iterator[tuple[int, Entry]]:
-    columns = _known_columns(table)
+def _rows(table: "TableFile", names: Sequence[str], required: str) -> Iterator[tuple[int, Entry]]:
+    columns = _known_columns(table, names, required)
     for chunk in table.chunks():
         rows: list[Entry] = [{} for _ in chunk.lines]
         for name, column in columns.items():
@@ -105,16 +133,19 @@ def _rows(table: "TableFile") -> Iterator[tuple[int, Entry]]:
         yield from zip(chunk.lines.tolist(), rows, strict=True)
 
 
-def _known_columns(table: "TableFile") -> dict[str, str]:
+def _known_columns(table: "TableFile", names: Sequence[str], required: str) -> dict[str, str]:
     """Other columns, such as serial numbers, are allowed, but not one that looks like a slip."""
+    spellings = _SHORT_NAMES | {simplified(name): name for name in names}
     columns = {}
     for column in table.names:
         name = simplified(column)
-        if name in _COLUMNS:
-            columns[_COLUMNS[name]] = column
-        elif _LIKE_A_LIMIT.search(name) or difflib.get_close_matches(name, _COLUMNS, 1, 0.75):
-            known = ", ".join(_COLUMNS.values())
+        if name in spellings:
+            columns[spellings[name]] = column
+        elif _LIKE_A_LIMIT.search(name) or difflib.get_close_matches(
+            name, list(map(simplified, names)), 1, 0.75
+        ):
+            known = ", ".join(names)
             raise table.error(f"the column {column!r} is not known; use one of {known}")
-    if "device" not in columns:
-        raise table.error(f"there is no `device` column among {table.listing}")
+    if required not in columns:
+        raise table.error(f"there is no `{required}` column among {table.listing}")
     return columns

@@ -66,6 +66,8 @@ def _from_file(path: Path) -> Tree:
             section[key] = _read_text(path.parent / str(section.pop(f"{key}_file"))).strip()
         elif Path in (field.annotation, *get_args(field.annotation)) and key in section:
             section[key] = path.parent / str(section[key])
+    if isinstance(values.get("sources"), str):
+        values["sources"] = path.parent / values["sources"]
     return values
 
 

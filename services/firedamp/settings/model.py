@@ -1,10 +1,18 @@
 """Every setting, with its default and the description that the reference is generated from."""
 
+import json
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, SecretStr
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    SecretStr,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
 from firedamp.bus.address import Broker, MqttVersion
@@ -103,11 +111,32 @@ class Settings(BaseSettings):
     channels: dict[ChannelName, ChannelProfile] = Field(
         default={}, description="Roles, units and limits by channel name, for every device."
     )
-    sources: list[Source] = Field(default=[], description="Other vendors' devices.")
+    sources: Annotated[list[Source], NoDecode] = Field(
+        default=[],
+        description='As `sources = "sources.csv"`, the equipment that might leak. '
+        "As `[[sources]]` sections, other vendors' devices.",
+    )
+    equipment: Path | None = Field(
+        default=None,
+        description="The CSV list of equipment, where `[[sources]]` sections have taken that name.",
+    )
     detection: DetectionConfig = DetectionConfig()
     nightly: NightlySettings = NightlySettings()
     console: ConsoleSettings = ConsoleSettings()
     notifications: NotificationSettings = NotificationSettings()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tell_sources_apart(cls, values: Any) -> Any:
+        """`sources` is a file's name, or a list, which the environment gives as JSON."""
+        sources = values.get("sources") if isinstance(values, dict) else None
+        if isinstance(sources, str) and sources.lstrip().startswith("["):
+            return values | {"sources": json.loads(sources)}
+        if not isinstance(sources, str | Path):
+            return values
+        if values.get("equipment"):
+            raise ValueError("sources and equipment both name a file; keep one")
+        return values | {"sources": [], "equipment": sources}
 
     @classmethod
     def settings_customise_sources(
@@ -128,11 +157,12 @@ class Settings(BaseSettings):
         )
 
     def load_inventory(self) -> Inventory:
-        """The listed devices of this process's sites."""
+        """The listed devices and equipment of this process's sites."""
         if self.inventory is None:
             return Inventory(channels=self.channels)
-        from firedamp.files.inventory_file import read_devices
+        from firedamp.files.inventory_file import read_devices, read_equipment
 
         listed = read_devices(self.inventory)
         ours = [device for device in listed if not self.sites or device.site in self.sites]
-        return Inventory(ours, self.channels)
+        equipment = read_equipment(self.equipment) if self.equipment else []
+        return Inventory(ours, self.channels, equipment)
