@@ -1,0 +1,1 @@
+"""Leak alarms in, one record for each release of gas out."""

@@ -1,0 +1,162 @@
+"""An incident while alarms may still join it."""
+
+import heapq
+from dataclasses import dataclass, field
+
+from firedamp_schemas.alarms import AlarmEvent, Incident, Severity
+from firedamp_schemas.incidents import IncidentRecord, Sighting
+
+_LISTED_SENSORS = 100
+
+
+@dataclass(slots=True)
+class Witness:
+    """A device that has seen the incident."""
+
+    sighting: Sighting
+    latest_ms: int
+    """When its alarm was last raised or cleared."""
+    rise: float = 0.0
+    alarm: str | None = None
+    """The id of its alarm, while that is active."""
+
+
+@dataclass(slots=True)
+class TrackedIncident:
+    """Its times are those of readings, so that it is the same live and in a replay."""
+
+    id: str
+    site: str
+    zone: str | None
+    raised_ms: int
+    start_ms: int
+    gas_seen_ms: int
+    latest_ms: int
+    """When one of its alarms was last raised or cleared."""
+    first: str
+    strongest: str
+    witnesses: dict[str, Witness] = field(default_factory=dict)
+    active_alarms: int = 0
+    severity: Severity = Severity.LOW
+    resembles: str | None = None
+
+    @classmethod
+    def opened_by(cls, event: AlarmEvent, incident_id: str) -> "TrackedIncident":
+        """An incident that the event's alarm has yet to join."""
+        time_ms = began_ms(event)
+        return cls(
+            id=incident_id,
+            site=event.site,
+            zone=event.zone,
+            raised_ms=time_ms,
+            start_ms=time_ms,
+            gas_seen_ms=time_ms,
+            latest_ms=time_ms,
+            first=event.device,
+            strongest=event.device,
+        )
+
+    @property
+    def is_open(self) -> bool:
+        return self.active_alarms > 0
+
+    @property
+    def rise(self) -> float:
+        return self.witnesses[self.strongest].rise
+
+    def join(self, event: AlarmEvent) -> None:
+        time_ms = began_ms(event)
+        if event.device not in self.witnesses:
+            sighting = Sighting(device=event.device, name=event.name, first_seen=time_ms, alarms=0)
+            self.witnesses[event.device] = Witness(sighting, time_ms)
+        witness = self.witnesses[event.device]
+        witness.alarm = event.id
+        witness.sighting.alarms += 1
+        witness.sighting.first_seen = min(witness.sighting.first_seen, time_ms)
+        self.active_alarms += 1
+        if time_ms < self.start_ms:  # Its backlog shows that this device saw the gas first.
+            self.start_ms, self.first = time_ms, event.device
+        self._reach(witness, time_ms, gas_seen_ms=time_ms)
+
+    def measure(self, event: AlarmEvent) -> None:
+        """Take in the peak and the severity that an event of one of its alarms shows."""
+        witness, rise = self.witnesses[event.device], rise_of(event)
+        sighting = witness.sighting
+        if rise > witness.rise or sighting.peak is None:
+            witness.rise = rise
+            sighting.channel = event.causes[0].channel if event.causes else None
+            sighting.peak, sighting.baseline = _peak(event), _figure(event, "baseline")
+        if rise > self.rise:
+            self.strongest = event.device
+        self.severity = max(self.severity, event.severity, key=lambda severity: severity.rank)
+        self.resembles = event.resembles or self.resembles
+
+    def leave(self, device: str, time_ms: int, gas_seen_ms: int) -> None:
+        """The device's alarm has ended."""
+        witness = self.witnesses[device]
+        witness.alarm = None
+        self.active_alarms -= 1
+        self._reach(witness, time_ms, gas_seen_ms)
+
+    def _reach(self, witness: Witness, time_ms: int, gas_seen_ms: int) -> None:
+        witness.latest_ms = max(witness.latest_ms, time_ms)
+        self.latest_ms = max(self.latest_ms, time_ms)
+        self.gas_seen_ms = max(self.gas_seen_ms, gas_seen_ms)
+
+    def summary(self) -> Incident:
+        """What its alarms' events say of it."""
+        size = len(self.witnesses)
+        return Incident(id=self.id, first=self.first, strongest=self.strongest, size=size)
+
+    def record(self) -> IncidentRecord:
+        """All that the readings show. What people did about it is added by whoever keeps it."""
+        witnesses = self.witnesses.values()
+        ranked = heapq.nsmallest(
+            _LISTED_SENSORS,
+            witnesses,
+            key=lambda each: (each.sighting.device != self.strongest, -each.rise),
+        )
+        return IncidentRecord(
+            id=self.id,
+            site=self.site,
+            zone=self.zone,
+            start=self.start_ms,
+            end=None if self.is_open else self.gas_seen_ms,
+            raised_at=self.raised_ms,
+            severity=self.severity,
+            resembles=self.resembles,
+            alarms=sum(each.sighting.alarms for each in witnesses),
+            size=len(witnesses),
+            first=self.first,
+            sensors=[each.sighting.model_copy() for each in ranked],
+        )
+
+
+def began_ms(event: AlarmEvent) -> int:
+    return event.time if event.raised_at is None else event.raised_at
+
+
+def rise_of(event: AlarmEvent) -> float:
+    """How far the signal has moved, as a multiple of itself, so that unlike sensors compare.
+
+    A resistance that falls to a third has risen as much as a concentration that has trebled. Where
+    the clean signal is near zero, the distance to the threshold stands in for it.
+    """
+    peak, baseline = _peak(event), _figure(event, "baseline")
+    if peak is None or baseline is None:
+        return 0.0
+    threshold = _figure(event, "threshold")
+    scale = max(
+        min(abs(peak), abs(baseline)), 0.0 if threshold is None else abs(threshold - baseline)
+    )
+    return abs(peak - baseline) / scale if scale else 0.0
+
+
+def _peak(event: AlarmEvent) -> float | None:
+    peak = _figure(event, "peak")
+    return _figure(event, "value") if peak is None else peak
+
+
+def _figure(event: AlarmEvent, name: str) -> float | None:
+    figure = event.evidence.get(name)
+    return float(figure) if isinstance(figure, int | float) else None
