@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from functools import partial
+from typing import TypeVar
 from uuid import uuid4
 
 from pydantic import BaseModel
@@ -28,6 +29,7 @@ FAILURES_BEFORE_PROBLEM = 3
 _POLL_S = 0.1
 _NOTICE, _INCIDENT = "notice", "incident"
 
+Saved = TypeVar("Saved", bound=BaseModel)
 Row = tuple[str, str]
 """A record's type and key."""
 
@@ -50,16 +52,9 @@ class Notifier:
         self._unsaved: dict[Row, BaseModel | None] = {}
         self._being_saved: dict[Row, str | None] = {}
         self._failing: set[str] = set()
-        database.define(
-            """CREATE TABLE IF NOT EXISTS notification (
-                type TEXT, key TEXT, record TEXT NOT NULL, PRIMARY KEY (type, key)
-            )"""
-        )
-        self._incidents = Incidents(
-            (key, Incident.model_validate_json(record)) for key, record in self._load(_INCIDENT)
-        )
-        for key, record in self._load(_NOTICE):
-            notice = Notice.model_validate_json(record)
+        database.require("notification")
+        self._incidents = Incidents(self._load(_INCIDENT, Incident).items())
+        for key, notice in self._load(_NOTICE, Notice).items():
             if notice.target in self._waiting:
                 self._waiting[notice.target][key] = notice
             else:
@@ -118,9 +113,9 @@ class Notifier:
                 self._commit()
                 self._monitor.gauge("notices_waiting", sum(map(len, self._waiting.values())))
 
-    def _load(self, record_type: str) -> list[tuple[str, str]]:
-        statement = "SELECT key, record FROM notification WHERE type = ? ORDER BY rowid"
-        return self._database.query(statement, record_type)
+    def _load(self, record_type: str, model: type[Saved]) -> dict[str, Saved]:
+        parse = model.model_validate_json
+        return self._database.read("notification", "key", "record", parse, "type = ?", record_type)
 
     def _enqueue(self, notice: Notice) -> None:
         queue, key = self._waiting[notice.target], uuid4().hex

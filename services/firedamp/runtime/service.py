@@ -64,15 +64,16 @@ class ServiceContext:
     def database(self, file_name: str) -> Iterator[Database]:
         """Open the service's database. A damaged one is set aside, so that the service can run."""
         path = self.directory / file_name
+        report = partial(self.monitor.incident, "state")
         try:
-            database = Database(path, verify=True)
+            database = Database(path, verify=True, report=report)
         except DamagedFileError as error:
             aside = self.directory / f"damaged-{now_ms()}"
             aside.mkdir()
             for part in list(self.directory.glob(f"{file_name}*")):
                 part.rename(aside / part.name)
-            self.monitor.incident("state", f"{error}; it was moved to {aside} and begun afresh")
-            database = Database(path)
+            report(f"{error}; it was moved to {aside} and begun afresh")
+            database = Database(path, report=report)
         with closing(database):
             yield database
 

@@ -1,15 +1,25 @@
-"""A versioned SQLite file whose commits survive a power cut."""
+"""A SQLite file whose commits survive a power cut, and whose tables survive an upgrade."""
 
+import logging
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from firedamp.domain.errors import FiredampError
+from pydantic import ValidationError
 
-FORMAT_VERSION = 1
+from firedamp.domain.errors import FiredampError, first_problem
+from firedamp.domain.time import now_ms
+from firedamp.state.tables import FILE_FORMAT, TABLES, VERSIONS
+
+log = logging.getLogger(__name__)
+
+UNREADABLE = (ValueError, TypeError, LookupError, AttributeError)
+"""What a parser raises when its input has another form than it expects."""
+
+Parsed = TypeVar("Parsed")
 
 
 class DiskError(FiredampError):
@@ -23,9 +33,15 @@ class DamagedFileError(DiskError):
 class Database:
     """One connection, which threads share by taking turns."""
 
-    def __init__(self, path: Path, *, verify: bool = False) -> None:
-        """`verify` reads the whole file, to find damage now rather than in the middle of work."""
+    def __init__(
+        self, path: Path, *, verify: bool = False, report: Callable[[str], None] = log.warning
+    ) -> None:
+        """`verify` reads the whole file, to find damage now rather than in the middle of work.
+
+        `report` is told whenever something that cannot be read is set aside.
+        """
         self.path = path
+        self._report = report
         self._lock = threading.RLock()
         with self._errors():
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -33,7 +49,7 @@ class Database:
                 path, timeout=30, isolation_level=None, check_same_thread=False
             )
             (version,) = self._connection.execute("PRAGMA user_version").fetchone()
-            if version > FORMAT_VERSION:
+            if version > FILE_FORMAT:
                 raise FiredampError(f"{path} has format {version}, which needs a newer Firedamp")
             self._connection.executescript(
                 """
@@ -44,11 +60,71 @@ class Database:
                 PRAGMA secure_delete = OFF;  -- Debian's default writes each queue's bytes twice.
                 """
             )
-            if not version:
-                self._connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
             if verify and self.query("PRAGMA quick_check(1)") != [("ok",)]:
                 self.close()
                 raise DamagedFileError(f"{path} is damaged")
+
+    def require(self, *tables: str) -> None:
+        """Create or migrate these tables. A crash leaves all of them as they were."""
+        if all(self.version_of(table) == len(TABLES[table]) for table in tables):
+            return
+        with self.transaction() as connection:
+            connection.execute(VERSIONS)
+            connection.execute(f"PRAGMA user_version = {FILE_FORMAT}")
+            for table in tables:
+                steps, version = TABLES[table], self.version_of(table)
+                if version > len(steps):
+                    raise FiredampError(
+                        f"{self.path} has version {version} of {table}, "
+                        "which needs a newer Firedamp"
+                    )
+                for step in steps[version:]:
+                    if isinstance(step, str):
+                        connection.execute(step)
+                    else:
+                        step(self)
+                connection.execute("REPLACE INTO version VALUES (?, ?)", (table, len(steps)))
+
+    def version_of(self, table: str) -> int:
+        if not self.query("PRAGMA table_info(version)"):
+            return 0
+        return int(self.query("SELECT total(version) FROM version WHERE name = ?", table)[0][0])
+
+    def read(
+        self,
+        table: str,
+        key: str,
+        column: str,
+        parse: Callable[[Any], Parsed],
+        where: str = "TRUE",
+        *parameters: Any,
+    ) -> dict[Any, Parsed]:
+        """Parse one column of the rows, by key and oldest first. Any that fails is set aside."""
+        statement = f"SELECT rowid, {key}, {column} FROM {table} WHERE {where} ORDER BY rowid"
+        parsed = {}
+        for rowid, name, data in self.query(statement, *parameters):
+            try:
+                parsed[name] = parse(data)
+            except UNREADABLE as error:
+                self.set_aside(table, key, column, error, "rowid = ?", rowid)
+        return parsed
+
+    def set_aside(
+        self, table: str, key: str, column: str, error: Exception, where: str, *parameters: Any
+    ) -> None:
+        """Move rows that cannot be read to the table `set_aside`, where nothing overwrites them."""
+        reason = first_problem(error) if isinstance(error, ValidationError) else str(error)
+        with self.transaction() as connection:
+            self.require("set_aside")
+            connection.execute(
+                f"INSERT INTO set_aside SELECT ?, ?, {key}, {column}, ? FROM {table} WHERE {where}",
+                (now_ms(), table, reason, *parameters),
+            )
+            connection.execute(f"DELETE FROM {table} WHERE {where}", parameters)
+        self._report(
+            f"a row of {table} in {self.path} cannot be read ({reason}); "
+            "it is kept in the table set_aside"
+        )
 
     def define(self, *statements: str) -> None:
         """Run `CREATE ... IF NOT EXISTS` statements."""

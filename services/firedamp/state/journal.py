@@ -18,15 +18,7 @@ class Journal:
 
     def __init__(self, database: Database) -> None:
         self.database = database
-        database.define(
-            """CREATE TABLE IF NOT EXISTS snapshot (
-                generation INTEGER, key TEXT, site TEXT NOT NULL, saved INTEGER NOT NULL,
-                record BLOB NOT NULL, PRIMARY KEY (generation, key)
-            )""",
-            "CREATE TABLE IF NOT EXISTS journal (number INTEGER PRIMARY KEY, input BLOB NOT NULL)",
-            """CREATE TABLE IF NOT EXISTS progress
-            AS SELECT 0 AS judged, 0 AS generation, 0 AS covered""",
-        )
+        database.require("snapshot", "journal", "progress")
 
     def judged(self) -> int:
         """The number of the last input whose events have been saved."""

@@ -7,7 +7,7 @@ import orjson
 
 from firedamp.domain.points import Point
 from firedamp.domain.readings import Readings
-from firedamp.state.database import Database
+from firedamp.state.database import UNREADABLE, Database
 
 ROWS_PER_ENTRY = 5_000
 LOAD_BYTES = 2_000_000
@@ -30,11 +30,7 @@ class Outbox:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        database.define(
-            """CREATE TABLE IF NOT EXISTS outbox (
-                total INTEGER PRIMARY KEY, kind TEXT NOT NULL, data BLOB NOT NULL
-            )"""
-        )
+        database.require("outbox")
 
     @property
     def size_bytes(self) -> int:
@@ -53,20 +49,22 @@ class Outbox:
             self._add("points", orjson.dumps(points, default=list))
 
     def oldest(self) -> Load | None:
+        """An entry that cannot be read is set aside, so that it holds up no other."""
         rows = self._database.query(
             "SELECT * FROM outbox WHERE total <= (SELECT min(total) FROM outbox) + ?", LOAD_BYTES
         )
         if not rows:
             return None
-        batches = [Readings.from_bytes(data) for _, kind, data in rows if kind == "readings"]
-        points = [
-            # JSON turns NaN into null, and a store would leave such a field out.
-            Point(measurement, tags, time_ms, {k: v for k, v in fields.items() if v is not None})
-            for _, kind, data in rows
-            if kind == "points"
-            for measurement, tags, time_ms, fields in orjson.loads(data)
-        ]
-        return Load(batches, points, rows[-1][0])
+        load = Load([], [], rows[-1][0])
+        for total, kind, data in rows:
+            try:
+                if kind == "readings":
+                    load.batches.append(Readings.from_bytes(data))
+                else:
+                    load.points.extend(_points_from(data))
+            except UNREADABLE as error:
+                self._database.set_aside("outbox", "total", "data", error, "total = ?", total)
+        return load
 
     def remove(self, load: Load) -> None:
         with self._database.transaction() as connection:
@@ -78,3 +76,11 @@ class Outbox:
                 "INSERT INTO outbox SELECT coalesce(max(total), 0) + ?, ?, ? FROM outbox",
                 (len(data), kind, data),
             )
+
+
+def _points_from(data: bytes) -> list[Point]:
+    # JSON turns NaN into null, and a store would leave such a field out.
+    return [
+        Point(measurement, tags, time_ms, {k: v for k, v in fields.items() if v is not None})
+        for measurement, tags, time_ms, fields in orjson.loads(data)
+    ]

@@ -23,12 +23,7 @@ class Rejects:
     def __init__(self, database: Database, limit_bytes: int = LIMIT_BYTES) -> None:
         self._database = database
         self._limit_bytes = limit_bytes
-        database.define(
-            """CREATE TABLE IF NOT EXISTS reject (
-                total INTEGER PRIMARY KEY, topic TEXT NOT NULL, payload BLOB NOT NULL,
-                arrival INTEGER NOT NULL, retained INTEGER NOT NULL, reason TEXT NOT NULL
-            )"""
-        )
+        database.require("reject")
 
     def __iter__(self) -> Iterator[Reject]:
         """Oldest first."""

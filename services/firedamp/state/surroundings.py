@@ -13,12 +13,15 @@ class Surroundings(BaseModel):
 
 
 def load_surroundings(database: Database) -> Surroundings:
-    database.define("CREATE TABLE IF NOT EXISTS notes AS SELECT '{}' AS body")
-    return Surroundings.model_validate_json(database.query("SELECT body FROM notes")[0][0])
+    database.require("notes")
+    notes = database.read("notes", "rowid", "body", Surroundings.model_validate_json)
+    return notes.get(1, Surroundings())
 
 
 def save_surroundings(database: Database, surroundings: Surroundings) -> None:
     with database.transaction() as connection:
         connection.execute(
-            "UPDATE notes SET body = ?1 WHERE body != ?1", (surroundings.model_dump_json(),)
+            "REPLACE INTO notes (rowid, body) SELECT 1, ?1 "
+            "WHERE NOT EXISTS (SELECT * FROM notes WHERE body = ?1)",
+            (surroundings.model_dump_json(),),
         )

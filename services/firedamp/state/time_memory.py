@@ -13,11 +13,7 @@ class StoredTimeMemory:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._unsaved: dict[tuple[str, str, str], int] = {}
-        database.define(
-            """CREATE TABLE IF NOT EXISTS substituted_time (
-                site TEXT, device TEXT, id TEXT, time INTEGER NOT NULL, UNIQUE (site, device, id)
-            )"""
-        )
+        database.require("substituted_time")
 
     def recall(self, device: DeviceKey, message_id: str) -> int | None:
         key = (*device, message_id)

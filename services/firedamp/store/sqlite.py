@@ -32,21 +32,7 @@ class SqliteStore:
     def _database(self) -> Database:
         """Opened on first use, so that a bad file is an outage and not the end of a service."""
         database = Database(self._path)
-        database.define(
-            """CREATE TABLE IF NOT EXISTS device (
-                id INTEGER PRIMARY KEY, site TEXT NOT NULL, name TEXT NOT NULL, UNIQUE (site, name)
-            )""",
-            """CREATE TABLE IF NOT EXISTS reading (
-                device INTEGER, time INTEGER, fields TEXT NOT NULL, PRIMARY KEY (device, time)
-            ) WITHOUT ROWID""",
-            """CREATE TABLE IF NOT EXISTS series (
-                id INTEGER PRIMARY KEY, measurement TEXT NOT NULL, tags TEXT NOT NULL,
-                UNIQUE (measurement, tags)
-            )""",
-            """CREATE TABLE IF NOT EXISTS point (
-                series INTEGER, time INTEGER, fields TEXT NOT NULL, PRIMARY KEY (series, time)
-            ) WITHOUT ROWID""",
-        )
+        database.require("device", "reading", "series", "point")
         return database
 
     def check(self) -> None:

@@ -21,13 +21,10 @@ class Announcer:
         self._database = database
         self._session = session
         self._monitor = monitor
-        database.define(
-            "CREATE TABLE IF NOT EXISTS unsent (number INTEGER PRIMARY KEY, event TEXT NOT NULL)"
+        database.require("unsent")
+        self._unconfirmed = database.read(
+            "unsent", "number", "event", AlarmEvent.model_validate_json
         )
-        self._unconfirmed = {
-            number: AlarmEvent.model_validate_json(text)
-            for number, text in database.query("SELECT * FROM unsent")
-        }
         self._to_send = list(self._unconfirmed)
         self._numbers = count(max(self._unconfirmed, default=0) + 1)
         self._at_broker: dict[str, bytes] | None = None
