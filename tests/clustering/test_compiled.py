@@ -3,7 +3,11 @@ import subprocess
 import sys
 import textwrap
 
+import numba
+import numpy as np
 import pytest
+
+from firedamp.clustering.compiled import compiled
 
 # Root may write anywhere, so a read-only install is imitated by refusing as the system would.
 READ_ONLY = """
@@ -24,13 +28,13 @@ def run(tmp_path):
         "__init__": "",
         "constants": "FACTOR = 2",
         "inner": """
-            from firedamp.compiled import compiled
+            from firedamp.clustering.compiled import compiled
             from .constants import FACTOR
             @compiled(allocates=False, inline=True)
             def scale(x): return FACTOR * x
             """,
         "outer": """
-            from firedamp.compiled import compiled
+            from firedamp.clustering.compiled import compiled
             from kernels import inner
             @compiled
             def answer(x): return inner.scale(x) + inner.scale(1) + inner.scale(-1)
@@ -71,3 +75,25 @@ def test_kernels_load_no_heavy_library():
         "print(*(name for name in ('river', 'sklearn', 'scipy.special') if name in sys.modules))"
     )
     assert not subprocess.check_output([sys.executable, "-c", script]).strip()
+
+
+def test_a_constant_argument_does_not_compile_a_function_again():
+    @compiled
+    def double(number):
+        return 2 * number
+
+    @numba.njit
+    def total():
+        return double(1) + double(2)
+
+    assert total() == 6
+    assert double.signatures == [(numba.int64,)]
+
+
+def test_a_function_that_allocates_nothing_counts_no_references():
+    @compiled(allocates=False)
+    def allocate():
+        return np.zeros(3).sum()
+
+    with pytest.raises(Exception, match="NRT required but not enabled"):
+        allocate()

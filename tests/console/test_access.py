@@ -17,7 +17,7 @@ from support.samples import state
 PASSWORD = "grüne Lampe 1815"
 ORDER = {"site": "plant", "device": "boiler-1", "action": "acknowledge"}
 PAGES = ["/", "/fleet", "/device", "/maintenance", "/journal", "/nightly", "/services", "/report"]
-FRAGMENTS = ["/fragments/charts", "/fragments/journal", "/fragments/gases"]
+FRAGMENTS = ["/fragments/charts", "/fragments/journal", "/fragments/gases", "/fragments/reports"]
 
 
 @pytest.fixture

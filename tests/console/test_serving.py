@@ -1,3 +1,4 @@
+import random
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
@@ -6,6 +7,8 @@ import pytest
 from firedamp.console import api, history
 from firedamp.domain.readings import Readings
 from firedamp.domain.time import now_ms
+from firedamp.nightly.report import share_reports
+from firedamp.reports.pages import chart_script
 from firedamp.stream import points
 from firedamp_schemas.names import DeviceKey
 from support.samples import alarm, state
@@ -123,16 +126,23 @@ def test_alarms_are_served_while_the_store_hangs_or_is_down(make_stage, influxdb
     assert "Leak in boiler" in stage.http.get("/").text
 
 
-def test_nightly_reports_are_listed_and_served_in_a_sandbox(stage, tmp_path):
-    folder = tmp_path / "nightly" / "reports" / "north%20plant"
-    folder.mkdir(parents=True)
+def test_nightly_reports_come_through_the_store_and_are_served_in_a_sandbox(stage, tmp_path):
+    folder = tmp_path / "another machine"
+    folder.mkdir()
+    noise = random.Random(0).randbytes(100_000).hex()  # It takes several parts.
     for name in ("2027-01-01_2027-01-08", "2027-01-02_2027-01-09", "latest"):
-        (folder / f"{name}.html").write_text(name)
+        page = f"{name}<script>{chart_script()}</script>{noise}"
+        (folder / f"{name}.html").write_text(page, encoding="utf-8")
+    for _ in range(2):
+        share_reports(folder, stage.store, "north plant")
+    assert (
+        sum(len(str(point.fields)) for point in stage.store.read_points("nightly_page")) < 400_000
+    )
     newest, _ = stage.http.get("/api/reports").json()
     assert newest["site"] == "north plant"
-    assert "2027-01-02 to 2027-01-09" in stage.http.get("/nightly").text
+    assert "2027-01-02 to 2027-01-09" in stage.http.get("/fragments/reports").text
     response = stage.http.get("/report", params=newest)
-    assert response.text == "2027-01-02_2027-01-09"
+    assert response.content == (folder / "2027-01-02_2027-01-09.html").read_bytes()
     assert response.headers["content-security-policy"].startswith("sandbox")
     assert stage.http.get("/report", params=newest | {"name": "../x"}).status_code == 404
 

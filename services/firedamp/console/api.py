@@ -12,10 +12,10 @@ from firedamp.console import board, fleet, maintenance
 from firedamp.console.access import COOKIE
 from firedamp.console.backend import Now, Operator, TheBackend, TheDevice, operator
 from firedamp.console.mirror import Service
-from firedamp.console.reports import Report, find_reports
 from firedamp.domain.errors import first_problem
 from firedamp.domain.time import ALL_TIME, now_ms
 from firedamp.store.journal import JournalEntry
+from firedamp.store.nightly_reports import NightlyReport
 from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.commands import Command, CommandResult, Word
 from firedamp_schemas.names import DeviceKey
@@ -126,9 +126,9 @@ async def signatures(now: Now) -> list[Signatures]:
 
 
 @router.get("/reports")
-def reports(backend: TheBackend) -> list[Report]:
+async def reports(backend: TheBackend) -> list[NightlyReport]:
     """The nightly reports, each served at `/report?site=SITE&name=NAME`."""
-    return [report for report, _ in find_reports(backend.settings.data_dir, backend.settings.sites)]
+    return await backend.history.reports(backend.settings.sites)
 
 
 @router.get("/journal")

@@ -3,9 +3,10 @@
 import asyncio
 import threading
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from firedamp.domain.points import Point
@@ -14,6 +15,7 @@ from firedamp.domain.time import Span, now_ms
 from firedamp.store.base import Store, StoreUnavailableError
 from firedamp.store.documents import read_gas_names
 from firedamp.store.journal import JournalEntry, read_journal
+from firedamp.store.nightly_reports import NightlyReport, list_reports, read_report
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.times import DAY_MS, HOUR_MS, MINUTE_MS
 
@@ -54,18 +56,26 @@ class History:
 
     async def trace(self, device: DeviceKey, window_ms: int, end_ms: int | None) -> ReadingExtremes:
         """The window that ends at `end_ms`, or now."""
-        return await self._ask(self._read_trace, device, window_ms, end_ms)
+        return await self._ask(_read_trace, device, window_ms, end_ms)
 
     async def journal(
         self, site: str | None, device: str | None, before_ms: int | None
     ) -> list[JournalEntry]:
         """The latest entries of a device, a site or everything, newest first."""
         tags = tuple((tag, name) for tag, name in (("site", site), ("device", device)) if name)
-        return await self._ask(self._read_journal, tags, before_ms)
+        return await self._ask(_read_latest_entries, tags, before_ms)
 
     async def gas_names(self, site: str) -> dict[str, str]:
         """The name last given to each of a site's signatures."""
-        return await self._ask(self._read_gas_names, site)
+        return await self._ask(read_gas_names, site)
+
+    async def reports(self, sites: Sequence[str]) -> list[NightlyReport]:
+        """Nightly's reports on these sites, or on all if none is named."""
+        found = await self._ask(list_reports)
+        return [report for report in found if report.site in sites or not sites]
+
+    async def report(self, report: NightlyReport) -> str:
+        return await self._ask(read_report, report)
 
     async def _ask(self, read: Callable[..., Answer], *arguments: Hashable) -> Answer:
         key = read, arguments
@@ -74,7 +84,9 @@ class History:
             self._make_room()
             query = self._queries[key] = _Query()
             # A daemon, unlike a pool's thread, lets the process end while the store hangs.
-            threading.Thread(target=_run, args=(query, read, arguments), daemon=True).start()
+            threading.Thread(
+                target=_run, args=(query, partial(read, self._store, *arguments)), daemon=True
+            ).start()
         waited = asyncio.wrap_future(query.answer)
         if not (await asyncio.wait([waited], timeout=PATIENCE_S))[0]:
             waited.cancel()
@@ -89,44 +101,12 @@ class History:
         for key in done[:-_KEPT_ANSWERS]:
             del self._queries[key]
 
-    def _read_trace(self, device: DeviceKey, window_ms: int, end_ms: int | None) -> ReadingExtremes:
-        end_ms = end_ms or now_ms()
-        span, step_ms = Span(end_ms - window_ms, end_ms), window_ms // STEPS
-        from_earlier = span._replace(start_ms=span.start_ms - _BASELINE_EVERY_MS)
-        return ReadingExtremes(
-            span,
-            step_ms,
-            *self._store.extremes(device, span, step_ms),
-            self._store.read_points("baseline", from_earlier, device._asdict()),
-        )
 
-    def _read_journal(
-        self, tags: tuple[tuple[str, str], ...], before_ms: int | None
-    ) -> list[JournalEntry]:
-        """Reads further and further back, so that a long history costs only its latest part."""
-        latest = before_ms or now_ms()
-        end_ms = before_ms or Span().end_ms
-        entries: list[JournalEntry] = []
-        for start_ms in (*(latest - back for back in _LOOKBACKS_MS), Span().start_ms):
-            span, end_ms = Span(start_ms, end_ms), start_ms
-            found = read_journal(self._store, span, dict(tags))
-            entries += [entry for entry in found if not entry.repeats_a_command]
-            if len(entries) >= JOURNAL_LENGTH:
-                break
-        entries.sort(key=lambda entry: -entry.time)
-        # The next page starts before this one's last time, so it must hold all of that time.
-        oldest = entries[:JOURNAL_LENGTH][-1].time if entries else 0
-        return [entry for entry in entries if entry.time >= oldest]
-
-    def _read_gas_names(self, site: str) -> dict[str, str]:
-        return read_gas_names(self._store, site)
-
-
-def _run(query: _Query, read: Callable[..., object], arguments: tuple[Hashable, ...]) -> None:
+def _run(query: _Query, read: Callable[[], object]) -> None:
     query.answer.set_running_or_notify_cancel()
     began = time.monotonic()
     try:
-        answer = read(*arguments)
+        answer = read()
     except Exception as error:  # noqa: BLE001 - raised again in the request
         query.fresh_until = time.monotonic() + _FRESH_S
         query.answer.set_exception(error)
@@ -134,3 +114,36 @@ def _run(query: _Query, read: Callable[..., object], arguments: tuple[Hashable, 
         # A costly answer is kept longer, so that an open page cannot keep the store busy.
         query.fresh_until = time.monotonic() + max(_FRESH_S, 10 * (time.monotonic() - began))
         query.answer.set_result(answer)
+
+
+def _read_trace(
+    store: Store, device: DeviceKey, window_ms: int, end_ms: int | None
+) -> ReadingExtremes:
+    end_ms = end_ms or now_ms()
+    span, step_ms = Span(end_ms - window_ms, end_ms), window_ms // STEPS
+    from_earlier = span._replace(start_ms=span.start_ms - _BASELINE_EVERY_MS)
+    return ReadingExtremes(
+        span,
+        step_ms,
+        *store.extremes(device, span, step_ms),
+        store.read_points("baseline", from_earlier, device._asdict()),
+    )
+
+
+def _read_latest_entries(
+    store: Store, tags: tuple[tuple[str, str], ...], before_ms: int | None
+) -> list[JournalEntry]:
+    """Reads further and further back, so that a long history costs only its latest part."""
+    latest = before_ms or now_ms()
+    end_ms = before_ms or Span().end_ms
+    entries: list[JournalEntry] = []
+    for start_ms in (*(latest - back for back in _LOOKBACKS_MS), Span().start_ms):
+        span, end_ms = Span(start_ms, end_ms), start_ms
+        found = read_journal(store, span, dict(tags))
+        entries += [entry for entry in found if not entry.repeats_a_command]
+        if len(entries) >= JOURNAL_LENGTH:
+            break
+    entries.sort(key=lambda entry: -entry.time)
+    # The next page starts before this one's last time, so it must hold all of that time.
+    oldest = entries[:JOURNAL_LENGTH][-1].time if entries else 0
+    return [entry for entry in entries if entry.time >= oldest]

@@ -7,7 +7,7 @@ from http import HTTPStatus
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, HTTPException, Request
-from fastapi.responses import FileResponse, HTMLResponse
+from fastapi.responses import HTMLResponse
 
 from firedamp.console import board, charts, fleet, maintenance
 from firedamp.console.access import COOKIE
@@ -16,9 +16,9 @@ from firedamp.console.backend import Backend, Now, Operator, TheBackend, TheDevi
 from firedamp.console.history import JOURNAL_LENGTH
 from firedamp.console.mirror import MirrorView
 from firedamp.console.rendering import clock_for, paginate, render
-from firedamp.console.reports import find_reports
 from firedamp.domain.errors import FiredampError
 from firedamp.domain.time import now_ms
+from firedamp.reports.pages import with_chart_script
 from firedamp_schemas.alarms import AlarmEvent, Kind
 from firedamp_schemas.state import DeviceState
 
@@ -128,9 +128,8 @@ async def maintenance_page(frame: InFrame) -> HTMLResponse:
 
 
 @router.get("/nightly")
-def nightly_page(frame: InFrame, backend: TheBackend) -> HTMLResponse:
-    found = find_reports(backend.settings.data_dir, backend.settings.sites)
-    return frame.render("nightly", reports=paginate([one for one, _ in found], 14, frame.request))
+async def nightly_page(frame: InFrame) -> HTMLResponse:
+    return frame.render("nightly")
 
 
 @router.get("/journal")
@@ -144,10 +143,11 @@ async def services_page(frame: InFrame) -> HTMLResponse:
 
 
 @router.get("/report")
-def report(site: str, name: str, backend: TheBackend) -> FileResponse:
-    for found, path in find_reports(backend.settings.data_dir, backend.settings.sites):
+async def report(site: str, name: str, backend: TheBackend) -> HTMLResponse:
+    for found in await backend.history.reports(backend.settings.sites):
         if (found.site, found.name) == (site, name):
-            return FileResponse(path, headers={"Content-Security-Policy": _REPORT_POLICY})
+            page = with_chart_script(await backend.history.report(found))
+            return HTMLResponse(page, headers={"Content-Security-Policy": _REPORT_POLICY})
     raise HTTPException(HTTPStatus.NOT_FOUND, "There is no such report.")
 
 
@@ -184,6 +184,12 @@ async def journal_fragment(
     entries = await backend.history.journal(site, device, before)
     more = len(entries) >= JOURNAL_LENGTH
     return render(request, "fragments/journal.html", entries=entries, more=more, brief=brief)
+
+
+@router.get("/fragments/reports")
+async def reports_fragment(request: Request, backend: TheBackend) -> HTMLResponse:
+    found = await backend.history.reports(backend.settings.sites)
+    return render(request, "fragments/reports.html", reports=paginate(found, 14, request))
 
 
 @router.get("/fragments/gases")

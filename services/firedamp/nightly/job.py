@@ -117,8 +117,8 @@ class Job:
         devices: Sequence[DeviceKey],
         choose: Callable[[Sequence[DeviceKey], Sequence[Span]], list[Span]],
     ) -> None:
+        folder = report.folder_of(self._directory, site)
         if days := self._settings.retention_days:
-            folder = report.folder_of(self._directory, site)
             report.delete_reports(folder, self._now_ms - round(days * DAY_MS))
         done = points.read_runs(self._store, site)
         names = read_gas_names(self._store, site)
@@ -135,6 +135,7 @@ class Job:
                 is_latest = all(each.end_ms <= window.end_ms for each in done if done[each].report)
                 run = self._run_window(devices, window, names, is_latest=is_latest)
             self._outcome.runs.append(run)
+        report.share_reports(folder, self._store, site)
         if signatures := points.read_signatures(self._store, site, names):
             self._outcome.signatures.append(signatures)
 

@@ -7,8 +7,12 @@ from urllib.parse import quote
 from firedamp.analysis.history.result import Result
 from firedamp.domain.errors import FiredampError
 from firedamp.reports.nightly.page import render_report
+from firedamp.reports.pages import without_chart_script
+from firedamp.store import nightly_reports
+from firedamp.store.base import Store
 
 LATEST = "latest.html"
+_REPORTS = "*_*.html"
 _LONGEST_NAME = 200
 
 
@@ -36,6 +40,17 @@ def write_report(result: Result, path: Path, *, is_latest: bool) -> None:
 
 
 def delete_reports(folder: Path, written_before_ms: int) -> None:
-    for path in folder.glob("*_*.html"):
+    for path in folder.glob(_REPORTS):
         if path.stat().st_mtime_ns < written_before_ms * 1_000_000:
             path.unlink()
+
+
+def share_reports(folder: Path, store: Store, site: str) -> None:
+    """Copy to the store each report that it lacks, or holds in an older version."""
+    stored = {each.name: each.written for each in nightly_reports.list_reports(store, site)}
+    for path in folder.glob(_REPORTS):
+        written = path.stat().st_mtime_ns // 1_000_000
+        if written > stored.get(path.stem, 0):
+            report = nightly_reports.NightlyReport(site=site, name=path.stem, written=written)
+            page = without_chart_script(path.read_text(encoding="utf-8", errors="replace"))
+            nightly_reports.write_report(store, report, page)

@@ -1,10 +1,14 @@
 """What every HTML page shares: escaping by default, the chart script and the advisory notice."""
 
+import re
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from firedamp import ADVISORY
+
+_CHART_SCRIPT = re.compile(r"<script>/\*\*\s+\* plotly\.js v.*?</script>", re.DOTALL)
+_PLACE_OF_CHART_SCRIPT = "<!-- plotly.js -->"
 
 
 def templates(package: str) -> Environment:
@@ -19,3 +23,12 @@ def templates(package: str) -> Environment:
 def chart_script() -> str:
     """plotly.js from its wheel, so that no page loads anything from the internet."""
     return (files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")
+
+
+def without_chart_script(page: str) -> str:
+    """Most of a page's size is plotly.js, which need not be stored with each."""
+    return _CHART_SCRIPT.sub(_PLACE_OF_CHART_SCRIPT, page, count=1)
+
+
+def with_chart_script(page: str) -> str:
+    return page.replace(_PLACE_OF_CHART_SCRIPT, f"<script>{chart_script()}</script>", 1)

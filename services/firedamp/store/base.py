@@ -9,7 +9,9 @@ from firedamp.domain.readings import Readings
 from firedamp.domain.time import ALL_TIME, Span
 from firedamp_schemas.names import DeviceKey
 
-ROUTINE_MEASUREMENTS = ("baseline", "device_state", "alarm_state", "health")
+ROUTINE_MEASUREMENTS = (
+    "baseline", "device_state", "alarm_state", "health", "nightly_report", "nightly_page",
+)  # fmt: skip
 """Written over and over like readings, so a retention has to bound them too."""
 
 
