@@ -64,7 +64,8 @@ class IncidentBook:
         if incident is None:
             if event.event is Change.RAISED:
                 event.incident = None
-            if event.out_of_service or not event.active:  # Test gas is no release.
+            stood = event.active or event.event is Change.CLEARED
+            if event.out_of_service or not stood:  # Test gas is no release.
                 return
             incident = self._in_alarm[event.key] = self._incident_for(event)
             incident.join(event)
@@ -82,13 +83,17 @@ class IncidentBook:
 
     def _incident_for(self, event: AlarmEvent) -> TrackedIncident:
         zone = self._zones[event.site, event.zone]
-        willing = [incident for incident in zone if self._admits(incident, event)]
+        # An alarm that stood through an upgrade names an incident that this book has not seen.
+        named = event.incident.id if event.incident else None
+        willing = [
+            each for each in zone if (each.id == named if named else self._admits(each, event))
+        ]
         if willing:
             return next((each for each in willing if event.device in each.witnesses), willing[0])
         ended = [incident for incident in zone if not incident.is_open]
         for incident in ended[_KEPT_ENDED - 1 :]:
             zone.remove(incident)
-        zone.insert(0, TrackedIncident.opened_by(event, event.id))
+        zone.insert(0, TrackedIncident.opened_by(event, named or event.id))
         return zone[0]
 
     def _admits(self, incident: TrackedIncident, event: AlarmEvent) -> bool:
