@@ -77,23 +77,10 @@ def test_kernels_load_no_heavy_library():
     assert not subprocess.check_output([sys.executable, "-c", script]).strip()
 
 
-def test_a_constant_argument_does_not_compile_a_function_again():
-    @compiled
-    def double(number):
-        return 2 * number
-
-    @numba.njit
-    def total():
-        return double(1) + double(2)
-
-    assert total() == 6
-    assert double.signatures == [(numba.int64,)]
-
-
 def test_a_function_that_allocates_nothing_counts_no_references():
     @compiled(allocates=False)
     def allocate():
         return np.zeros(3).sum()
 
-    with pytest.raises(Exception, match="NRT required but not enabled"):
+    with pytest.raises(numba.TypingError, match="array passed into the function"):
         allocate()

@@ -1,4 +1,8 @@
-"""The one decorator that turns a function into machine code, and its cache on disk."""
+"""The one decorator that turns a function into machine code, and its cache on disk.
+
+Two private parts of numba are used, the `_nrt` option and the function's cache. The benchmark
+`compiling` measures what each earns, and a test fails if numba stops heeding either.
+"""
 
 from __future__ import annotations
 
@@ -59,20 +63,9 @@ def compiled(
             _nrt=allocates,
         )(function)
         dispatcher._cache = _cache_for(function)
-        _ignore_literals(dispatcher)
         return cast(Function, dispatcher)
 
     return decorate if function is None else decorate(function)
-
-
-def _ignore_literals(dispatcher: Any) -> None:
-    """Stop numba from compiling the function anew for each constant that a caller passes."""
-    resolve = dispatcher.get_call_template
-    plain = numba.types.unliteral
-    dispatcher.get_call_template = lambda arguments, keywords: resolve(
-        tuple(plain(argument) for argument in arguments),
-        {name: plain(argument) for name, argument in dict(keywords).items()},
-    )
 
 
 @functools.cache
