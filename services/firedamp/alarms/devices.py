@@ -2,12 +2,11 @@
 
 from collections import Counter, defaultdict
 
-import numpy as np
-
 from firedamp.alarms import snapshot
 from firedamp.alarms.commands import forget_learning
 from firedamp.alarms.lifecycle import WatchedDevice
 from firedamp.alarms.memory import SiteMemory
+from firedamp.detection import saved
 from firedamp.detection.config import DetectionConfig
 from firedamp.detection.detector import Channel, Detector
 from firedamp.detection.kernels import layout
@@ -121,44 +120,25 @@ class WatchedDevices:
         del self.devices[device.key], self.by_row[device.row]
 
     def save(self, device: WatchedDevice) -> bytes:
-        detector, channels = self._detector, device.channels.values()
-        rows = [detector.devices.bytes[device.row]]
-        for channel in channels:
-            rows += [pool.bytes[row] for pool, row in detector.rows_of(channel)]
-        listed = [(each.name, each.description.role, each.dose != NONE) for each in channels]
-        saved = snapshot.SavedDevice(float(detector.rules["clock"]), listed, device.memory)
-        return snapshot.pack(snapshot.DEVICE, saved, rows)
+        learned = saved.save(self._detector, device.row, device.channels.values())
+        return snapshot.pack(snapshot.DEVICE, device.memory, learned)
 
     def load(self, key: DeviceKey, record: bytes) -> WatchedDevice:
         """Bring a device back. The settings win over what was saved under older ones."""
-        saved, rows = snapshot.unpack(snapshot.DEVICE, str(key), record)
+        memory, learned = snapshot.unpack_device(str(key), record)
         if key in self.devices:
             self.remove(self.devices[key])
         detector, device = self._detector, self.require(key)
-        device.memory = saved.memory
-        detector.rules["clock"] = max(detector.rules["clock"], saved.clock)
-        unread = np.frombuffer(rows, np.uint8)
-        detector.devices.bytes[device.row], unread = np.split(unread, [layout.DEVICE.itemsize])
-        row = detector.devices[device.row]
-        row["first_gauge"] = NONE
+        device.memory = memory
+        saved.restore_device(detector, device.row, learned)
         self._configure(device)
+        row = detector.devices[device.row]
         detector.gateways[row["gateway"]]["down"] |= row["conditions"] == CUT_OFF
-
-        for name, role, had_dose in saved.channels:
-            gauge_end = layout.GAUGE.itemsize
-            track_end = gauge_end + role.watched * layout.TRACK.itemsize
-            dose_end = track_end + had_dose * layout.DOSE.itemsize
+        for name, of_channel in learned.channels.items():
             channel = self.add_channel(device, name)
-            if channel is None or channel.description.role is not role:
+            if channel is None or channel.description.role != of_channel.role:
                 forget_learning(device, name, every_kind=True)
             else:
-                link = detector.gauges[channel.gauge]["next_gauge"]
-                detector.gauges.bytes[channel.gauge] = unread[:gauge_end]
-                detector.gauges[channel.gauge]["next_gauge"] = link
-                if role.watched:
-                    detector.tracks.bytes[channel.track] = unread[gauge_end:track_end]
-                if had_dose and channel.dose != NONE:
-                    detector.doses.bytes[channel.dose] = unread[track_end:dose_end]
+                saved.restore_channel(detector, channel, of_channel)
                 self.configure_channel(device, channel)
-            unread = unread[dose_end:]
         return device

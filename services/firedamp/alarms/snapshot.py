@@ -1,63 +1,97 @@
-"""The form in which state is saved: a version, a checksum, a line of JSON, then table rows."""
+"""The form in which state is saved: a format, a checksum, a line of JSON, then what was learned."""
 
 import struct
 import zlib
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
 
-import numpy as np
+import orjson
 from pydantic import TypeAdapter, ValidationError
 
 from firedamp.alarms.memory import DeviceMemory, SiteMemory
-from firedamp.detection.kernels import layout
-from firedamp.domain.channels import Role
+from firedamp.detection import learned, saved
+from firedamp.detection.learned import Learned
 from firedamp.domain.errors import FiredampError, first_problem
 
-
-def _fields_of(form: np.dtype[Any], path: str = "", offset: int = 0) -> Iterator[str]:
-    """Spelled out here, since NumPy's own way of printing a type may change with its version."""
-    yield f"{path} {offset} {form.base.str} {form.itemsize}"
-    for name, (inner, start, *_) in (form.fields or {}).items():
-        yield from _fields_of(inner, f"{path}.{name}", offset + start)
-
-
-# Rows are saved as they lie in memory, so a change to their fields is a change of format too.
-_ROWS = layout.DEVICE, layout.GAUGE, layout.TRACK, layout.DOSE
-_LAYOUT = zlib.crc32("\n".join(field for row in _ROWS for field in _fields_of(row)).encode())
-_FORMAT = 1
+_FORMAT = 2
 _HEAD = struct.Struct("<HII")
+"""The format, the version of the JSON, and the checksum of all that follows."""
 
-Saved = TypeVar("Saved")
-
-
-@dataclass(slots=True)
-class SavedDevice:
-    clock: float
-    channels: list[tuple[str, Role, bool]]
-    """Name, role and whether it has a dose, in the order of the rows."""
-    memory: DeviceMemory
+Memory = TypeVar("Memory")
 
 
-DEVICE = TypeAdapter(SavedDevice)
-SITE = TypeAdapter(SiteMemory)
+@dataclass(frozen=True)
+class Form(Generic[Memory]):
+    """A kind of memory, and the steps that bring its JSON from version 1 to the present one.
+
+    Fields are read by name. Only one that is renamed or changes its form needs a step.
+    """
+
+    adapter: TypeAdapter[Memory]
+    steps: list[Callable[[dict[str, Any]], None]] = field(default_factory=list)
+
+    @property
+    def version(self) -> int:
+        return len(self.steps) + 1
+
+    def upgrade(self, fields: dict[str, Any], version: int) -> None:
+        if version > self.version:
+            raise ValueError(f"version {version} needs a newer Firedamp")
+        for step in self.steps[version - 1 :]:
+            step(fields)
+
+    def read(self, fields: dict[str, Any], version: int) -> Memory:
+        self.upgrade(fields, version)
+        return self.adapter.validate_json(orjson.dumps(fields))
 
 
-def pack(adapter: TypeAdapter[Saved], saved: Saved, rows: Iterable[Any] = ()) -> bytes:
-    body = b"".join((adapter.dump_json(saved), b"\n", *rows))
-    return _HEAD.pack(_FORMAT, _LAYOUT, zlib.crc32(body)) + body
+DEVICE = Form(TypeAdapter(DeviceMemory), steps=[])
+SITE = Form(TypeAdapter(SiteMemory), steps=[])
 
 
-def unpack(adapter: TypeAdapter[Saved], key: str, record: bytes) -> tuple[Saved, bytes]:
+def pack(form: Form[Memory], memory: Memory, learning: Learned | None = None) -> bytes:
+    rows = learned.to_bytes(learning) if learning else b""
+    body = b"".join((form.adapter.dump_json(memory), b"\n", rows))
+    return _HEAD.pack(_FORMAT, form.version, zlib.crc32(body)) + body
+
+
+def unpack(form: Form[Memory], key: str, record: bytes) -> tuple[Memory, bytes]:
+    """The memory, and the bytes that follow it."""
+    with _reading(key):
+        _, version, fields, rest = _split(record)
+        return form.read(fields, version), rest
+
+
+def unpack_device(key: str, record: bytes) -> tuple[DeviceMemory, Learned]:
+    with _reading(key):
+        format_number, version, fields, rest = _split(record)
+        if format_number == 1:
+            learning = learned.from_version_1(fields["clock"], fields["channels"], rest)
+            fields = fields["memory"]
+        else:
+            learning = learned.from_bytes(rest)
+        saved.upgrade(learning)
+        return DEVICE.read(fields, version), learning
+
+
+def _split(record: bytes) -> tuple[int, int, dict[str, Any], bytes]:
+    format_number, version, checksum = _HEAD.unpack_from(record)
     body = record[_HEAD.size :]
-    if not body or _HEAD.unpack_from(record)[2] != zlib.crc32(body):
-        raise FiredampError(f"the saved state of {key} is damaged")
-    if _HEAD.unpack_from(record)[:2] != (_FORMAT, _LAYOUT):
-        raise FiredampError(f"the saved state of {key} is from another version of Firedamp")
-    line, _, rows = body.partition(b"\n")
+    if checksum != zlib.crc32(body):
+        raise ValueError("its checksum is wrong")
+    if format_number > _FORMAT:
+        raise ValueError(f"format {format_number} needs a newer Firedamp")
+    line, _, rest = body.partition(b"\n")
+    # Where the version now stands, format 1 had a checksum of its one layout.
+    return format_number, 1 if format_number == 1 else version, orjson.loads(line), rest
+
+
+@contextmanager
+def _reading(key: str) -> Iterator[None]:
     try:
-        return adapter.validate_json(line), rows
-    except ValidationError as error:
-        raise FiredampError(
-            f"the saved state of {key} is damaged: {first_problem(error)}"
-        ) from None
+        yield
+    except (ValueError, TypeError, LookupError, struct.error, zlib.error) as error:
+        reason = first_problem(error) if isinstance(error, ValidationError) else error
+        raise FiredampError(f"the saved state of {key} cannot be read: {reason}") from None
