@@ -11,6 +11,7 @@ BENCHMARKS = (
     "pipeline.fleet --devices 1000 --seconds 25 --embedded",
     "pipeline.fleet --devices 2000 --seconds 25 --embedded",
     "commands",
+    "compiling",
     "detection",
     "clustering.speed --moa-jar .tools/moa/moa.jar",
     "clustering.quality",

@@ -1,6 +1,7 @@
-"""What each of the three changes to numba's private parts earns: `python -m benchmarks.compiling`.
+"""What the two private parts of numba earn: `python -m benchmarks.compiling`.
 
-Every variant runs in a new process with a cache of its own.
+Every variant runs twice in a new process, with a cache of its own. Without a cache that follows
+imports, none would be safe, and every start would be a first one.
 """
 
 import json
@@ -9,17 +10,16 @@ import subprocess
 import sys
 import tempfile
 import time
-from functools import partial
 
 import numba
 
-VARIANTS = "as shipped", "a version for each constant", "reference counting"
+VARIANTS = "as shipped", "reference counting"
 
 
 def measure(variant: str) -> dict[str, float]:
     if variant == "reference counting":
         njit = numba.njit
-        numba.njit = lambda **options: partial(njit, **options | {"_nrt": True})
+        numba.njit = lambda *given, **options: njit(*given, **options | {"_nrt": True})
 
     began = time.process_time()
     from firedamp.alarms.panel import AlarmPanel, warm_up
@@ -43,9 +43,8 @@ def _in_new_process(variant: str, cache: str) -> dict[str, float]:
 
 
 def main() -> None:
-    print(
-        "| Variant | First start, CPU-s | Later starts, CPU-s | Readings per CPU-s |\n|---|--:|--:|--:|"
-    )
+    print("| Variant | First start, CPU-s | Later starts, CPU-s | Readings per CPU-s |")
+    print("|---|--:|--:|--:|")
     for variant in VARIANTS:
         with tempfile.TemporaryDirectory() as cache:
             first, later = (_in_new_process(variant, cache) for _ in range(2))
