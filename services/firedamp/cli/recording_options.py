@@ -102,7 +102,7 @@ def _recording_options(
         **vars(table),
         time_columns=tuple(time_column or ()),
         time_format=time_format,
-        timezone=_zone(timezone) if timezone else None,
+        timezone=zone_named(timezone) if timezone else None,
         day_first=day_first,
         start=_moment("--start", start) if start else None,
         site=site,
@@ -114,7 +114,7 @@ def _recording_options(
     )
 
 
-def _zone(name: str) -> tzinfo | None:
+def zone_named(name: str) -> tzinfo | None:
     try:
         return datetime.strptime(name, "%z").tzinfo if name[0] in "+-" else ZoneInfo(name)
     except (KeyError, OSError, ValueError):
@@ -132,19 +132,23 @@ def _moment(option: str, text: str) -> datetime:
         ) from None
 
 
-def span_between(start: str | None, end: str | None) -> "Span":
-    """The span that `--from` and `--to` give. A time with no offset is in UTC."""
-    from firedamp.domain.time import ALL_TIME, Span
+def time_of(option: str, text: str, zone: tzinfo = UTC) -> int:
+    """The time that an option gives. One with no offset is in `zone`."""
+    from firedamp.domain.time import ALL_TIME
     from firedamp_schemas.times import to_ms
 
-    def milliseconds(option: str, text: str) -> int:
-        moment = _moment(option, text)
-        time_ms = to_ms(moment.replace(tzinfo=moment.tzinfo or UTC))
-        return min(max(time_ms, ALL_TIME.start_ms), ALL_TIME.end_ms)
+    moment = _moment(option, text)
+    time_ms = to_ms(moment.replace(tzinfo=moment.tzinfo or zone))
+    return min(max(time_ms, ALL_TIME.start_ms), ALL_TIME.end_ms)
+
+
+def span_between(start: str | None, end: str | None, zone: tzinfo = UTC) -> "Span":
+    """The span that `--from` and `--to` give."""
+    from firedamp.domain.time import ALL_TIME, Span
 
     span = Span(
-        milliseconds("--from", start) if start else ALL_TIME.start_ms,
-        milliseconds("--to", end) if end else ALL_TIME.end_ms,
+        time_of("--from", start, zone) if start else ALL_TIME.start_ms,
+        time_of("--to", end, zone) if end else ALL_TIME.end_ms,
     )
     if span.start_ms >= span.end_ms:
         raise FiredampError("--from must come before --to")

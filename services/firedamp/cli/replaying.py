@@ -7,11 +7,13 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from firedamp.alarms.replay import replay
+from firedamp.cli import output_files
 from firedamp.cli.progress import progress
 from firedamp.domain.errors import FiredampError
 from firedamp.domain.inventory import Inventory
 from firedamp.domain.phrases import counted
 from firedamp.domain.readings import Readings
+from firedamp.files.incident_table import incidents_as_csv
 from firedamp.files.recording import RecordingOptions, read_recording
 from firedamp.reports.replay.tally import Tally
 from firedamp.settings import Settings
@@ -20,19 +22,27 @@ from firedamp_schemas.times import to_iso
 
 
 def run(
-    file: Path, options: RecordingOptions, settings: Settings, as_json: bool, report: Path | None
+    file: Path,
+    options: RecordingOptions,
+    settings: Settings,
+    as_json: bool,
+    report: Path | None,
+    incidents: Path | None,
 ) -> None:
-    if report and not report.parent.is_dir():
-        raise FiredampError(f"cannot write {report}: there is no folder {report.parent}")
-    if report and report.exists() and file.exists() and report.samefile(file):
-        raise FiredampError(f"--report would overwrite the recording {file}")
+    for option, path in (("--report", report), ("--incidents", incidents)):
+        if path:
+            output_files.check_folder(path)
+            if path.exists() and file.exists() and path.samefile(file):
+                raise FiredampError(f"{option} would overwrite the recording {file}")
     inventory, tally = options.with_roles(settings.load_inventory()), Tally()
     with progress("Readings") as advance:
         batches = tally.passing(_counted(read_recording(file, options, inventory), advance))
-        for event in replay(batches, settings.detection, inventory):
+        for event in replay(batches, settings.detection, inventory, tally.incidents.extend):
             tally.add(event)
             print(event.model_dump_json() if as_json else _line(event))
     print(*_summary(tally, inventory), sep="\n", file=sys.stderr if as_json else sys.stdout)
+    if incidents:
+        output_files.write(incidents, incidents_as_csv(tally.incidents))
     if report:
         _write_report(report, file, options, settings, inventory, tally)
 
@@ -62,7 +72,7 @@ def _summary(tally: Tally, inventory: Inventory) -> Iterator[str]:
         label = "Not watched" if role == "unwatched" else f"Read as {role.replace('_', ' ')}"
         yield f"{label}: {', '.join(names)}"
     alarms = ", ".join(f"{tally.count(kind):,} {kind}" for kind in Kind)
-    yield f"Alarms: {alarms}; {counted(tally.incidents, 'leak incident')}"
+    yield f"Alarms: {alarms}; {counted(len(tally.incidents), 'leak incident')}"
 
 
 def _write_report(
@@ -79,8 +89,4 @@ def _write_report(
     with progress("Charts", tally.readings) as advance:
         batches = _counted(read_recording(file, options, inventory), advance)
         page = render(file.name, tally, batches, settings.detection, inventory)
-    try:
-        report.write_text(page, encoding="utf-8")
-    except OSError as error:
-        raise FiredampError(f"cannot write {report}: {error.strerror}") from error
-    print(f"Wrote {report}", file=sys.stderr)
+    output_files.write(report, page)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -23,6 +24,9 @@ from firedamp.store.base import Store
 from firedamp.store.influx import InfluxStore, quote_name
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.times import to_iso
+
+if TYPE_CHECKING:
+    from firedamp.operations.incident_history import IncidentHistory
 
 Seeder = Callable[[Settings, Iterator[Readings]], int]
 """Teaches the detector from history, and returns how many devices it has learned."""
@@ -72,6 +76,7 @@ def load(
     batches: Iterator[Readings],
     settings: Settings,
     seed: Seeder | None,
+    incidents: "IncidentHistory | None",
     advance: Callable[[int], None],
 ) -> list[str]:
     """Store the batches and learn from them in one pass. Return a report."""
@@ -81,9 +86,11 @@ def load(
     with closing(open_store(settings)) as store:
         loader = _Loader(store, advance)
         stored = loader.store_each(chain([first], batches))
+        stored = incidents.passing(stored) if incidents else stored
         seeding = [_seed(seed, settings, stored, loader)] if seed else []
         for _ in stored:  # Whatever seeding has not drawn through.
             pass
+        recorded = [incidents.record(store)] if incidents else []
 
     span = f"from {to_iso(first.times[0])} to {to_iso(loader.last_ms)}"
     amount = f"{counted(loader.count, 'reading')} of {counted(len(loader.devices), 'device')}"
@@ -93,7 +100,7 @@ def load(
         inventory.role(key, name).watched for key in loader.devices for name in first.channels
     ):
         report.append("No channel is named like a gas, so none is watched; see --rename.")
-    return report + seeding
+    return report + seeding + recorded
 
 
 class _Loader:

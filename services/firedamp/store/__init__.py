@@ -1,5 +1,8 @@
 """Where readings and results are kept: InfluxDB or SQLite, behind one interface."""
 
+from contextlib import AbstractContextManager, closing
+
+from firedamp.domain.errors import FiredampError
 from firedamp.settings import Settings
 from firedamp.store.base import Store
 
@@ -15,3 +18,10 @@ def open_store(settings: Settings) -> Store:
 
     password = settings.store_password.get_secret_value() if settings.store_password else None
     return InfluxStore(settings.store, settings.store_username, password, settings.store_ca_file)
+
+
+def open_existing_store(settings: Settings) -> AbstractContextManager[Store]:
+    """For commands that only read: the wrong folder must not pass for an empty store."""
+    if settings.store is None and not settings.data_dir.is_dir():
+        raise FiredampError(f"there is no {settings.data_dir}; give --data-dir or --store")
+    return closing(open_store(settings))

@@ -30,7 +30,6 @@ def export(
 ) -> None:
     """Write stored readings to a file, which `replay` and `import` read back the same."""
     from collections.abc import Iterator
-    from contextlib import closing
 
     from firedamp.cli.progress import progress
     from firedamp.domain.errors import FiredampError
@@ -38,13 +37,11 @@ def export(
     from firedamp.domain.readings import Readings
     from firedamp.files.exporting import write_recording
     from firedamp.settings import load_settings
-    from firedamp.store import open_store
+    from firedamp.store import open_existing_store
 
     span = span_between(start, end)
     settings = load_settings(config, store=store, data_dir=data_dir)
-    if settings.store is None and not settings.data_dir.is_dir():
-        raise FiredampError(f"there is no {settings.data_dir}; give --data-dir or --store")
-    with closing(open_store(settings)) as opened:
+    with open_existing_store(settings) as opened:
         keys = [key for key in opened.devices() if not site or key.site in site]
         if unknown := set(site or ()) - {key.site for key in keys}:
             raise FiredampError(f"the store has no site {unknown.pop()!r}")

@@ -16,6 +16,8 @@ from firedamp.cli.recording_options import (
 if TYPE_CHECKING:
     from firedamp.files.options import RecordingOptions
     from firedamp.operations.importing import Seeder
+    from firedamp.operations.incident_history import IncidentHistory
+    from firedamp.settings import Settings
 
 
 def register(app: typer.Typer) -> None:
@@ -34,20 +36,28 @@ def import_history(
     start_time: FromOption = None,
     end_time: ToOption = None,
     seed: Annotated[bool, typer.Option(help="Learn baselines from the history.")] = True,
+    incidents: Annotated[bool, typer.Option(help="Record the incidents in the history.")] = True,
     store: StoreOption = None,
     data_dir: DataDirOption = None,
     config: ConfigOption = None,
 ) -> None:
-    """Load history into the store and learn baselines from it. Nobody is notified."""
+    """Load history into the store, learn baselines and record incidents. Nobody is notified."""
     from firedamp.operations.importing import load, read_history
     from firedamp.settings import load_settings
 
     settings = load_settings(config, store=store, data_dir=data_dir)
     batches = read_history(source, measurement, recording, span_between(start_time, end_time))
+    history = _incident_history(settings) if incidents else None
     with progress("Readings") as advance:
-        report = load(batches, settings, _seeder() if seed else None, advance)
+        report = load(batches, settings, _seeder() if seed else None, history, advance)
     for line in report:
         typer.echo(line)
+
+
+def _incident_history(settings: "Settings") -> "IncidentHistory":
+    from firedamp.operations.incident_history import IncidentHistory
+
+    return IncidentHistory(settings)
 
 
 def _seeder() -> "Seeder":

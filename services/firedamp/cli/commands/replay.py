@@ -27,10 +27,14 @@ def replay(
         Path | None,
         typer.Option(metavar="OUT.html", help="Write a page with signals, baselines and alarms."),
     ] = None,
+    incidents: Annotated[
+        Path | None,
+        typer.Option(metavar="OUT.csv", help="Write the incidents: when, where and how much."),
+    ] = None,
     config: ConfigOption = None,
 ) -> None:
     """Run the detector over a recording, offline."""
     from firedamp.cli import replaying
     from firedamp.settings import load_settings
 
-    replaying.run(file, recording, load_settings(config), as_json, report)
+    replaying.run(file, recording, load_settings(config), as_json, report, incidents)

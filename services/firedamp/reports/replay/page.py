@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from firedamp.alarms.incidents import wording
 from firedamp.alarms.panel import AlarmPanel
 from firedamp.detection.config import DetectionConfig
 from firedamp.domain.inventory import Inventory
@@ -45,6 +46,7 @@ def render(
     return template.render(
         title=title,
         tally=tally,
+        wording=wording,
         kinds=list(Kind),
         data=data,
         moment=lambda time_ms: to_iso(time_ms)[:19].replace("T", " "),

@@ -8,6 +8,7 @@ import numpy as np
 
 from firedamp.domain.readings import Readings
 from firedamp_schemas.alarms import AlarmEvent, Change, Kind
+from firedamp_schemas.incidents import IncidentRecord
 from firedamp_schemas.names import DeviceKey
 
 MOST_ALARMS = 5000
@@ -31,7 +32,7 @@ class Tally:
         self.raised: Counter[tuple[DeviceKey, Kind]] = Counter()
         self.courses: dict[str, Course] = {}
         """The first `MOST_ALARMS` alarms, by id."""
-        self.incidents = 0
+        self.incidents: list[IncidentRecord] = []
 
     def count(self, kind: Kind) -> int:
         return sum(count for (_, each), count in self.raised.items() if each is kind)
@@ -51,7 +52,6 @@ class Tally:
     def add(self, event: AlarmEvent) -> None:
         if event.event is Change.RAISED:
             self.raised[event.key, event.kind] += 1
-            self.incidents += event.incident is not None and event.incident.id == event.id
             if len(self.courses) < MOST_ALARMS:
                 self.courses[event.id] = Course(event, event)
         elif course := self.courses.get(event.id):
