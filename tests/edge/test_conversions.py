@@ -1,4 +1,9 @@
+import importlib
 import random
+import runpy
+import sys
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -50,6 +55,27 @@ def test_a_saturated_input_reads_exactly_the_end_of_its_range(settings, end, div
 def test_an_unplugged_metal_oxide_is_not_very_clean_air():
     with pytest.raises(NoValueError, match="unplugged"):
         analog(0.0, convert="resistance", load_ohm=1000).read()
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"convert": "resistance", "load_ohm": 1000, "divider": 2},
+        {"convert": "ppm", "load_ohm": 1000, "model": "mq2", "clean_air_ohm": 9000},
+        {"convert": "loop", "shunt_ohm": 33, "span": [0, 100]},
+    ],
+)
+def test_ground_on_an_esp32_is_not_clean_air(settings, monkeypatch):
+    """ESP-IDF's calibration gives 142 mV for a count of zero at 11 dB."""
+    board = runpy.run_path(Path(__file__).with_name("board") / "machine.py")
+    monkeypatch.setitem(sys.modules, "machine", SimpleNamespace(**board))
+    drivers = importlib.import_module("firedamp_edge.esp32.drivers")
+    sensor = drivers.Adc(Options({"channel": "x", "pin": 34} | settings))
+    assert sensor.read()
+    monkeypatch.setattr(drivers.machine.ADC, "read_uv", lambda _: 142_000)
+    with pytest.raises(NoValueError, match="unplugged"):
+        sensor.read()
 
 
 @pytest.mark.parametrize(("milliamps", "value"), [(4, 0), (12, 50), (20, 100), (3.92, -0.5)])

@@ -101,11 +101,15 @@ _CONVERSIONS = {"millivolts": _Millivolts, "resistance": _Resistance, "ppm": _Pp
 
 
 class AnalogSensor(Sensor):
-    """One input of a converter that reads up to `top_v`. A driver supplies `volts`."""
+    """One input of a converter that reads up to `top_v`. A driver supplies `volts`.
 
-    def __init__(self, options: Options, top_v: float) -> None:
+    A converter with a `floor_v` gives about that much for anything lower, a broken wire included.
+    """
+
+    def __init__(self, options: Options, top_v: float, floor_v: float = 0) -> None:
         channel = options.text("channel")
         self._top_v = top_v
+        self._floor_v = floor_v
         self._divider = options.number("divider", 1.0, 1, 100)
         conversion = _CONVERSIONS[options.choice("convert", _CONVERSIONS, "millivolts")]
         self._conversion = conversion(options, top_v * self._divider)
@@ -115,5 +119,10 @@ class AnalogSensor(Sensor):
         raise NotImplementedError
 
     def read(self) -> dict[str, float]:
-        volts = max(0.0, min(self.volts(), self._top_v)) * self._divider
-        return {self.channels[0]: self._conversion.convert(volts)}
+        volts = max(0.0, min(self.volts(), self._top_v))
+        if volts < self._floor_v:
+            raise NoValueError(
+                f"the input is below the {1000 * self._floor_v:g} mV that this converter can "
+                "measure: the sensor is unplugged or unpowered, or its signal is too small"
+            )
+        return {self.channels[0]: self._conversion.convert(volts * self._divider)}

@@ -19,8 +19,10 @@ _SAMPLES = 32
 
 class Adc(AnalogSensor):
     def __init__(self, options: Options) -> None:
-        # The classic ESP32 is accurate up to 2.45 V at its widest attenuation.
-        super().__init__(options, options.number("full_scale_v", 2.45, 0.1, 3.3))
+        # At its widest attenuation the classic ESP32 is accurate from 0.15 to 2.45 V. Its
+        # calibration adds an offset, so that ground reads as 142 mV.
+        top_v = options.number("full_scale_v", 2.45, 0.1, 3.3)
+        super().__init__(options, top_v, options.number("floor_v", 0.15, 0, top_v))
         self._pin = options.integer("pin", high=64)
         self._adc: Any = None
 

@@ -1,6 +1,8 @@
 """The Pi's buses, through Blinka. `board` probes the machine, so it is imported on first use."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -23,11 +25,26 @@ class I2cDevice:
             import board
             import busio
 
-            self._bus = busio.I2C(board.SCL, board.SDA)
+            with switched_on("I2C"):
+                self._bus = busio.I2C(board.SCL, board.SDA)
         return self._bus
+
+
+@contextmanager
+def switched_on(bus: str) -> Iterator[None]:
+    """A new Pi has its buses off. Blinka's words for that speak of pins, and name no remedy."""
+    try:
+        yield
+    except PermissionError as error:
+        raise OSError(
+            f"{bus} cannot be opened: add this user to the group {bus.lower()}"
+        ) from error
+    except (OSError, RuntimeError, ValueError) as error:
+        remedy = f"sudo raspi-config nonint do_{bus.lower()} 0"
+        raise OSError(f"{bus} cannot be opened; switch it on with `{remedy}`") from error
 
 
 @cache
 def lock_for(hardware: str) -> threading.Lock:
-    """One lock for the sensors that share a chip or a wire."""
+    """One lock for the sensors that share a chip or its bus."""
     return threading.Lock()

@@ -7,7 +7,7 @@ from adafruit_mcp3xxx.mcp3008 import MCP3008
 
 from firedamp_edge.core.analog import AnalogSensor
 from firedamp_edge.core.options import Options
-from firedamp_edge.pi.drivers.buses import lock_for
+from firedamp_edge.pi.drivers.buses import lock_for, switched_on
 
 _SAMPLES = 16
 """Averaged, since 10 bits are coarse for a gas sensor."""
@@ -19,7 +19,9 @@ def _chip(select_pin: str) -> MCP3008:
     import board
     import digitalio
 
-    return MCP3008(board.SPI(), digitalio.DigitalInOut(getattr(board, select_pin)))
+    with switched_on("SPI"):
+        bus = board.SPI()
+    return MCP3008(bus, digitalio.DigitalInOut(getattr(board, select_pin)))
 
 
 class Mcp3008(AnalogSensor):
