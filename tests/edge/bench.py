@@ -136,7 +136,7 @@ class Bench:
         self.sink.receipts.clear()
         self.spool = Spool(self.disk, self._max_bytes, segment_bytes=4096)
         delivery = Delivery(self.spool, self.sink, clock, sampler, window=4)
-        self.agent = Agent(config, clock, sampler, set_points, delivery)
+        self.agent = Agent(config, clock, set_points, [(sampler, delivery)])
 
     def run(self, seconds):
         for _ in range(round(4 * seconds)):

@@ -10,6 +10,19 @@ import trustme
 from support.processes import Process, free_port, is_listening
 from support.servers import Mosquitto
 
+# Blinka decides once, as it is imported, which board it is on.
+os.environ |= {"BLINKA_FORCEBOARD": "RASPBERRY_PI_4B", "BLINKA_FORCECHIP": "BCM2XXX"}
+
+
+@pytest.fixture(autouse=True)
+def fresh_modbus_lines():
+    """Drivers share their lines for as long as the process lives, and ports' names are reused."""
+    yield
+    if modbus := sys.modules.get("firedamp_edge.pi.drivers.modbus"):
+        while modbus._lines:
+            _, (_, line) = modbus._lines.popitem()
+            line.client.close()
+
 
 @pytest.fixture
 def write_config(tmp_path):

@@ -9,6 +9,7 @@ from pathlib import Path
 from firedamp_edge.core import sampling
 from firedamp_edge.core.sampling import Sensor
 from firedamp_edge.pi.clock import SystemTime
+from firedamp_edge.pi.drivers.modbus import ModbusRtu
 
 
 class Hanging(Sensor):
@@ -26,6 +27,14 @@ class Unplugged(Sensor):
 
     def read(self):
         raise OSError("the cable is out")
+
+
+class ImpatientRtu(ModbusRtu):
+    """The real driver, in an agent that reports a fault after 3 s instead of 30."""
+
+    def __init__(self, options):
+        super().__init__(options)
+        sampling._FAULT_AFTER_MS = 3000
 
 
 class Dateless(Sensor):

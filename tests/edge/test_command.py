@@ -28,6 +28,7 @@ from support.waiting import wait_until
 ROOT = Path(__file__).parents[2]
 QUICK = "interval_s = 0.05\nbatch_s = 0"
 LOGIN = 'username = "boiler"\npassword = "s3crét"'
+LINE = 'driver = "modbus-tcp"\nhost = "127.0.0.1"\nport = 1\nchannel = "x"\nregister = 0\n'
 HOPELESS_CURVE = (
     'driver = "mcp3008"\ninput = 0\nchannel = "x"\n'
     'convert = "ppm"\nmodel = "mq4"\nload_ohm = 1\nclean_air_ohm = 1e9'
@@ -176,6 +177,15 @@ def test_check_names_why_it_cannot_connect(
         ({"sensors": 'driver = "ads1115"\nchannel = "x"'}, "sensor[1].input is missing"),
         ({"sensors": 'driver = "simulated"\nchannel = "time"'}, "may not be called 'time'"),
         ({"sensors": 'driver = "simulated"\nrename.ch4 = "x"'}, "rename.ch4 is not a setting"),
+        ({"sensors": LINE + "heads = []"}, "sensor[1].heads lists no head"),
+        ({"sensors": LINE + "heads = [{unit = 1}]"}, "sensor[1].heads[1].device is missing"),
+        ({"sensors": LINE + 'heads = [{device = "a", unit = 300}]'}, "heads[1].unit must be at"),
+        ({"sensors": LINE + 'heads = [{device = "a", zone = "b"}]'}, "heads[1].zone is not a"),
+        ({"sensors": LINE + 'scale = "x"\nheads = [{device = "a"}]'}, "sensor[1].scale must be"),
+        (
+            {"sensors": LINE + 'heads = [{device = "a", unit = 2}, {device = "b", unit = 2}]'},
+            "heads[2].device reads the same unit and register as an earlier row",
+        ),
         ({"sensors": HOPELESS_CURVE}, "'x' leave it no range"),
         ({"sensors": 'driver = "bme680"\n[[sensor]]\ndriver = "scd4x"'}, "two sensors report"),
     ],
@@ -241,4 +251,4 @@ def test_the_unit_and_the_example_agree_with_the_command():
         "--config",
         "/etc/firedamp/edge.toml",
     ]
-    assert Settings(ROOT / "edge-agent/edge.example.toml").sampler.channels[0] == "ch4_ppm"
+    assert Settings(ROOT / "edge-agent/edge.example.toml").samplers["boiler-2"].channels

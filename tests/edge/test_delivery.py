@@ -260,6 +260,19 @@ def test_a_failing_sensor_costs_only_its_own_channel_and_becomes_a_fault(error, 
     assert bool(broken.resets) == reopened
 
 
+def test_a_device_with_no_value_at_all_still_says_why():
+    bench = Bench()
+    bench.sensor.read = Broken(NoValueError("the head is inhibited")).read
+    bench.run(45)
+    reports = [ReadingRows(**message) for message in bench.sink.published]
+    assert [report.faults for report in reports] == [
+        {"seconds": "seconds: the head is inhibited"}
+    ] * 2
+    del bench.sensor.read
+    bench.run(10)
+    assert bench.sink.published[-1]["faults"] == {}
+
+
 @pytest.mark.parametrize("seed", range(40))
 def test_whatever_fails_each_synced_reading_is_stored_once_at_its_own_time(seed):
     chance = random.Random(seed)

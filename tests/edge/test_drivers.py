@@ -1,14 +1,11 @@
-"""Modbus against a pymodbus server, serial lines against a pseudo-terminal, and the chips'
-real libraries against stand-ins for their registers."""
+"""Modbus against a pymodbus server, and serial lines against a pseudo-terminal."""
 
-import asyncio
 import os
-import select
+import queue
 import struct
-import sys
 import threading
-import tty
-from contextlib import contextmanager
+from contextlib import ExitStack
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -16,20 +13,12 @@ from pymodbus.exceptions import ConnectionException, ModbusIOException
 from pymodbus.server import ModbusSerialServer, ModbusTcpServer
 from pymodbus.simulator import DataType, SimData, SimDevice
 
-from firedamp.domain.channels import Role, role_of
-from firedamp_edge.core.options import Options
+from edge.wiring import cable, driver, modbus_server, pseudo_terminal
 from firedamp_edge.core.sampling import NoValueError, Sensor
-from firedamp_edge.pi.drivers import build_sensor, mcp3008, sgp41
-from firedamp_edge.pi.threaded import ThreadedSensor
+from firedamp_edge.pi.drivers.modbus_line import DeadUnits
+from firedamp_edge.pi.threaded import SensorThread, ThreadedSensor
 from support.processes import free_port
 from support.waiting import wait_until
-
-
-def driver(**settings):
-    options = Options(settings)
-    sensor = build_sensor(options, None)
-    options.finish()
-    return sensor
 
 
 def read_patiently(sensor):
@@ -44,81 +33,27 @@ def read_patiently(sensor):
     return wait_until(attempt, "a value")
 
 
-@contextmanager
-def pseudo_terminal():
-    master, slave = os.openpty()
-    tty.setraw(slave)
-    try:
-        yield master, os.ttyname(slave)
-    finally:
-        os.close(master)
-        os.close(slave)
-
-
-@pytest.fixture
-def cable():
-    """The paths of two serial ports that are wired to each other."""
-    with pseudo_terminal() as (one, one_path), pseudo_terminal() as (other, other_path):
-        unplugged = threading.Event()
-
-        def carry():
-            while not unplugged.is_set():
-                for end in select.select([one, other], [], [], 0.05)[0]:
-                    os.write(other if end == one else one, os.read(end, 4096))
-
-        wire = threading.Thread(target=carry)
-        wire.start()
-        yield one_path, other_path
-        unplugged.set()
-        wire.join()
-
-
-@contextmanager
-def modbus_server(kind, **where):
+def one_head():
     """Unit 1 has -12, 123.5 as a float with its low word first, and two status words."""
     high, low = struct.unpack(">HH", struct.pack(">f", 123.5))
     words = SimData(0, values=[0xFFF4, low, high, 0b0010, 0b0110], datatype=DataType.REGISTERS)
-
-    async def start():
-        server = kind([SimDevice(1, words)], ignore_missing_devices=True, **where)
-        await server.serve_forever(background=True)
-        return server
-
-    loop = asyncio.new_event_loop()
-    thread = threading.Thread(target=loop.run_forever)
-    thread.start()
-    try:
-        server = asyncio.run_coroutine_threadsafe(start(), loop).result()
-        try:
-            yield
-        finally:
-            asyncio.run_coroutine_threadsafe(server.shutdown(), loop).result()
-    finally:
-        loop.call_soon_threadsafe(loop.stop)
-        thread.join()
-        loop.close()
+    return [SimDevice(1, words)]
 
 
 @pytest.fixture(params=["tcp", "rtu"])
 def head(request):
     """Builds drivers for a served Modbus head."""
-    if request.param == "tcp":
-        port = free_port()
-        line = {"driver": "modbus-tcp", "host": "127.0.0.1", "port": port}
-        server = modbus_server(ModbusTcpServer, address=("127.0.0.1", port))
-    else:
-        near, far = request.getfixturevalue("cable")
-        line = {"driver": "modbus-rtu", "port": near}
-        server = modbus_server(ModbusSerialServer, port=far, baudrate=9600)
-    built = []
-
-    def build(**settings):
-        built.append(driver(channel="x", **line, **settings))
-        return built[-1]
-
-    with server:
-        yield build
-        built[0]._client.close()
+    with ExitStack() as stack:
+        if request.param == "tcp":
+            port = free_port()
+            line = {"driver": "modbus-tcp", "host": "127.0.0.1", "port": port}
+            server = modbus_server(ModbusTcpServer, one_head(), address=("127.0.0.1", port))
+        else:
+            near, far = stack.enter_context(cable())
+            line = {"driver": "modbus-rtu", "port": near}
+            server = modbus_server(ModbusSerialServer, one_head(), port=far, baudrate=9600)
+        stack.enter_context(server)
+        yield partial(driver, channel="x", **line)
 
 
 def test_modbus_values(head):
@@ -146,13 +81,46 @@ def test_a_dead_modbus_unit_leaves_the_line_to_the_others(head):
     assert read_patiently(head(register=0)) == {"x": -12}
 
 
+def poll_a_line(dead_at, seconds, units=range(30)):
+    """When each unit replied, if all are asked each second and a time-out takes half of one."""
+    now, replies = 0.0, {unit: [] for unit in units}
+    dead = DeadUnits(lambda: now)
+    dead.units.update(units)
+    while (now := int(now) + 1) < seconds:
+        for unit in filter(dead.may_ask, units):
+            if dead_at(unit, now):
+                now += 0.5
+                dead.missed(unit, 0.5)
+            else:
+                dead.replied(unit)
+                replies[unit].append(now)
+    return replies
+
+
+@pytest.mark.parametrize("count", [1, 5, 29])
+def test_dead_units_cost_the_others_no_turn_and_are_noticed_when_they_return(count):
+    replies = poll_a_line(lambda unit, now: unit < count and now < 600, 900)
+    assert sum(100 <= at < 600 for at in replies[29]) == 500
+    assert all(replies[unit][0] <= 600 + 6 * count for unit in range(count))
+
+
+def test_a_line_that_had_no_power_returns_all_at_once():
+    replies = poll_a_line(lambda _, now: now < 600, 700)
+    assert max(times[0] for times in replies.values()) < 602
+
+
+def test_a_glitch_does_not_put_a_unit_behind_the_dead():
+    replies = poll_a_line(lambda unit, now: unit < 10 or 300 <= now < 302, 310)
+    assert all(any(302 <= at < 330 for at in replies[unit]) for unit in range(10, 30))
+
+
 def test_modbus_comes_back_with_its_server():
     port = free_port()
     sensor = driver(driver="modbus-tcp", host="127.0.0.1", port=port, channel="x", register=0)
     for _ in range(2):
         with pytest.raises(OSError, match=str(port)):
             sensor.read()
-        with modbus_server(ModbusTcpServer, address=("127.0.0.1", port)):
+        with modbus_server(ModbusTcpServer, one_head(), address=("127.0.0.1", port)):
             assert read_patiently(sensor) == {"x": -12}
 
 
@@ -162,7 +130,7 @@ def test_a_modbus_line_that_fails_during_a_request_is_named(failure):
         raise failure("gone")
 
     sensor = driver(driver="modbus-tcp", host="127.0.0.1", port=5020, channel="x", register=0)
-    sensor._client = SimpleNamespace(
+    sensor._line.client = SimpleNamespace(
         connect=lambda: True, close=lambda: None, read_holding_registers=fail
     )
     with pytest.raises(OSError, match=r"127\.0\.0\.1:5020"):
@@ -172,7 +140,7 @@ def test_a_modbus_line_that_fails_during_a_request_is_named(failure):
 def test_serial_lines_survive_unplugging(tmp_path):
     port = tmp_path / "ttyUSB0"
     lines = driver(driver="serial", port=str(port), channels={"CH4": "ch4_ppm"})
-    sensor = ThreadedSensor(lines, patience_s=60, timeout_s=60)
+    sensor = ThreadedSensor(lines, SensorThread(), patience_s=60, timeout_s=60)
 
     def read():
         sensor.prepare()
@@ -190,6 +158,23 @@ def test_serial_lines_survive_unplugging(tmp_path):
             port.unlink()
 
 
+def test_the_far_end_of_a_slow_line_gives_a_value_each_turn():
+    class Gated(Sensor):
+        def read(self):
+            return {"x": values.get()}
+
+    values, thread = queue.SimpleQueue(), SensorThread()
+    sensor = ThreadedSensor(Gated(["x"]), thread, patience_s=0, timeout_s=600)
+    read = []
+    for turn in range(4):
+        sensor.prepare()
+        read.append(sensor.read())
+        values.put(turn)
+        thread.submit((served := threading.Event()).set)
+        served.wait()
+    assert read == [{}, {"x": 0}, {"x": 1}, {"x": 2}]
+
+
 def test_a_slow_value_joins_the_next_reading_but_a_stale_one_is_dropped():
     class Gated(Sensor):
         def read(self):
@@ -197,139 +182,14 @@ def test_a_slow_value_joins_the_next_reading_but_a_stale_one_is_dropped():
             return {"x": 1}
 
     gate = threading.Semaphore(0)
-    patient = ThreadedSensor(Gated(["x"]), patience_s=0, timeout_s=600)
+    patient = ThreadedSensor(Gated(["x"]), SensorThread(), patience_s=0, timeout_s=600)
     patient.prepare()
     assert patient.read() == {}
     gate.release()
     assert wait_until(patient.read) == {"x": 1}
 
-    strict = ThreadedSensor(Gated(["x"]), patience_s=60, timeout_s=0)
+    strict = ThreadedSensor(Gated(["x"]), SensorThread(), patience_s=60, timeout_s=0)
     strict.prepare()
     gate.release()
     with pytest.raises(NoValueError, match="no answer"):
         strict.read()
-
-
-class Bus:
-    """An I2C or SPI bus with one chip, which is a function from a request to its reply."""
-
-    def __init__(self, chip):
-        self.chip = chip
-        self.requests = []
-
-    def try_lock(self):
-        return True
-
-    def unlock(self, **_):
-        pass
-
-    configure = unlock
-
-    def writeto(self, address, data, start=0, end=None):
-        if request := bytes(data[start:end]):
-            self.requests.append(request)
-            self.reply = self.chip(request)
-
-    def readfrom_into(self, address, buffer, start=0, end=None):
-        buffer[start:end] = self.reply[: len(buffer[start:end])]
-
-    def writeto_then_readfrom(self, address, data, buffer, in_start=0, in_end=None, **_):
-        self.writeto(address, data)
-        self.readfrom_into(address, buffer, in_start, in_end)
-
-    def write_readinto(self, data, buffer):
-        self.writeto_then_readfrom(None, data, buffer)
-
-
-@pytest.fixture
-def attach(monkeypatch):
-    def attach(chip):
-        bus = Bus(chip)
-        pin = SimpleNamespace(switch_to_output=lambda **_: None)
-        board = SimpleNamespace(SCL=0, SDA=1, D5=5, SPI=lambda: bus)
-        monkeypatch.setitem(sys.modules, "board", board)
-        monkeypatch.setattr("busio.I2C", lambda *_: bus)
-        monkeypatch.setattr("digitalio.DigitalInOut", lambda _: pin)
-        return bus
-
-    yield attach
-    mcp3008._chip.cache_clear()
-
-
-def sensirion(*words):
-    """Words as Sensirion's chips send them, each with its CRC-8."""
-    reply = b""
-    for word in words:
-        crc = 0xFF
-        for byte in word.to_bytes(2):
-            crc ^= byte
-            for _ in range(8):
-                crc = (crc << 1 ^ (0x31 if crc & 0x80 else 0)) & 0xFF
-        reply += word.to_bytes(2) + bytes([crc])
-    return reply
-
-
-def test_ads1115_reads_a_loop_on_its_input(attach):
-    registers = {1: 0x8583}
-
-    def chip(request):
-        if len(request) == 3 and request[0] == 1:
-            registers[1] = int.from_bytes(request[1:]) | 0x8000
-        input_2_at_4_volts_full_scale = registers[1] & 0x7E00 == 0x6200
-        registers[0] = round(1.8 / 4.096 * 32768) if input_2_at_4_volts_full_scale else 0
-        return registers.get(request[0], 0).to_bytes(2)
-
-    attach(chip)
-    loop = {"convert": "loop", "shunt_ohm": 150, "span": [0, 100]}
-    assert driver(driver="ads1115", input=2, channel="x", **loop).read() == pytest.approx({"x": 50})
-
-
-def test_mcp3008_reads_its_input_and_saturates_at_its_range(attach):
-    attach(lambda request: {0xB0: 512, 0xC0: 1023}[request[1]].to_bytes(3))
-    assert driver(driver="mcp3008", input=3, channel="x").read()["x"] == pytest.approx(1650, abs=2)
-    sensor = driver(driver="mcp3008", input=4, channel="x")
-    assert sensor.read()["x"] == sensor.ranges["x"][1]
-
-
-def test_bme680_heats_once_for_a_reading(attach):
-    registers = bytearray([0x20] * 256)
-    registers[0xD0], registers[0xF0], registers[0x1D] = 0x61, 0, 0x80
-    bus = attach(lambda request: bytes(registers[request[0] :]))
-    values = driver(driver="bme680").read()
-    assert [role_of(name) for name in values] == [
-        Role.RESISTANCE,
-        Role.TEMPERATURE,
-        Role.HUMIDITY,
-        Role.UNWATCHED,
-    ]
-    assert values["gas_resistance"] > 0
-    assert sum(len(r) == 2 and r[0] == 0x74 and r[1] & 3 == 1 for r in bus.requests) == 1
-
-
-def test_sgp41_is_conditioned_for_under_ten_seconds_and_then_read_raw(attach, monkeypatch):
-    bus = attach(lambda request: sensirion(30_000, 16_000, 1))
-    clock = SimpleNamespace(now=0)
-    monkeypatch.setattr(sgp41, "time", SimpleNamespace(monotonic=lambda: clock.now))
-    sensor = driver(driver="sgp41")
-    while not (values := sensor.read()):
-        clock.now += 0.25
-    assert clock.now <= 10
-    assert [request[:2].hex() for request in bus.requests[1:]] == ["2612"] * 9 + ["2619"]
-    assert {role_of(name): ticks for name, ticks in values.items()} == {
-        Role.RESISTANCE: 30_000,
-        Role.GAS: 16_000,
-    }
-
-
-def test_scd4x_turns_self_calibration_off_and_repeats_no_value(attach):
-    waiting = [sensirion(702, 0x6667, 0x5EB9)]
-
-    def chip(request):
-        return waiting.pop() if request == b"\xec\x05" else sensirion(len(waiting))
-
-    bus = attach(chip)
-    sensor = driver(driver="scd4x")
-    expected = {"co2_ppm": 702, "temperature": 25, "humidity": 37}
-    assert sensor.read() == pytest.approx(expected, abs=0.01)
-    assert sensor.read() == {}
-    assert bus.requests[1:3] == [b"\x24\x16" + sensirion(0), b"\x21\xb1"]

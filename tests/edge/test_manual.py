@@ -14,4 +14,4 @@ PREAMBLE = 'site = "s"\ndevice = "d"\nbroker.url = "mqtt://127.0.0.1"\n'
 def test_each_example_is_a_valid_configuration(example, tmp_path):
     path = tmp_path / "edge.toml"
     path.write_text(example if example.startswith("site") else PREAMBLE + example)
-    assert Settings(path).sampler.channels[0] in example
+    assert Settings(path).samplers

@@ -10,7 +10,7 @@ from edge.sink import Sink
 from firedamp.bus.embedded import EmbeddedBroker
 from firedamp_edge.core.spool_format import to_json
 from firedamp_edge.pi.settings import Settings
-from firedamp_edge.pi.transport import PahoTransport
+from firedamp_edge.pi.transport import Connection
 from support.processes import free_port
 from support.waiting import wait_until
 
@@ -30,7 +30,8 @@ def port(request):
 def send_and_stop(broker, sink, chance):
     """The pauses leave the broker's acknowledgements arriving as the transport closes."""
     rows, statuses = len(sink.rows), len(sink.statuses)
-    with PahoTransport(broker, wake=lambda: None) as transport:
+    with Connection(broker, ["boiler"], wake=lambda: None) as connection:
+        transport = connection.transports["boiler"]
         wait_until(lambda: transport.connection, "the connection")
         for time_ms in range(rows, rows + 5):
             time.sleep(chance.uniform(0, 0.001))
@@ -51,7 +52,8 @@ def test_a_stop_sends_the_last_reading_and_one_offline(port, write_config, monke
 
 def test_backlog_waits_only_for_backlog_on_the_same_connection(mosquitto, write_config):
     broker = Settings(write_config(mosquitto.url)).broker
-    with PahoTransport(broker, wake=lambda: None) as transport:
+    with Connection(broker, ["boiler"], wake=lambda: None) as connection:
+        transport = connection.transports["boiler"]
         wait_until(lambda: transport.connection, "the connection")
         transport.publish(b"old", is_backlog=True)
         wait_until(lambda: not transport.is_sending_backlog(), "the acknowledgement")

@@ -75,7 +75,7 @@ def boot():
     sampler = Sampler([(SimulatedSensor(Options({}), time.uptime_ms), Options({}))], 1000)
     spool = Spool(FlashStorage("/flash/spool", 30_000, time), 400_000, BLOCK)
     delivery = Delivery(spool, sink, clock, sampler, 4)
-    return Agent(config, clock, sampler, SetPoints(Options({}), []), delivery)
+    return Agent(config, clock, SetPoints(Options({}), []), [(sampler, delivery)])
 
 
 def hour(agent, connection):

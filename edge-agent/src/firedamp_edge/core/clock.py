@@ -30,6 +30,7 @@ class Clock:
         self._platform_knows = False
         self._heard_ms = -_ASK_AGAIN_MS
         self._last_stamp = -1
+        self._last_asked = self._last_uptime_ms = -1
         self.boot_id = source.boot_id
         self.uptime_ms = source.uptime_ms
         self.offset_ms: int | None = None
@@ -60,6 +61,9 @@ class Clock:
         The sink knows a reading by its time, so a small step back must not repeat one.
         """
         stamp = uptime_ms + (self.offset_ms or 0)
+        if stamp == self._last_asked and uptime_ms == self._last_uptime_ms:
+            return self._last_stamp  # A gateway's devices share a turn's time.
+        self._last_asked, self._last_uptime_ms = stamp, uptime_ms
         if self._last_stamp - _LONGEST_HOLD_MS < stamp <= self._last_stamp:
             stamp = self._last_stamp + 1
         self._last_stamp = stamp

@@ -24,6 +24,11 @@ def _check_name(name: str, what: str, forbidden: str) -> str:
     return name
 
 
+def read_name(options: Options, key: str, default: str | None = None) -> str:
+    """The name of a site or a device."""
+    return _check_name(options.text(key, default), key, "\\/+#")
+
+
 def check_channel(name: str) -> str:
     if name in ("time", "site", "device"):
         raise ConfigError(f"a channel may not be called '{name}'")
@@ -61,15 +66,19 @@ class Broker:
         if (self.ca_file or self.cert_file) and not self.tls:
             raise options.error("url", "must begin with mqtts:// for certificates to be used")
 
-        self.readings_topic = f"firedamp/{site}/{device}/readings"
-        self.status_topic = f"firedamp/{site}/{device}/status"
-        self.receipt_topic = f"firedamp/{site}/{device}/receipt"
+        self._site = site
+        self.readings_topic = self.topic(device, "readings")
+        self.status_topic = self.topic(device, "status")
+        self.receipt_topic = self.topic(device, "receipt")
+
+    def topic(self, device: str, kind: str) -> str:
+        return f"firedamp/{self._site}/{device}/{kind}"
 
 
 class Config:
     def __init__(self, options: Options) -> None:
-        self.site = _check_name(options.text("site"), "site", "\\/+#")
-        self.device = _check_name(options.text("device"), "device", "\\/+#")
+        self.site = read_name(options, "site")
+        self.device = read_name(options, "device")
         self.interval_ms = options.milliseconds("interval_s", 1, 0.001)
         self.batch_ms = options.milliseconds("batch_s", 5)
         self.broker_options = options.table("broker")

@@ -22,6 +22,7 @@ RESEND_MS = 15_000
 _LONGEST_RESEND_MS = 600_000
 _FAILURE_STANDS_MS = 300_000
 _LOSS_STANDS_MS = 3_600_000
+_REPEAT_FAULTS_MS = 10_000
 
 
 class Delivery:
@@ -42,6 +43,7 @@ class Delivery:
         self._batch_due_ms = 0
         self._seal_after_batch = False
 
+        self._faults_due_ms = 0
         self._connection = 0
         self._repaired = False
         self._backlog_from_ms = 0
@@ -75,6 +77,13 @@ class Delivery:
         self._batch.append(row if dated else b"[null" + row[row.find(b",") :])
         if not dated or place is None:
             self._send_batch()
+
+    def report_faults(self) -> None:
+        """Say why there is no reading. Otherwise the sink would know only that it is silent."""
+        now_ms = self._clock.uptime_ms()
+        if self._connection and now_ms >= self._faults_due_ms and self._faults():
+            self._faults_due_ms = now_ms + _REPEAT_FAULTS_MS
+            self._publish(None, [], [], is_backlog=False)
 
     def step(self) -> None:
         receipts = self._transport.poll()
@@ -145,6 +154,8 @@ class Delivery:
     def _faults(self) -> dict[str, str]:
         now_ms = self._clock.uptime_ms()
         faults = self._sampler.faults(now_ms)
+        if self._transport.fault:
+            faults["broker"] = self._transport.fault
         if self._storage.problem:
             faults["spool"] = self._storage.problem
         elif now_ms < self._loss_stands_until_ms:

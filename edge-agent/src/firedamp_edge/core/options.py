@@ -22,27 +22,34 @@ class Options:
     Messages never quote a value, since it may be a password.
     """
 
-    def __init__(self, values: object, place: str = "") -> None:
+    def __init__(self, values: object, place: str = "", shared: "Options | None" = None) -> None:
+        """`shared` supplies the settings that this table leaves out."""
         if not isinstance(values, dict):
             raise ConfigError(f"{place or 'the configuration'} must be a table")
         self._values: dict[str, Any] = values
         self._prefix = place + "." if place else ""
+        self._shared = shared
         self._asked: set[str] = set()
         self._children: list[Options] = []
 
     def __contains__(self, key: str) -> bool:
         self._asked.add(key)
-        return key in self._values
+        is_shared = self._shared is not None and key in self._shared
+        return is_shared or key in self._values
 
     def names(self) -> list[str]:
         return list(self._values)
 
     def error(self, key: str, problem: str) -> ConfigError:
+        if self._shared is not None and key not in self._values and key in self._shared:
+            return self._shared.error(key, problem)
         return ConfigError(f"{self._prefix}{key} {problem}")
 
     def raw(self, key: str, default: object = None) -> "Any":
-        if key in self:
+        if key in self and key in self._values:
             return self._values[key]
+        if self._shared is not None and key in self._shared:
+            return self._shared.raw(key)
         if default is None:
             raise self.error(key, "is missing")
         return default
@@ -98,11 +105,15 @@ class Options:
         self._children.append(Options(self.raw(key, {}), self._prefix + key))
         return self._children[-1]
 
-    def tables(self, key: str) -> "list[Options]":
+    def tables(self, key: str, inherit: bool = False) -> "list[Options]":
+        """With `inherit`, each takes the settings that it leaves out from this table."""
         entries = self.raw(key, [])
         if not isinstance(entries, list):
             raise self.error(key, f"must be a list of tables: in TOML, write [[{key}]]")
-        tables = [Options(each, f"{self._prefix}{key}[{n}]") for n, each in enumerate(entries, 1)]
+        tables = [
+            Options(each, f"{self._prefix}{key}[{number}]", self if inherit else None)
+            for number, each in enumerate(entries, 1)
+        ]
         self._children += tables
         return tables
 

@@ -3,6 +3,7 @@
 from firedamp_edge.core.config import check_channel
 from firedamp_edge.core.log import Condition, describe
 from firedamp_edge.core.options import ConfigError, Options, is_number
+from firedamp_edge.core.wind import WindCorrection
 
 _MAX_CHANNELS = 64
 _FAULT_AFTER_MS = 30_000
@@ -15,6 +16,9 @@ class NoValueError(Exception):
 
 class Sensor:
     """A driver. It is built from its settings alone, and first touches hardware when it is read."""
+
+    wire: str | None = None
+    """Sensors that name the same wire are read one after another, and never at once."""
 
     def __init__(
         self, channels: list[str], ranges: dict[str, tuple[float, float]] | None = None
@@ -45,11 +49,18 @@ def _tidy(value: float) -> float:
 class _Source:
     """A sensor, the names under which it reports, and its health."""
 
-    def __init__(self, sensor: Sensor, options: Options) -> None:
+    def __init__(self, sensor: Sensor, options: Options, log_prefix: str) -> None:
         rename = options.table("rename")
         self.sensor = sensor
         self.names = [check_channel(rename.text(each, each)) for each in sensor.channels]
-        self.condition = Condition(self.names[0])
+        self._wind = WindCorrection(options, self.names)
+        ranges = {
+            name: sensor.ranges[own]
+            for own, name in zip(sensor.channels, self.names)
+            if own in sensor.ranges
+        }
+        self.ranges = self._wind.ranges(ranges)
+        self.condition = Condition(log_prefix + self.names[0])
         self.heard_ms: int | None = None
 
     def fail(self, error: Exception) -> None:
@@ -64,9 +75,10 @@ class _Source:
             self.fail(error)
             read = {}
         values = [
-            _tidy(read[each]) if is_number(read.get(each)) else None
-            for each in self.sensor.channels
+            self._wind.value(name, read[own]) if is_number(read.get(own)) else None
+            for own, name in zip(self.sensor.channels, self.names)
         ]
+        values = [None if value is None else _tidy(value) for value in values]
         if any(value is not None for value in values):
             self.condition.set(None)
             self.heard_ms = now_ms
@@ -76,17 +88,18 @@ class _Source:
 
 
 class Sampler:
-    def __init__(self, sensors: list[tuple[Sensor, Options]], interval_ms: int) -> None:
+    def __init__(
+        self, sensors: list[tuple[Sensor, Options]], interval_ms: int, log_prefix: str = ""
+    ) -> None:
         if not sensors:
             raise ConfigError("there is no [[sensor]]")
-        self._sources = [_Source(sensor, options) for sensor, options in sensors]
+        self._sources = [_Source(sensor, options, log_prefix) for sensor, options in sensors]
         self._fault_after_ms = max(_FAULT_AFTER_MS, 2 * interval_ms)
         self.channels = [name for source in self._sources for name in source.names]
         self.ranges = {
-            name: [_tidy(limit) for limit in source.sensor.ranges[own]]
+            name: [_tidy(limit) for limit in ends]
             for source in self._sources
-            for own, name in zip(source.sensor.channels, source.names)
-            if own in source.sensor.ranges
+            for name, ends in source.ranges.items()
         }
         for name, (low, high) in self.ranges.items():
             if not (is_number(low) and is_number(high) and low < high):
@@ -104,10 +117,12 @@ class Sampler:
             except Exception as error:  # noqa: BLE001  Drivers raise anything.
                 source.fail(error)
 
-    def sample(self, now_ms: int) -> list[float | None]:
-        """One value for each channel, or None."""
+    def prepare(self) -> None:
         for source in self._sources:
             source.sensor.prepare()
+
+    def sample(self, now_ms: int) -> list[float | None]:
+        """One value for each channel, or None. Call `prepare` first."""
         return [value for source in self._sources for value in source.read(now_ms)]
 
     def problems(self) -> dict[str, str]:

@@ -19,6 +19,8 @@ class Transport:
     connection = 0
     """0 while offline; otherwise a number that differs for each connection."""
     condition: Condition
+    fault: str | None = None
+    """Trouble that the sink should hear of through this device."""
 
     def poll(self) -> list[bytes]:
         """Keep the connection going, and return the receipts that have arrived."""

@@ -60,7 +60,7 @@ def _build(options: Options) -> tuple[Agent, Wifi]:
     clock = Clock(board_time)
     delivery = Delivery(spool, transport, clock, sampler, _WINDOW)
     log(f"{config.site}/{config.device} is sending to {config.broker.url}")
-    return Agent(config, clock, sampler, set_points, delivery), wifi
+    return Agent(config, clock, set_points, [(sampler, delivery)]), wifi
 
 
 def _run(agent: Agent, wifi: Wifi) -> None:

@@ -4,7 +4,7 @@ import os
 import signal
 import socket
 import time
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from queue import Empty, SimpleQueue
 
 from firedamp_edge.core.agent import Agent
@@ -12,9 +12,10 @@ from firedamp_edge.core.clock import Clock
 from firedamp_edge.core.delivery import Delivery
 from firedamp_edge.core.log import log
 from firedamp_edge.core.spool import Spool
-from firedamp_edge.pi.settings import Settings
+from firedamp_edge.core.spool_format import parse_name
+from firedamp_edge.pi.settings import HEAD_FOLDER_PREFIX, Settings
 from firedamp_edge.pi.storage import DiskStorage
-from firedamp_edge.pi.transport import PahoTransport
+from firedamp_edge.pi.transport import Connection
 
 SEGMENT_BYTES = 32_768
 _WINDOW = 16
@@ -34,21 +35,36 @@ def run(settings: Settings) -> int:
     for number in signal.SIGTERM, signal.SIGINT:
         signal.signal(number, lambda *_: news.put(True))
 
-    with (
-        closing(DiskStorage(settings.spool_folder)) as storage,
-        PahoTransport(settings.broker, wake=lambda: news.put(False)) as transport,
-    ):
-        spool = Spool(storage, settings.spool_bytes, SEGMENT_BYTES)
+    with ExitStack() as stack:
+        spool_bytes = settings.spool_bytes // len(settings.samplers)
+        spools = {}
+        for device in settings.samplers:
+            storage = stack.enter_context(closing(DiskStorage(settings.spool_folder_of(device))))
+            spools[device] = Spool(storage, spool_bytes, SEGMENT_BYTES)
+        _log_start(settings, sum(spool.used_bytes for spool in spools.values()))
+
+        connection = Connection(settings.broker, settings.samplers, wake=lambda: news.put(False))
+        stack.enter_context(connection)
         clock = Clock(settings.time)
-        delivery = Delivery(spool, transport, clock, settings.sampler, _WINDOW)
-        log(
-            f"{settings.site}/{settings.device} is sending to {settings.broker.url}, "
-            f"with {spool.used_bytes // 1000} kB waiting in {settings.spool_folder}"
-        )
-        agent = Agent(settings, clock, settings.sampler, settings.set_points, delivery)
-        with closing(agent):
+        devices = [
+            (sampler, Delivery(spools[name], connection.transports[name], clock, sampler, _WINDOW))
+            for name, sampler in settings.samplers.items()
+        ]
+        with closing(Agent(settings, clock, settings.set_points, devices)) as agent:
             _loop(agent, news)
     return 0
+
+
+def _log_start(settings: Settings, waiting_bytes: int) -> None:
+    root = settings.spool_folder
+    log(
+        f"{settings.site}/{settings.device} is sending to {settings.broker.url}, "
+        f"with {waiting_bytes // 1000} kB waiting in {root}"
+    )
+    in_use = set(map(settings.spool_folder_of, settings.samplers))
+    for folder in {root, *root.glob(f"{HEAD_FOLDER_PREFIX}*")} - in_use:
+        if any(parse_name(path.name) for path in folder.iterdir()):
+            log(f"{folder} holds readings of a device that has no sensor now; they are not sent")
 
 
 def _loop(agent: Agent, news: SimpleQueue[bool]) -> None:
@@ -59,5 +75,7 @@ def _loop(agent: Agent, news: SimpleQueue[bool]) -> None:
             heartbeat_at = time.monotonic() + _HEARTBEAT_S
             _tell_systemd(b"READY=1\nWATCHDOG=1")
         with suppress(Empty):
-            if news.get(timeout=sleep_ms / 1000):
+            # A gateway is woken once for each head, and one step serves them all.
+            stops = [news.get(timeout=sleep_ms / 1000), *(news.get() for _ in range(news.qsize()))]
+            if any(stops):
                 return

@@ -5,7 +5,7 @@ import socket
 import ssl
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -52,20 +52,54 @@ def _hang_up(link: socket.socket) -> None:
         pass
 
 
-class PahoTransport(Transport):
-    """Each connection gets a new client, as paho would send an old queue before anything live.
+class _DeviceTransport(Transport):
+    """One device's share of the connection."""
 
-    `wake` is called, on another thread, when there is news. Without `announces`, the status topic
-    is left alone.
+    def __init__(self, shared: "Connection", topic: str) -> None:
+        self.condition = shared.condition
+        self.receipts: deque[bytes] = deque(maxlen=_MAX_RECEIPTS)
+        self._shared = shared
+        self._topic = topic
+
+    def poll(self) -> list[bytes]:
+        return [self.receipts.popleft() for _ in range(len(self.receipts))]
+
+    def publish(self, payload: bytes, is_backlog: bool = False) -> None:
+        self._shared.publish(self._topic, payload, is_backlog)
+
+    def is_sending_backlog(self) -> bool:
+        return self._shared.is_sending_backlog()
+
+
+class Connection:
+    """Carries a transport for each of `devices`.
+
+    Each time it connects it takes a new client, as paho would send an old queue before anything
+    live. `wake` is called, on another thread, when there is news. Without `announces`, the status
+    topic is left alone.
     """
 
-    def __init__(self, broker: Broker, wake: Callable[[], None], announces: bool = True) -> None:
+    def __init__(
+        self,
+        broker: Broker,
+        devices: Iterable[str],
+        wake: Callable[[], None],
+        announces: bool = True,
+    ) -> None:
         self.condition = Condition(broker.url)
+        self.number = 0
+        """0 while offline; otherwise it differs each time."""
+        self.transports = {
+            device: _DeviceTransport(self, broker.topic(device, "readings")) for device in devices
+        }
+        self._by_receipt_topic = {
+            broker.topic(device, "receipt"): each for device, each in self.transports.items()
+        }
+        self._refusals = Condition("login")
         self._broker = broker
         self._tls = _tls_context(broker) if broker.tls else None
         self._wake = wake
         self._announces = announces
-        self._receipts: deque[bytes] = deque(maxlen=_MAX_RECEIPTS)
         self._last_backlog: dict[int, mqtt.MQTTMessageInfo] = {}
         """Under its connection's number, as no later connection will acknowledge it."""
         self._connections = 0
@@ -73,7 +107,7 @@ class PahoTransport(Transport):
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._keep_connected, name="mqtt", daemon=True)
 
-    def __enter__(self) -> "PahoTransport":
+    def __enter__(self) -> "Connection":
         self._thread.start()
         return self
 
@@ -81,17 +115,14 @@ class PahoTransport(Transport):
         self._closing.set()
         self._thread.join(_CLOSE_S)
 
-    def poll(self) -> list[bytes]:
-        return [self._receipts.popleft() for _ in range(len(self._receipts))]
-
-    def publish(self, payload: bytes, is_backlog: bool = False) -> None:
-        if connection := self.connection:
-            sent = self._client.publish(self._broker.readings_topic, payload, qos=1)
+    def publish(self, topic: str, payload: bytes, is_backlog: bool) -> None:
+        if connection := self.number:
+            sent = self._client.publish(topic, payload, qos=1)
             if is_backlog and sent.rc == mqtt.MQTT_ERR_SUCCESS:
                 self._last_backlog = {connection: sent}
 
     def is_sending_backlog(self) -> bool:
-        sent = self._last_backlog.get(self.connection)
+        sent = self._last_backlog.get(self.number)
         return sent is not None and sent.rc == mqtt.MQTT_ERR_SUCCESS and not sent.is_published()
 
     def _new_client(self) -> mqtt.Client:
@@ -99,7 +130,7 @@ class PahoTransport(Transport):
         client = mqtt.Client(
             CallbackAPIVersion.VERSION2, broker.client_id, reconnect_on_failure=False
         )
-        client.max_queued_messages_set(_MAX_QUEUED)
+        client.max_queued_messages_set(_MAX_QUEUED + 2 * len(self.transports))
         if broker.username:
             client.username_pw_set(broker.username, broker.password or None)
         if self._tls:
@@ -133,7 +164,9 @@ class PahoTransport(Transport):
             self._converse(client)
         except (OSError, ValueError) as error:
             self.condition.set(describe(error))
-        self.connection = 0
+        self.number = 0
+        for transport in self.transports.values():
+            transport.connection = 0
         self._wake()
         if isinstance(link := client.socket(), socket.socket):
             with link, suppress(OSError):
@@ -145,28 +178,40 @@ class PahoTransport(Transport):
         # Not on paho's own thread: `loop_stop` raises if that thread ends at the same moment.
         while not self._closing.is_set():
             if client.loop(_POLL_S) != mqtt.MQTT_ERR_SUCCESS:
-                raise ConnectionError("the connection was lost" if self.connection else _HUNG_UP)
+                raise ConnectionError("the connection was lost" if self.number else _HUNG_UP)
 
     def _on_connect(self, client: mqtt.Client, _: Any, __: Any, code: ReasonCode, ___: Any) -> None:
         if code.getName() in {"Not authorized", "Bad user name or password"}:
             raise ConnectionError(BAD_LOGIN)
         if code.is_failure:
             raise ConnectionError(f"the broker refuses the connection: {code}")
-        client.subscribe(self._broker.receipt_topic)
+        client.subscribe([(topic, 0) for topic in self._by_receipt_topic])
 
     def _on_subscribe(
         self, client: mqtt.Client, _: Any, __: int, codes: list[ReasonCode], ___: Any
     ) -> None:
-        if codes[0].is_failure:
+        devices = zip(self.transports, codes, strict=True)
+        allowed = [device for device, code in devices if not code.is_failure]
+        if not allowed:
             raise ConnectionError(NO_RECEIPTS)
         if self._announces:
             client.publish(self._broker.status_topic, "online", qos=1, retain=True)
         self._connections += 1
         self.condition.set(None)
-        self.connection = self._connections
+        self._serve(allowed)
+        self.number = self._connections
         self._wake()
 
+    def _serve(self, allowed: list[str]) -> None:
+        """A head that the login does not cover stops no other, and is reported through one."""
+        refused = ", ".join(device for device in self.transports if device not in allowed)
+        self._refusals.set(f"the gateway's login does not cover {refused}" if refused else None)
+        for device, transport in self.transports.items():
+            transport.fault = self._refusals.problem if device == allowed[0] else None
+            transport.connection = self._connections if device in allowed else 0
+
     def _on_message(self, _: mqtt.Client, __: Any, message: mqtt.MQTTMessage) -> None:
-        if not message.retain:  # A retained receipt would carry an old time.
-            self._receipts.append(bytes(message.payload))
+        transport = self._by_receipt_topic.get(message.topic)
+        if transport and not message.retain:  # A retained receipt would carry an old time.
+            transport.receipts.append(bytes(message.payload))
             self._wake()
