@@ -15,7 +15,7 @@ EXPECTED = [
     ),
     DeviceProfile(site="plant", device="gate", gateway="gw-1"),
 ]
-CSV = """Site,Device,Name,Zone,Gateway,Interval (s),Channel,Role,Low,High,Range min,Range max,Serial
+CSV = """Site,Device,Name,Zone,Gateway,Interval (s),Channel,Role,Low,High,Range min,Range max,Asset
 plant,007,"Boiler, east",hall,,2.5,ch4_ppm,,5000,10000,,,A-1
 plant,007,,,,,v,gas,,,0,5,A-1
 plant,gate,,,gw-1"""

@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from firedamp.domain.channels import Role
+from firedamp.domain.levels import response
 from firedamp.fingerprint.features import FEATURES, features
 from firedamp.fingerprint.matching import Matcher
-from firedamp.fingerprint.pattern import pattern, response
+from firedamp.fingerprint.pattern import pattern
 from firedamp_schemas.signatures import Signature
 
 CHANNELS = ["a", "b", "c", "d"]
@@ -29,7 +30,7 @@ def matched(responses, *signatures, model=None):
 
 
 def test_every_role_responds_upwards():
-    assert response(Role.RESISTANCE, 5_000, 20_000) == 3
+    assert response(Role.RESISTANCE, 5_000, 20_000) == pytest.approx(3)
     assert response(Role.OXYGEN, 19, 21) == 2
     assert response(Role.GAS, 12, 2) == 10
     assert np.isnan(response(Role.RESISTANCE, 0, 20_000))

@@ -55,7 +55,7 @@ class WatchedDevices:
 
     def require(self, key: DeviceKey) -> WatchedDevice:
         if key not in self.devices:
-            profile, site = self._inventory.devices.get(key), self.sites[key.site]
+            profile, site = self._inventory.device(key), self.sites[key.site]
             device = WatchedDevice(key, self._detector.devices.take(), profile, site, self._config)
             self.devices[key] = self.by_row[device.row] = device
             self._count(device, 1)

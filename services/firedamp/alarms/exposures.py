@@ -7,8 +7,8 @@ from firedamp.alarms.lifecycle import WatchedDevice, alarm_id
 from firedamp.alarms.memory import Exposure, IncidentMemory, Mark
 from firedamp.detection.detector import Channel, Detector, Finding
 from firedamp.detection.kernels.layout import DAY, MINUTE, NONE
+from firedamp.domain.levels import response
 from firedamp.fingerprint.matching import Matcher
-from firedamp.fingerprint.pattern import response
 from firedamp_schemas.alarms import Kind, Severity
 
 _KEPT_INCIDENTS = 16

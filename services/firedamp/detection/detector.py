@@ -29,7 +29,7 @@ ROLE_CODES = {
     Role.OXYGEN: layout.OXYGEN,
     Role.AIR_QUALITY: layout.AIR_QUALITY,
     Role.GAS: layout.RISING,
-    Role.UNWATCHED: layout.OTHER,
+    Role.FALLING: layout.OXYGEN,
 }
 _NO_LIMITS = Limits()
 
@@ -119,7 +119,7 @@ class Detector:
     def add_channel(self, device: int, name: str, description: Description) -> Channel:
         limits = description.limits or _NO_LIMITS
         has_dose = limits.twa is not None or limits.stel is not None
-        track = self.tracks.take() if description.role.watched else NONE
+        track = self.tracks.take() if description.role.learned else NONE
         dose = self.doses.take() if has_dose else NONE
         channel = Channel(name, description, self.gauges.take(), track, dose)
         self.channels[channel.gauge] = channel
@@ -133,7 +133,7 @@ class Detector:
         """Write what the settings say of a channel into its rows."""
         description, gauge = channel.description, self.gauges[channel.gauge]
         role = description.role
-        gauge["role"] = ROLE_CODES[role] if role.watched or compensates else layout.OTHER
+        gauge["role"] = ROLE_CODES[role] if role.learned or compensates else layout.OTHER
         gauge["track"], gauge["dose"] = channel.track, channel.dose
         gauge["least"], gauge["most"], gauge["full_scale"] = description.bounds(reported_range)
         limits = description.limits or _NO_LIMITS

@@ -1,16 +1,20 @@
 """What the operator has told Firedamp about devices and channels. All of it is optional."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, PositiveFloat, model_validator
 
-from firedamp.domain.channels import Role, role_of
+from firedamp.domain import units
+from firedamp.domain.channels import Role, meaning_of, names_only_a_gas, role_of
+from firedamp.domain.gases import SetPoints
+from firedamp.domain.text import plain_spelling
 from firedamp_schemas.names import ChannelName, DeviceKey, Name
 
 Latitude = Annotated[float, Field(ge=-90, le=90)]
 Longitude = Annotated[float, Field(ge=-180, le=180)]
 Height = Annotated[float, Field(ge=0, le=300)]
+Sensitivity = Annotated[float, Field(ge=0.1, le=10)]
 
 USUAL_HEIGHT_M = 2.0
 """Stands for a height that is not listed."""
@@ -31,6 +35,22 @@ class ChannelProfile(BaseModel):
     range: tuple[FiniteFloat, FiniteFloat] | None = Field(
         default=None, description="The lowest and highest value that the sensor can report."
     )
+    sensitivity: Sensitivity | None = Field(
+        default=None, description="2 halves this channel's leak threshold; 0.5 doubles it."
+    )
+
+    @property
+    def set_points(self) -> dict[str, float]:
+        """Those that are given."""
+        return self.model_dump(include=set(SetPoints._fields), exclude_none=True)
+
+    def role_for(self, channel: str) -> Role:
+        """A channel that is said to measure a gas is watched, whatever it is called."""
+        named = self.role or role_of(channel)
+        if self.role or named not in {Role.UNWATCHED, Role.GAS}:
+            return named
+        stated = role_of(f"{self.gas or ''} {self.unit or ''}".strip())
+        return stated if stated.learned else named
 
     @model_validator(mode="after")
     def _range_runs_upwards(self) -> Self:
@@ -49,6 +69,10 @@ class DeviceProfile(BaseModel):
     model: str | None = Field(default=None, description="The type of sensor.")
     gateway: Name | None = Field(default=None, description="The gateway that it reports through.")
     interval_s: PositiveFloat | None = Field(default=None, description="Seconds between readings.")
+    serial: str | None = Field(default=None, description="Its serial number.")
+    sensitivity: Sensitivity | None = Field(
+        default=None, description="2 halves its leak thresholds; 0.5 doubles them."
+    )
     latitude: Latitude | None = Field(default=None, description="Degrees north, in WGS 84.")
     longitude: Longitude | None = Field(default=None, description="Degrees east, in WGS 84.")
     height_m: Height | None = Field(default=None, description="Metres above the ground.")
@@ -81,7 +105,11 @@ class Equipment(BaseModel):
 
 
 class Inventory:
-    """The listed devices and equipment, and profiles that hold for a channel on every device."""
+    """The listed devices and equipment, and profiles that hold for a channel on every device.
+
+    A name finds its entry whatever its letter case, spaces and punctuation, unless two entries
+    are that much alike.
+    """
 
     def __init__(
         self,
@@ -92,16 +120,78 @@ class Inventory:
         self.devices = {profile.key: profile for profile in devices or []}
         self.channels = channels or {}
         self.equipment = tuple(equipment)
+        self._by_spelling: dict[tuple[str, str], DeviceProfile | None] = {}
+        for key, profile in self.devices.items():
+            spelling = plain_spelling(key.site), plain_spelling(key.device)
+            self._by_spelling[spelling] = None if spelling in self._by_spelling else profile
+
+    def device(self, key: DeviceKey) -> DeviceProfile | None:
+        if key in self.devices or not self.devices:
+            return self.devices.get(key)
+        return self._by_spelling.get((plain_spelling(key.site), plain_spelling(key.device)))
 
     def channel(self, key: DeviceKey, channel: str) -> ChannelProfile:
         """A channel's profile, in which the device's own entries win."""
-        general = self.channels.get(channel, _UNCONFIGURED)
-        if (device := self.devices.get(key)) and (own := device.channels.get(channel)):
-            return general.model_copy(update=own.model_dump(exclude_none=True))
-        return general
+        profile = _profile_among(self.channels, channel)
+        if device := self.device(key):
+            own = _profile_among(device.channels, channel).model_dump(exclude_none=True)
+            if device.sensitivity:
+                own.setdefault("sensitivity", device.sensitivity)
+            if own:
+                return profile.model_copy(update=own)
+        return profile
 
     def role(self, key: DeviceKey, channel: str) -> Role:
-        return self.channel(key, channel).role or role_of(channel)
+        return self.channel(key, channel).role_for(channel)
+
+
+def listed_as(listed: Collection[str], channel: str) -> str | None:
+    """The one listed name that plainly means this channel: `co_ppm` means `CO_ppm` and `CO`."""
+    if channel in listed:
+        return channel
+    spelling = plain_spelling(channel), meaning_of(channel)
+    alike = [name for name in listed if (plain_spelling(name), meaning_of(name)) == spelling]
+    alike = alike or [name for name in listed if _is_same_gas(name, channel)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def _is_same_gas(listed: str, channel: str) -> bool:
+    """Both name a gas and at most its unit, and the one's figures can be had in the other's."""
+    ours, theirs = meaning_of(listed), meaning_of(channel)
+    if not (ours.gas is theirs.gas and names_only_a_gas(listed) and names_only_a_gas(channel)):
+        return False
+    if ours.unit is None:  # Figures with no unit are taken as the gas is usually given.
+        return theirs.unit in {None, units.PERCENT if ours.role is Role.OXYGEN else units.PPM}
+    return _factor(listed, channel) is not None
+
+
+def _factor(listed: str, channel: str) -> float | None:
+    """What turns a figure in the listed name's unit into one in the channel's."""
+    ours, theirs = meaning_of(listed), meaning_of(channel)
+    if ours.unit is None or ours.unit is theirs.unit:
+        return 1.0
+    sent = theirs.unit or units.usual_unit(ours.gas)
+    if sent is None:
+        return 1.0 if ours.unit.is_concentration else None
+    if units.PERCENT_LEL in {ours.unit, sent}:
+        return None  # The explosive limit is a setting.
+    given, wanted = ours.unit.in_ppm(ours.gas), sent.in_ppm(ours.gas)
+    return given / wanted if given and wanted else None
+
+
+def _profile_among(profiles: Mapping[str, ChannelProfile], channel: str) -> ChannelProfile:
+    name = listed_as(profiles, channel)
+    if name is None or name == channel:
+        return profiles.get(channel, _UNCONFIGURED)
+    profile, listed, sent = profiles[name], meaning_of(name), meaning_of(channel)
+    changes: dict[str, object] = {}
+    if (factor := _factor(name, channel) or 1.0) != 1.0:
+        changes |= SetPoints(**profile.set_points).times(factor)._asdict()
+        changes["range"] = profile.range and (profile.range[0] * factor, profile.range[1] * factor)
+        changes["unit"] = None
+    elif listed.unit and not (sent.unit or profile.unit):
+        changes["unit"] = listed.unit.symbol
+    return profile.model_copy(update=changes)
 
 
 _UNCONFIGURED = ChannelProfile()

@@ -1,54 +1,21 @@
 """What a channel's name and profile say about its gas, unit, limits and possible values."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from firedamp.domain.channels import Role, role_of, words_in
+from firedamp.domain import gases, units
+from firedamp.domain.channels import Role, meaning_of
+from firedamp.domain.gases import Gas, SetPoints
 from firedamp.domain.inventory import ChannelProfile
+from firedamp.domain.units import Quantity, Unit
 from firedamp_schemas.state import Limits
 
-_GASES = {
-    "co2": {"co2", "carbondioxide"},
-    "ch4": {"ch4", "methane"},
-    "c3h8": {"c3h8", "propane", "lpg"},
-    "c4h10": {"c4h10", "butane"},
-    "h2": {"h2", "hydrogen"},
-    "co": {"co", "carbonmonoxide"},
-    "h2s": {"h2s"},
-    "nh3": {"nh3", "ammonia"},
-    "o2": {"o2", "oxygen"},
-    **{gas: {gas} for gas in ("no", "no2", "nox", "so2", "o3", "cl2", "hcn", "hcho", "c6h6")},
-}
-_UNITS = {
-    "%LEL": {"lel"},
-    "ppm": {"ppm", "ppmv"},
-    "ppb": {"ppb", "ppbv"},
-    "%": {"percent", "pct", "vol"},
-    "ohm": {"ohm", "ohms"},
-    "kohm": {"kohm", "kohms", "kiloohm", "kiloohms"},
-    "mV": {"mv", "millivolts"},
-    "V": {"v", "volts", "voltage"},
-    "mA": {"ma"},
-    "counts": {"raw", "adc", "counts", "ticks"},
-}
-_PPM_IN = {"ppm": 1.0, "ppb": 1e-3, "%": 1e4}
-# These are hardly ever reported in another unit, so a bare name is enough.
-_USUAL_UNIT = {"co2": "ppm", "o2": "%"}
-# Words that mark a value as something other than a measured concentration.
-_NOT_MEASURED = {"eco2", "equivalent", "eq", "estimated", "dissolved", "index", "ratio", "mg", "ug"}
+WARNING, ALARM = 0.5, 1.0
+"""The values of a device's own verdict."""
 
-# Low, high, 8-hour and 15-minute limits in ppm: Industrial Scientific's published defaults.
-_TOXIC_PPM = {
-    "co": (35, 70, 35, 200),
-    "h2s": (10, 20, 10, 15),
-    "nh3": (25, 50, 25, 35),
-    "co2": (5_000, 10_000, 5_000, 30_000),
-    "o2": (195_000, 235_000, None, None),
-}
-_FLAMMABLE_PERCENT_LEL = (10.0, 20.0)
-_LEL_PERCENT = {"c3h8": 1.7, "c4h10": 1.4, "h2": 4.0}
+_OWN_REPORTS = {Role.VERDICT: SetPoints(WARNING, ALARM), Role.FAULT: SetPoints(high=ALARM)}
 
 _HUGE = 1e30
 _POSSIBLE = {
@@ -58,6 +25,8 @@ _POSSIBLE = {
 }
 _ERROR_CODES_BELOW = -900.0
 """Zeros drift below zero, but a concentration such as -999 or -9999 is a driver's error code."""
+_MOST_ALARM_STAGES = 4.0
+"""A verdict past this is a set point or a reading under a misleading name."""
 
 
 class Bounds(NamedTuple):
@@ -74,14 +43,34 @@ class Description:
     unit: str | None
     limits: Limits | None
     range: tuple[float, float] | None
+    sensitivity: float | None = None
+    ppm_per_unit: float | None = None
+    """None unless the channel is a concentration that can be converted."""
 
     @property
     def falls(self) -> bool:
-        return self.role in {Role.RESISTANCE, Role.OXYGEN}
+        return self.role.falls
+
+    @property
+    def high_falls(self) -> bool:
+        """Oxygen's high set point is enrichment, unless it lies below the low one."""
+        low, high = (self.limits.low, self.limits.high) if self.limits else (None, None)
+        if self.role is Role.OXYGEN:
+            return high is not None and low is not None and high < low
+        return self.falls
+
+    @property
+    def molar_mass(self) -> float | None:
+        """Grams per mole."""
+        gas = gases.BY_SPELLING.get(self.gas or "")
+        return gas.molar_mass if gas else None
 
     @property
     def is_concentration(self) -> bool:
-        return self.unit in {*_PPM_IN, "%LEL"} or (self.unit is None and self.gas is not None)
+        if not self.role.learned:
+            return False
+        unit = units.unit_named(self.unit or "")
+        return unit.is_concentration if unit else self.unit is None and self.gas is not None
 
     @property
     def kind(self) -> tuple[Role, str | None, str | None] | None:
@@ -91,14 +80,16 @@ class Description:
 
     def bounds(self, reported_range: tuple[float, float] | None) -> Bounds:
         """Values outside these are impossible. A little past full scale is only over range."""
+        if self.role is Role.VERDICT:
+            high = self.limits.high if self.limits else None
+            return Bounds(0.0, _MOST_ALARM_STAGES if high == ALARM else _HUGE, math.nan)
         least, most = _POSSIBLE.get(self.role, (-_HUGE, _HUGE))
-        if self.role.watched and self.role is not Role.RESISTANCE:
-            if self.unit in _PPM_IN:
-                least, most = _ERROR_CODES_BELOW, 1.1e6 / _PPM_IN[self.unit]
-            if self.gas == "co2" and self.unit == "ppm":
+        if self.ppm_per_unit and self.unit != units.PERCENT_LEL.symbol:
+            least, most = _ERROR_CODES_BELOW, 1.1e6 / self.ppm_per_unit
+            if self.gas == gases.CARBON_DIOXIDE.key and self.unit == units.PPM.symbol:
                 least = 1.0
         known = self.range or reported_range
-        if not (known and self.role.watched and known[0] < known[1]):
+        if not (known and self.role.learned and known[0] < known[1]):
             return Bounds(least, most, math.nan)
         low, high = known
         width = high - low
@@ -107,49 +98,41 @@ class Description:
         return Bounds(least, min(high + width, _HUGE), low if self.falls else high)
 
 
-def _lookup(table: dict[str, set[str]], words: set[str]) -> str | None:
-    return next((name for name, spellings in table.items() if words & spellings), None)
-
-
-def _unit_in(text: str) -> str | None:
-    return _lookup(_UNITS, words_in(text)) or ("%" if "%" in text else None)
-
-
-def _default_limits(
-    gas: str | None, unit: str | None, methane_lel_percent: float
-) -> tuple[float | None, ...]:
-    if unit == "%LEL":
-        return _FLAMMABLE_PERCENT_LEL
-    if gas is None or unit not in _PPM_IN:
-        return ()
-    if lel_percent := {**_LEL_PERCENT, "ch4": methane_lel_percent}.get(gas):
-        in_ppm = tuple(100 * share * lel_percent for share in _FLAMMABLE_PERCENT_LEL)
-        return tuple(round(ppm / _PPM_IN[unit], 6) for ppm in in_ppm)
-    return tuple(ppm and round(ppm / _PPM_IN[unit], 6) for ppm in _TOXIC_PPM.get(gas, ()))
-
-
 @lru_cache(maxsize=4096)
 def describe(channel: str, profile: ChannelProfile, methane_lel_percent: float) -> Description:
     """Fill in what the profile leaves out from the channel's name."""
-    role, words = profile.role or role_of(channel), words_in(channel)
-    gas = unit = None
-    defaults: tuple[float | None, ...] = ()
-    if role.watched:
-        gas = _lookup(_GASES, words_in(profile.gas) if profile.gas else words)
-        unit = _unit_in(profile.unit or channel)
-        if role is Role.RESISTANCE or (words & _NOT_MEASURED and not profile.gas):
-            gas = None
-        elif not (unit or profile.unit) and (profile.gas or _is_bare(words)):
-            unit = _USUAL_UNIT.get(gas or "")
-        defaults = _default_limits(gas, unit, methane_lel_percent)
-    names = ("low", "high", "twa", "stel")
-    points = dict(zip(names, defaults, strict=False))
-    points |= profile.model_dump(include=set(names), exclude_none=True)
-    falling = role in {Role.OXYGEN, Role.RESISTANCE}
-    limits = Limits(**points, falling=falling) if points else None
-    return Description(role, gas or profile.gas, unit or profile.unit, limits, profile.range)
+    role, named = profile.role_for(channel), meaning_of(channel)
+    unit = named.unit
+    if profile.unit:
+        unit = units.unit_named(profile.unit) or meaning_of(profile.unit).unit
+    gas, ppm_per_unit, defaults = None, None, _OWN_REPORTS.get(role, SetPoints())
+    if role.learned and role not in {Role.RESISTANCE, Role.FALLING}:
+        gas = meaning_of(profile.gas).gas if profile.gas else named.gas if named.measured else None
+        if gas and not (unit or profile.unit) and (profile.gas or not named.raw):
+            unit = units.usual_unit(gas)
+        if gas is gases.METHANE:
+            gas = replace(gas, lel_percent=methane_lel_percent)
+        if unit:
+            ppm_per_unit, defaults = unit.in_ppm(gas), _default_limits(gas, unit)
+    elif role in {Role.UNWATCHED, *_OWN_REPORTS}:
+        unit = None
+    points = defaults._replace(**profile.set_points)
+    return Description(
+        role,
+        gas.key if gas else profile.gas,
+        unit.symbol if unit else profile.unit,
+        Limits(**points._asdict(), falling=role.falls) if points != SetPoints() else None,
+        profile.range,
+        profile.sensitivity,
+        ppm_per_unit,
+    )
 
 
-def _is_bare(words: set[str]) -> bool:
-    """A metal-oxide part's name beside the gas means a raw signal, not a concentration."""
-    return not any(word.startswith(("mq", "tgs", "mics", "pt08")) for word in words)
+def _default_limits(gas: Gas | None, unit: Unit) -> SetPoints:
+    if unit.quantity is Quantity.EXPLOSIVENESS:
+        return gases.FLAMMABLE_PERCENT_LEL
+    if gas is None or (ppm_per_unit := unit.in_ppm(gas)) is None:
+        return SetPoints()
+    if gas.lel_percent:
+        return gases.FLAMMABLE_PERCENT_LEL.times(100 * gas.lel_percent / ppm_per_unit)
+    return (gas.limits_ppm or SetPoints()).times(1 / ppm_per_unit)

@@ -9,6 +9,8 @@ from functools import lru_cache
 _FORMULA = re.compile(r"'*[-=+@\t\r]")
 _ESCAPED_FORMULA = re.compile(r"'+[-=+@\t\r]")
 _TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+# No-break spaces, and marks with no width, come along when text is pasted into a spreadsheet.
+_UNSEEN = str.maketrans("\u00a0\u2007\u202f", "   ", "\u200b\u2060\ufeff")
 
 
 def escape_formula(text: str) -> str:
@@ -17,7 +19,8 @@ def escape_formula(text: str) -> str:
 
 def clean_text(cell: str) -> str:
     """The text that a cell stands for. This undoes `escape_formula`."""
-    text = unicodedata.normalize("NFC", _TERMINAL_COLOUR.sub("", cell)).strip()
+    text = unicodedata.normalize("NFC", _TERMINAL_COLOUR.sub("", cell))
+    text = text.translate(_UNSEEN).strip()
     return text[1:] if _ESCAPED_FORMULA.match(text) else text
 
 
@@ -40,6 +43,11 @@ def natural_order(name: str) -> str:
 def simplified(name: str) -> str:
     """A name without letter case, punctuation or spaces, for finding near misses."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def plain_spelling(name: str) -> str:
+    """What two spellings of one name share. Numbers stay apart: `1-12` is not `11-2`."""
+    return simplified(re.sub(r"(?<=\d)[\W_]+(?=\d)", "x", name)) or name
 
 
 def fit_name(text: str) -> str:

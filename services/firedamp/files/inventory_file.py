@@ -29,12 +29,13 @@ _DEVICE_COLUMNS = (
     "model",
     "gateway",
     "interval_s",
+    "serial",
     *_PLACE_COLUMNS,
 )
 _CHANNEL_COLUMNS = ("role", "gas", "unit", "low", "high", "twa", "stel", "range_min", "range_max")
 _NUMBER_COLUMNS = {"interval_s", "low", "high", "twa", "stel", "range_min", "range_max"}
-_NUMBER_COLUMNS |= set(_PLACE_COLUMNS)
-_COLUMNS = (*_DEVICE_COLUMNS, "channel", *_CHANNEL_COLUMNS)
+_NUMBER_COLUMNS |= {*_PLACE_COLUMNS, "sensitivity"}
+_COLUMNS = (*_DEVICE_COLUMNS, "sensitivity", "channel", *_CHANNEL_COLUMNS)
 _SHORT_NAMES = {"lat": "latitude", "lon": "longitude", "lng": "longitude", "long": "longitude"}
 _LIKE_A_LIMIT = re.compile(r"low$|high$|twa$|stel$|limit|setpoint|threshold|interval")
 
@@ -104,6 +105,8 @@ def _from_table(path: Path) -> Iterator[tuple[str, Entry]]:
             profile["role"] = profile["role"].lower().replace(" ", "_")
         if "range_min" in profile or "range_max" in profile:
             profile["range"] = profile.pop("range_min", None), profile.pop("range_max", None)
+        if "sensitivity" in row:
+            (profile if "channel" in row else entry)["sensitivity"] = row["sensitivity"]
         if "channel" in row:
             if entry["channels"].setdefault(row["channel"], profile) != profile:
                 raise table.error(f"{row['channel']!r} of {key[1]!r} is listed twice", line)

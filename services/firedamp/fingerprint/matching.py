@@ -26,7 +26,7 @@ class Matcher:
         self._known = [(each, np.array(each.noise), np.array(each.examples)) for each in signatures]
 
     def match(self, responses: Mapping[str, float], model: str | None = None) -> Match | None:
-        """The signature that these responses resemble, by channel as `pattern.response` gives them.
+        """The signature that these responses resemble, by channel as `levels.response` gives them.
 
         None if the exposure is still too weak, resembles nothing, or lies between two signatures.
         """

@@ -7,9 +7,7 @@ tells the dose. A pattern keeps the ratios alone.
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-
-from firedamp.domain.channels import Role
+from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
 
@@ -17,17 +15,6 @@ FLOOR = 0.03
 """Channels under this share of the strongest count as silent, so that their noise is ignored."""
 LEAST_STRENGTH = 1 / FLOOR
 """In a weaker exposure, noise reaches above the floor and the pattern cannot be trusted."""
-
-
-def response(role: Role, value: ArrayLike, baseline: ArrayLike) -> Floats:
-    """How far a channel has moved towards gas: for a resistance, its relative gain in conductance.
-
-    NaN where that cannot be told.
-    """
-    now, clean = np.asarray(value, np.float64), np.asarray(baseline, np.float64)
-    if role is Role.RESISTANCE:
-        return clean / np.where(now > 0, now, np.nan) - 1
-    return clean - now if role is Role.OXYGEN else now - clean
 
 
 def strength(responses: Floats, noise: Floats) -> Floats:

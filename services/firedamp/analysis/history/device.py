@@ -14,9 +14,9 @@ from firedamp.analysis.history.baseline import (
 )
 from firedamp.analysis.history.cutting import EXPOSED_ABOVE, cut_exposures
 from firedamp.domain.channels import Role
+from firedamp.domain.levels import response, to_level, to_value, value_per_level
 from firedamp.domain.readings import Readings
 from firedamp.fingerprint.features import features
-from firedamp.fingerprint.pattern import response
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.times import DAY_MS
 
@@ -79,8 +79,8 @@ def study_device(history: Readings, roles: Mapping[str, Role], sample_rows: int)
     signals = {
         name: _bridged(times, signal)
         for name, values in sorted(columns.items())
-        if roles[name].watched
-        and np.isfinite(signal := _towards_gas(roles[name], values)).sum() >= LEAST_ROWS
+        if roles[name].learned
+        and np.isfinite(signal := to_level(roles[name], values)).sum() >= LEAST_ROWS
     }
     if not signals:
         return None
@@ -113,7 +113,7 @@ def study_device(history: Readings, roles: Mapping[str, Role], sample_rows: int)
                 int(times[start]),
                 int(times[end - 1]) + interval_ms,
                 float(heights[peak].max()),
-                np.array([_in_own_unit(role, level) for role, level in levels]),
+                np.array([to_value(role, level) for role, level in levels]),
                 onset_seen=not after_gap[start : peak + 1].any(),
             )
         )
@@ -161,31 +161,17 @@ def _plausible(values: Floats) -> Floats:
     return np.where(np.abs(values) < _LARGEST_VALUE, values, np.nan)
 
 
-def _towards_gas(role: Role, values: Floats) -> Floats:
-    """A signal that rises with gas. Weather and ageing scale a resistance, hence the logarithm."""
-    if role is Role.RESISTANCE:
-        return -np.log(np.where(values > 0, values, np.nan))
-    return -values if role is Role.OXYGEN else values
-
-
-def _in_own_unit(role: Role, signal: float) -> float:
-    if role is Role.RESISTANCE:
-        return float(np.exp(-signal))
-    return -signal if role is Role.OXYGEN else signal
-
-
 def _least_noise(role: Role, signal: Floats) -> float:
     """No sensor is steadier than this, however much its readings have been averaged."""
-    if role is Role.RESISTANCE:
+    if role.logarithmic:
         return _LEAST_RELATIVE_NOISE
     level = abs(np.nanquantile(signal, 0.05))
     return float(max(_LEAST_RELATIVE_NOISE * min(level, abs(np.nanmedian(signal))), 1e-9))
 
 
 def _drift(role: Role, baseline: Baseline) -> Drift:
-    level = _in_own_unit(role, baseline.level)
-    # What one unit of the signal is worth in the channel's own.
-    unit = {Role.RESISTANCE: -level, Role.OXYGEN: -1.0}.get(role, 1.0)
+    level = float(to_value(role, baseline.level))
+    unit = value_per_level(role, level)
     noise = abs(unit) * baseline.noise
     if baseline.slope_per_day is None:
         return Drift(level, noise, None, None)

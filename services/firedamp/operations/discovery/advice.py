@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from firedamp.domain.channels import Role, role_of, words_in
+from firedamp.domain.channels import Role, meaning_of, role_of
 from firedamp.domain.messages import Message
 from firedamp.domain.text import fit_name
+from firedamp.domain.units import FAHRENHEIT
 from firedamp.operations.discovery.guessing import guess_source
 from firedamp.payloads.clock import NoMemory
 from firedamp.payloads.decoder import Decoder
@@ -137,7 +138,7 @@ class Survey:
         for channel in sorted(one for one in channels if role_of(one) is Role.TEMPERATURE):
             own = {one.topic for one in proposal.messages if channel in one.topic.split("/")}
             is_announced = bool(own) and own <= self._fahrenheit_topics
-            if is_announced or words_in(channel) & {"f", "tempf", "degf", "fahrenheit"}:
+            if is_announced or meaning_of(channel).unit is FAHRENHEIT:
                 names.append(channel)
         return names
 

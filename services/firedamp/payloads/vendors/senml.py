@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from firedamp.domain.channels import words_in
 from firedamp.domain.text import quoted
+from firedamp.domain.vocabulary import words_in
 from firedamp.payloads.values import PayloadError
 from firedamp.payloads.vendors.reduced import MAX_PATH_LENGTH, Record
 
