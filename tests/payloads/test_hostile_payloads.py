@@ -10,9 +10,10 @@ import pytest
 
 from firedamp.operations.discovery.advice import Survey
 from firedamp.payloads import registry
+from firedamp.payloads.decoder import Decoder
 from firedamp.payloads.sources import Source
-from firedamp_schemas.names import check_channel, check_name
-from support.decoding import NOW, TOPIC, decoder, message, reasons_of, rows_of
+from firedamp_schemas.names import DeviceKey, check_channel, check_name
+from support.decoding import BOILER, NOW, TOPIC, Memory, decoder, message, reasons_of, rows_of
 from support.vendor_samples import SAMPLES
 
 NATIVE = {
@@ -187,19 +188,47 @@ def test_rejected_messages_use_up_no_names(monkeypatch):
     assert len(decoder().decode([*junk, message({"values": {"ch4": 1}})]).batches) == 1
 
 
-def test_endless_new_channels_meet_a_limit_for_each_device_and_in_all():
+def test_a_device_past_its_limit_of_channels_keeps_those_that_it_had():
     one = decoder()
-    decoded = one.decode([message({"values": {f"c{n}": 1}}) for n in [*range(130), 7]])
-    assert reasons_of(decoded) == ["the device would pass its limit of 128 channel names"] * 2
+    one.decode([message({"values": {"ch4": 1, f"c{n}": 1}}) for n in range(127)])
+    decoded = one.decode([message({"time": NOW, "values": {"new": 1, "ch4": 20_000}})])
+    assert rows_of(decoded.batches) == [("plant/boiler", NOW, {"ch4": 20_000})]
+    assert "'new' is left out" in decoded.unread[BOILER]
+    assert "limit of 128" in reasons_of(decoded)[0]
+    assert not one.decode([message({"values": {"new": 1}})]).batches
 
-    flood = [
-        message(
-            {"values": {f"c{device}_{n}": 1 for n in range(64)}}, f"firedamp/a/{device}/readings"
-        )
-        for device in range(160)
+
+def test_the_limit_of_channels_can_be_raised():
+    one = Decoder([], [], Memory(), max_channels=200)
+    assert not one.decode([message({"values": {f"c{n}": 1}}) for n in range(200)]).rejected
+
+
+def test_a_flood_of_names_shuts_out_neither_another_site_nor_a_new_sensor():
+    def wide(name, topic):
+        return message({"values": {f"{name}_{n}": 1 for n in range(64)}}, topic)
+
+    one = decoder()
+    flood = one.decode([wide(f"c{n}", f"firedamp/a/{n}/readings") for n in range(160)])
+    assert "limit of 10,000 names" in reasons_of(flood)[-1]
+    newcomers = [
+        message({"values": {"h2s_ppm": 1}}, "firedamp/a/new/readings"),
+        wide("array", "firedamp/b/nose/readings"),
     ]
-    decoded = one.decode([*flood, message({"values": {"c7": 1}}, "firedamp/a/new/readings")])
-    assert set(reasons_of(decoded)) == {
-        "a channel is new, and the limit of 10,000 names is reached"
-    }
-    assert rows_of(decoded.batches)[-1][0] == "a/new"
+    decoded = one.decode(newcomers)
+    assert [len(values) for _, _, values in rows_of(decoded.batches)] == [1, 64]
+    assert not decoded.rejected
+
+
+@pytest.mark.parametrize(
+    ("topic", "blamed"),
+    [
+        (TOPIC, [BOILER]),
+        ("works/boiler/data", [DeviceKey("plant", "boiler")]),
+        ("firedamp/plant/_boiler/readings", [None]),
+        ("firedamp/plant/boiler/status", []),
+    ],
+)
+def test_a_rejection_names_the_device_that_lost_readings(topic, blamed):
+    one = decoder({"format": "json", "topic": "works/{device}/data", "site": "plant"})
+    decoded = one.decode([message("rubbish", topic)])
+    assert (len(decoded.rejected), list(decoded.unread)) == (1, blamed)

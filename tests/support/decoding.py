@@ -20,6 +20,12 @@ class Memory(dict):
     def remember(self, device, message_id, time_ms):
         self[device, message_id] = time_ms
 
+    def recall_pace(self, topic):
+        return self.get(topic)
+
+    def remember_pace(self, topic, last_ms, interval_ms):
+        self[topic] = last_ms, interval_ms
+
 
 def message(payload, topic=TOPIC, arrival=NOW, retained=False):
     if not isinstance(payload, bytes):

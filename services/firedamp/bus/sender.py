@@ -17,10 +17,13 @@ from firedamp.domain.errors import FiredampError
 from firedamp.domain.readings import Readings
 from firedamp_schemas import topics
 from firedamp_schemas.readings import Receipt
+from firedamp_schemas.times import DAY_MS
 
 WINDOW = 800
 """Messages that may await a receipt. Mosquitto, as installed, drops all past 1,000 in a queue."""
 VALUES_PER_MESSAGE = 4_000
+MESSAGE_SPAN_MS = 200 * DAY_MS
+"""Well within the number of weeks that the sink takes in one message."""
 RESEND_S = 10.0
 PATIENCE_S = 60.0
 
@@ -106,6 +109,9 @@ class Sender:
 
 def _runs_of_one_device(readings: Readings) -> Iterator[Readings]:
     rows_per_message = max(1, VALUES_PER_MESSAGE // (len(readings.channels) + 1))
-    changes = np.flatnonzero(np.diff(readings.device_index)) + 1
+    changes = (
+        np.flatnonzero(np.diff(readings.device_index) | np.diff(readings.times // MESSAGE_SPAN_MS))
+        + 1
+    )
     for start, end in pairwise([0, *changes.tolist(), len(readings)]):
         yield from readings[start:end].chunks(rows_per_message)

@@ -67,7 +67,13 @@ class Intake:
         self._outbox, self._rejects = drain.outbox, drain.rejects
         self._limit_mb = settings.outbox_limit_mb
         self._times = StoredTimeMemory(database)
-        self._decoder = Decoder(settings.sources, settings.sites, self._times, stores=True)
+        self._decoder = Decoder(
+            settings.sources,
+            settings.sites,
+            self._times,
+            stores=True,
+            max_channels=settings.detection.max_channels,
+        )
         self._link = ServiceLink(context, settings, self._decoder.filters)
         self._session = self._link.session
         self._receipts = Receipts()

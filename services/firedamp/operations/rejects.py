@@ -12,6 +12,7 @@ from firedamp.domain.errors import FiredampError
 from firedamp.domain.phrases import counted
 from firedamp.domain.readings import Readings
 from firedamp.domain.text import printable
+from firedamp.payloads.clock import NoMemory
 from firedamp.payloads.decoder import Decoder
 from firedamp.payloads.patterns import TopicPattern
 from firedamp.settings import Settings
@@ -63,7 +64,9 @@ def as_json_lines(kept: Iterable[Reject]) -> Iterator[str]:
 def retry(settings: Settings, topic_filter: str) -> tuple[int, Counter[str]]:
     """Return how many messages were stored, and the reasons for the rest, which stay."""
     _databases(settings)  # Fail before a store is created in a mistyped folder.
-    decoder = Decoder(settings.sources, [], _Resends(), stores=True)
+    decoder = Decoder(
+        settings.sources, [], _Resends(), stores=True, max_channels=settings.detection.max_channels
+    )
     stored, failures = 0, Counter[str]()
     with closing(open_store(settings)) as store:
         for rejects, matching in _by_instance(settings, topic_filter):
@@ -126,7 +129,7 @@ def _text(payload: bytes) -> str:
     return payload.decode(errors="backslashreplace")
 
 
-class _Resends:
+class _Resends(NoMemory):
     """A message that was rejected each time that it was resent is still one reading."""
 
     def __init__(self) -> None:

@@ -1,5 +1,6 @@
 """Gathers the rows of many messages into a few batches, in the order in which they came."""
 
+import math
 from collections.abc import Iterator, Sequence
 from struct import Struct
 
@@ -31,6 +32,14 @@ class Columns:
 
 Part = tuple[DeviceKey, Columns, bytes]
 """One message's packed rows."""
+
+
+def row_values(part: Part, row: int) -> dict[str, float]:
+    """The values that one of a message's rows has, by channel."""
+    _, columns, packed = part
+    cells = np.frombuffer(packed).reshape(-1, len(columns.names) + 1)[row, 1:].tolist()
+    pairs = zip(columns.names, cells, strict=True)
+    return {name: value for name, value in pairs if math.isfinite(value)}
 
 
 def assemble(parts: Sequence[Part]) -> list[Readings]:

@@ -4,7 +4,7 @@ import math
 from array import array
 from collections.abc import Sequence
 from datetime import UTC, datetime, tzinfo
-from typing import Protocol
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,11 @@ EARLIEST_MS = 978_307_200_000
 """The start of 2001. Unset clocks count up from 1970, or from 2000 on an ESP32."""
 MAX_AHEAD_MS = 300_000
 """How far a clock may run ahead of the sink's before its times count as being in the future."""
+MENDED_AHEAD_MS = 60_000
+"""How near a clock that was ahead must come before it is believed again."""
+WEEK_MS = 7 * DAY_MS
+MAX_WEEKS = 60
+"""In how many weeks one message may have readings. InfluxDB makes a shard for each."""
 LARGEST_SECONDS = 1e11
 """Epoch times below this are seconds: as milliseconds they would lie before 1974."""
 NO_ZONE = -math.inf
@@ -30,12 +35,35 @@ _REMEMBERED_SINGLES = 256
 _REMEMBERED_ROWS = 100_000
 
 
+class Anchor(NamedTuple):
+    """The time given to the last of a message's moved rows."""
+
+    time_ms: int
+    of_tie: bool = False
+    """The moved rows are those that share the first row's time, rather than the unusable ones."""
+
+    def as_number(self) -> int:
+        return -self.time_ms if self.of_tie else self.time_ms
+
+    @classmethod
+    def from_number(cls, number: int) -> Self:
+        return cls(abs(number), number < 0)
+
+
 class TimeMemory(Protocol):
-    """Keeps the arrival time that a message was given, so that a resend gets the same times."""
+    """Keeps what the dating of messages must still know after a restart.
+
+    That is the time that each message was given, so that a resend gets the same, and each topic's
+    pace: when it last spoke, and its usual interval.
+    """
 
     def recall(self, device: DeviceKey, message_id: str, /) -> int | None: ...
 
     def remember(self, device: DeviceKey, message_id: str, time_ms: int, /) -> None: ...
+
+    def recall_pace(self, topic: str, /) -> tuple[int, int] | None: ...
+
+    def remember_pace(self, topic: str, last_ms: int, interval_ms: int, /) -> None: ...
 
 
 class NoMemory:
@@ -45,6 +73,12 @@ class NoMemory:
         return None
 
     def remember(self, device: DeviceKey, message_id: str, time_ms: int, /) -> None:
+        """Forget it at once."""
+
+    def recall_pace(self, topic: str, /) -> tuple[int, int] | None:
+        return None
+
+    def remember_pace(self, topic: str, last_ms: int, interval_ms: int, /) -> None:
         """Forget it at once."""
 
 
@@ -95,34 +129,50 @@ def _counts_milliseconds(times: Sequence[object]) -> bool:
     return len(counts) > 1 and float(np.median(np.abs(np.diff(counts)))) >= 100
 
 
-def clock_problem(claimed: float, arrival_ms: int) -> str | None:
-    """What is wrong with the clock that gave this time, in words that stay the same."""
-    if claimed == NO_ZONE:
-        return "its times have no offset, such as Z or +01:00, so arrival times are used"
-    if claimed < EARLIEST_MS:
-        return "its clock is not set, so arrival times are used"
-    if claimed > arrival_ms + MAX_AHEAD_MS:
-        return "its clock is ahead of this server's, so arrival times are used"
-    return None
+def check_spread(claimed: Sequence[float], arrival_ms: int) -> None:
+    """Refuse times so scattered that storing them would hold up every other device's readings."""
+    if len(claimed) > MAX_WEEKS and not max(claimed) - min(claimed) < MAX_WEEKS * WEEK_MS:
+        weeks = {time // WEEK_MS for time in claimed if EARLIEST_MS <= time <= arrival_ms}
+        if len(weeks) > MAX_WEEKS:
+            raise PayloadError(
+                f"its times are scattered over {len(weeks):,} weeks, and the limit is {MAX_WEEKS}"
+            )
 
 
-def substitute(claimed: NDArray[np.float64], anchor_ms: int) -> NDArray[np.float64]:
-    """Move the unusable times so that they keep their spacing and the last is at the anchor."""
+def separate_ties(table: NDArray[np.float64]) -> None:
+    """Give rows that share a time, and disagree, a time each. The first column holds the times.
+
+    They go up to a second apart where a later time shows that there is room, and else 1 ms.
+    """
+    order = np.argsort(table[:, 0], kind="stable")
+    times, starts, counts = np.unique(table[order, 0], return_index=True, return_counts=True)
+    values = table[order, 1:]
+    disagree = (np.fmax.reduceat(values, starts) > np.fmin.reduceat(values, starts)).any(axis=1)
+    steps = np.clip(np.diff(times, append=times[-1]) // counts, 1, 1000) * disagree
+    places = np.arange(len(order)) - np.repeat(starts, counts)
+    table[order, 0] += places * np.repeat(steps, counts)
+
+
+def substitute(claimed: NDArray[np.float64], anchor: Anchor) -> NDArray[np.float64]:
+    """Move rows so that they keep their spacing and the last is at the anchor."""
     times = np.rint(claimed)
-    moved = _unusable(claimed, anchor_ms)
-    if moved.any():
-        with np.errstate(invalid="ignore", over="ignore"):
-            gaps = np.diff(times[moved])
-        # A row with no time, or a clock that stands still or jumps, gives no spacing to keep.
-        gaps[~((gaps >= 1) & (gaps <= _LONGEST_GAP_MS))] = 1
-        offsets = np.concatenate(([0], np.cumsum(gaps)))
-        times[moved] = anchor_ms - offsets[-1] + offsets
+    moved = _to_move(claimed, anchor)
+    if not moved.any():  # An id has been used again, for other rows.
+        return times
+    with np.errstate(invalid="ignore", over="ignore"):
+        gaps = np.diff(times[moved])
+    # A row with no time, or a clock that stands still or jumps, gives no spacing to keep.
+    gaps[~((gaps >= 1) & (gaps <= _LONGEST_GAP_MS))] = 1
+    offsets = np.concatenate(([0], np.cumsum(gaps)))
+    times[moved] = anchor.time_ms - offsets[-1] + offsets
     return times
 
 
-def _unusable(claimed: NDArray[np.float64], anchor_ms: int) -> NDArray[np.bool_]:
-    runs_ahead = (claimed > anchor_ms + MAX_AHEAD_MS).any()
-    return ~(claimed >= EARLIEST_MS) | (runs_ahead & (claimed > anchor_ms))
+def _to_move(claimed: NDArray[np.float64], anchor: Anchor) -> NDArray[np.bool_]:
+    if anchor.of_tie:
+        return np.equal(claimed, claimed[:1])
+    runs_ahead = (claimed > anchor.time_ms + MENDED_AHEAD_MS).any()
+    return ~(claimed >= EARLIEST_MS) | (runs_ahead & (claimed > anchor.time_ms))
 
 
 class Timeline:
@@ -138,25 +188,27 @@ class Timeline:
         self._latest = 0
         self._room = _REMEMBERED_SINGLES
 
-    def reserve(self, claimed: Sequence[float], arrival_ms: int, own_ms: float) -> int:
-        """Choose a message's anchor: the first from its arrival on that puts no row on another.
+    def reserve(self, claimed: Sequence[float], wanted: Anchor, own_ms: float) -> Anchor:
+        """Choose a message's anchor: the first from the wanted one on that puts no row on another.
 
         `own_ms` is the last time that the device gave by itself.
         """
-        anchor = max(arrival_ms, self._latest + 1)
+        time_ms = max(wanted.time_ms, self._latest + 1)
         if len(claimed) == 1:
-            anchor += anchor == own_ms
-            self._given.append(anchor)
+            time_ms += time_ms == own_ms
+            self._given.append(time_ms)
         else:
-            anchor = self._reserve_rows(np.array(claimed), anchor, own_ms)
-        self._latest = anchor
+            time_ms = self._reserve_rows(np.array(claimed), Anchor(time_ms, wanted.of_tie), own_ms)
+        self._latest = time_ms
         if len(self._given) > 2 * self._room:
             del self._given[: -self._room]
-        return anchor
+        return Anchor(time_ms, wanted.of_tie)
 
-    def _reserve_rows(self, claimed: NDArray[np.float64], anchor: int, own_ms: float) -> int:
-        moved = _unusable(claimed, anchor)
-        offsets = substitute(claimed, anchor)[moved] - anchor
+    def _reserve_rows(self, claimed: NDArray[np.float64], wanted: Anchor, own_ms: float) -> int:
+        moved, anchor = _to_move(claimed, wanted), wanted.time_ms
+        if not moved.any():  # Earlier messages have pushed the anchor up to these times.
+            return anchor
+        offsets = substitute(claimed, wanted)[moved] - anchor
         taken = np.concatenate((self._given, np.rint(claimed[~moved]), [own_ms]))
         taken.sort(kind="stable")
         for candidate in range(anchor, anchor + _SHIFTS_TRIED):

@@ -12,14 +12,17 @@ from firedamp.domain.readings import Readings
 from firedamp.payloads import native
 from firedamp.payloads.batching import Columns, Part, assemble
 from firedamp.payloads.clock import (
-    EARLIEST_MS,
     MAX_AHEAD_MS,
-    Timeline,
+    WEEK_MS,
+    Anchor,
     TimeMemory,
-    clock_problem,
+    check_spread,
+    separate_ties,
     substitute,
 )
+from firedamp.payloads.pacing import Pacer
 from firedamp.payloads.registry import KnownDevice, Registry
+from firedamp.payloads.values import PayloadError
 from firedamp_schemas.names import DeviceKey
 
 _FRESH_MS = 10_000
@@ -32,6 +35,9 @@ class Decoded:
     receipts: list[tuple[DeviceKey, str, bool]] = field(default_factory=list)
     """Each readable id, rejected or not, and whether its newest reading is over a minute old."""
     rejected: list[tuple[Message, str]] = field(default_factory=list)
+    """Messages that were not read, or only in part, with the reasons."""
+    unread: dict[DeviceKey | None, str] = field(default_factory=dict)
+    """The last such reason for each device's readings; None stands for devices with no name."""
     presence: list[tuple[DeviceKey, bool]] = field(default_factory=list)
     clocks: dict[DeviceKey, str | None] = field(default_factory=dict)
     """At first sight and on each change: what is wrong with a device's clock, if anything."""
@@ -46,10 +52,11 @@ class Decoded:
 class Collector:
     """Builds the result of one call to the decoder."""
 
-    def __init__(self, registry: Registry, memory: TimeMemory) -> None:
+    def __init__(self, registry: Registry, memory: TimeMemory, pacer: Pacer) -> None:
         self.decoded = Decoded()
         self._registry = registry
         self._memory = memory
+        self._pacer = pacer
         self._parts: list[Part] = []
 
     def finish(self) -> Decoded:
@@ -65,23 +72,24 @@ class Collector:
         message_id: str | None,
     ) -> int | None:
         """A short cut through `add` for one sound reading that is shaped like the one before."""
-        columns = device.columns
+        columns, clock, arrival_ms = device.columns, device.clock, message.arrival_ms
         if (
             type(time) is not int
             or type(values) is not dict
-            or not EARLIEST_MS <= time <= message.arrival_ms + MAX_AHEAD_MS
+            or not clock.is_trusted
+            or time == clock.time_ms
+            or not -WEEK_MS < time - arrival_ms <= MAX_AHEAD_MS
             or tuple(values) != columns.names
-            or device.clock_problem
         ):
             return None
         try:
-            packed = columns.pack(time, *values.values())
+            part = device.key, columns, columns.pack(time, *values.values())
         except struct.error:
             return None
         if message_id and self._recall(device, message, message_id, time):
             return None
-        self._parts.append((device.key, columns, packed))
-        device.own_time_ms = time
+        self._parts.append(part)
+        clock.tick(time, arrival_ms, part, message_id)
         return time
 
     def add(
@@ -103,47 +111,52 @@ class Collector:
             return message.arrival_ms
         packed = _pack(columns, rows)
         claimed = [row[0] for row in rows]
-        latest_ms = message.arrival_ms + MAX_AHEAD_MS
-        unusable = [time for time in claimed if not EARLIEST_MS <= time <= latest_ms]
-        if unusable and message.retained and message_id is None:
+        check_spread(claimed, message.arrival_ms)
+        is_usable = device.clock.can_use(claimed, message.arrival_ms)
+        if not is_usable and message.retained and message_id is None:
             self.decoded.skipped += 1
             return message.arrival_ms
+        part = device.key, columns, packed
         if columns is not device.columns:
-            self._registry.admit(device, columns)
+            part = self._admit(device, part, message)
 
-        newest = -np.inf if unusable else max(claimed)
+        newest = max(claimed) if is_usable else -np.inf
         anchor = self._recall(device, message, message_id, newest) if message_id else None
         if anchor is None:
-            self._note_clock(device, clock_problem(claimed[-1], message.arrival_ms))
-            if unusable:
-                anchor = self._reserve(device, claimed, message, message_id)
-            else:
-                device.own_time_ms = newest
-        if anchor is not None:
-            packed, newest = _retime(packed, claimed, anchor), anchor
-        self._parts.append((device.key, columns, packed))
-        return newest
+            anchor = device.clock.place(claimed, part, message, message_id, self._pacer.sent_ms)
+            if anchor is not None and message_id:
+                self._memory.remember(device.key, message_id, anchor.as_number())
+            if device.clock.problem != device.clock_problem:
+                device.clock_problem = self.decoded.clocks[device.key] = device.clock.problem
+        self._parts.append(_dated(part, claimed, anchor))
+        return newest if anchor is None or anchor.of_tie else anchor.time_ms
+
+    def reject(self, message: Message, reason: str, device: DeviceKey | None) -> None:
+        """Keep a message whose readings are not all taken, and name the device that loses them."""
+        self.decoded.rejected.append((message, reason))
+        self.decoded.unread[device] = reason
+
+    def _admit(self, device: KnownDevice, part: Part, message: Message) -> Part:
+        """A channel past a limit is left out, and the device's others are still taken."""
+        key, columns, packed = part
+        if (problem := self._registry.admit_channels(device, columns)) is None:
+            return part
+        kept = [place for place, name in enumerate(columns.names) if name in device.channels]
+        if not kept:
+            raise PayloadError(problem)
+        self.reject(message, problem, key)
+        table = np.frombuffer(packed).reshape(-1, len(columns.names) + 1)
+        fewer = self._registry.columns(tuple(columns.names[place] for place in kept))
+        return key, fewer, table[:, [0, *(place + 1 for place in kept)]].tobytes()
 
     def _recall(
         self, device: KnownDevice, message: Message, message_id: str, newest_ms: float
-    ) -> int | None:
+    ) -> Anchor | None:
         """A time that is usable now may have lain in the future when its message first came."""
-        if device.timeline is None and abs(newest_ms - message.arrival_ms) < _FRESH_MS:
+        if not device.clock.has_moved_times and abs(newest_ms - message.arrival_ms) < _FRESH_MS:
             return None
-        return self._memory.recall(device.key, message_id)
-
-    def _reserve(
-        self, device: KnownDevice, claimed: list[float], message: Message, message_id: str | None
-    ) -> int:
-        device.timeline = device.timeline or Timeline()
-        anchor = device.timeline.reserve(claimed, message.arrival_ms, device.own_time_ms)
-        if message_id:
-            self._memory.remember(device.key, message_id, anchor)
-        return anchor
-
-    def _note_clock(self, device: KnownDevice, problem: str | None) -> None:
-        if problem != device.clock_problem:
-            device.clock_problem = self.decoded.clocks[device.key] = problem
+        number = self._memory.recall(device.key, message_id)
+        return None if number is None else Anchor.from_number(number)
 
 
 def _pack(columns: Columns, rows: list[list[Any]]) -> bytes:
@@ -154,9 +167,15 @@ def _pack(columns: Columns, rows: list[list[Any]]) -> bytes:
         return b"".join(columns.pack(row[0], *native.numbers(names, row[1:])) for row in rows)
 
 
-def _retime(packed: bytes, claimed: list[float], anchor_ms: int) -> bytes:
-    if len(claimed) == 1:
-        return struct.pack("d", anchor_ms) + packed[8:]
+def _dated(part: Part, claimed: list[float], anchor: Anchor | None) -> Part:
+    """The rows with their final times, of which no two readings share one."""
+    key, columns, packed = part
+    if anchor is None and len(set(claimed)) == len(claimed):
+        return part
+    if anchor and len(claimed) == 1:
+        return key, columns, struct.pack("d", anchor.time_ms) + packed[8:]
     table = np.frombuffer(packed).reshape(len(claimed), -1).copy()
-    table[:, 0] = substitute(np.array(claimed, np.float64), anchor_ms)
-    return table.tobytes()
+    if anchor:
+        table[:, 0] = substitute(np.array(claimed, np.float64), anchor)
+    separate_ties(table)
+    return key, columns, table.tobytes()

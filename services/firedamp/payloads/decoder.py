@@ -8,6 +8,7 @@ from firedamp.domain.messages import Message
 from firedamp.payloads import native
 from firedamp.payloads.clock import TimeMemory
 from firedamp.payloads.collector import Collector, Decoded
+from firedamp.payloads.pacing import Pacer
 from firedamp.payloads.patterns import without_overlap
 from firedamp.payloads.registry import MAX_CHANNELS_PER_DEVICE, KnownDevice, Registry
 from firedamp.payloads.sources import Source
@@ -37,12 +38,14 @@ class Decoder:
         memory: TimeMemory,
         *,
         stores: bool = False,
+        max_channels: int = MAX_CHANNELS_PER_DEVICE,
     ) -> None:
         """A decoder that `stores` leaves out provisional readings, which will come again dated."""
         self._stores = stores
         self._sites = frozenset(sites)
         self._memory = memory
-        self._registry = Registry()
+        self._registry = Registry(max_channels)
+        self._pacer = Pacer(memory)
         self._native_topics: dict[str, KnownDevice] = {}
         readers = map(SourceReader, sources)
         self._readers = [reader for reader in readers if not sites or reader.may_serve(sites)]
@@ -59,7 +62,8 @@ class Decoder:
 
     def decode(self, messages: Sequence[Message]) -> Decoded:
         """One bad message never affects another. Only a failure of the time memory is raised."""
-        out = Collector(self._registry, self._memory)
+        self._pacer.begin(messages)
+        out = Collector(self._registry, self._memory, self._pacer)
         for message in messages:
             try:
                 if not message.payload:  # It only clears a retained topic.
@@ -97,11 +101,24 @@ class Decoder:
         return not self._sites or site in self._sites
 
     def _reject(self, message: Message, reason: str, out: Collector) -> None:
-        out.decoded.rejected.append((message, reason))
+        route = self._cached_route(message.topic[: MAX_TOPIC_LENGTH + 1])
         match topics.parse(message.topic):
-            # Without a receipt the device would resend a hopeless message for ever.
-            case key, "readings" if message_id := native.salvage_id(message.payload):
-                out.decoded.receipts.append((key, message_id, False))
+            case key, "readings":
+                out.reject(message, reason, self._if_well_named(key))
+                # Without a receipt the device would resend a hopeless message for ever.
+                if message_id := native.salvage_id(message.payload):
+                    out.decoded.receipts.append((key, message_id, False))
+            case None if route and not route.is_status:
+                key = DeviceKey(route.site, route.device or "")
+                out.reject(message, reason, self._if_well_named(key))
+            case _:  # No reading is lost with it.
+                out.decoded.rejected.append((message, reason))
+
+    def _if_well_named(self, key: DeviceKey) -> DeviceKey | None:
+        try:
+            return self._registry.device(key).key
+        except PayloadError:
+            return None
 
     def _read_native(self, device: KnownDevice, message: Message, out: Collector) -> None:
         document = load_json(message.payload)
@@ -127,7 +144,7 @@ class Decoder:
 
         if report:
             self._registry.admit(device)
-            _note_report(device, report, out.decoded)
+            _note_report(device, report, out.decoded, self._registry.max_channels)
         if message_id is not None:
             is_backlog = newest < message.arrival_ms - BACKLOG_AGE_MS
             out.decoded.receipts.append((device.key, message_id, is_backlog))
@@ -154,11 +171,13 @@ class Decoder:
             out.decoded.skipped += 1
 
 
-def _note_report(device: KnownDevice, report: DeviceReport, decoded: Decoded) -> None:
+def _note_report(
+    device: KnownDevice, report: DeviceReport, decoded: Decoded, most_ranges: int
+) -> None:
     if report.ranges is not None:
         device.ranges_as_sent = {name: list(ends) for name, ends in report.ranges.items()}
         merged = device.ranges | report.ranges
-        if merged != device.ranges and len(merged) <= MAX_CHANNELS_PER_DEVICE:
+        if merged != device.ranges and len(merged) <= most_ranges:
             device.ranges = decoded.ranges[device.key] = merged
     if report.faults is not None and (fault := native.fault_summary(report.faults)) != device.fault:
         device.fault = decoded.faults[device.key] = fault

@@ -17,6 +17,7 @@ from firedamp.payloads.values import PayloadError, load_json, to_number
 from firedamp_schemas.readings import MAX_ID_LENGTH, MAX_ROWS, DeviceReport
 
 _LONGEST_SUMMARY = 500
+_ID_SOUGHT_BYTES = 100_000
 _PLAIN_ID = re.compile(rb'[{,]\s?"id"\s?:\s?"([ !#-[\]-~]{1,%d})"' % MAX_ID_LENGTH)
 
 
@@ -34,7 +35,8 @@ def salvage_id(payload: bytes) -> str | None:
     try:
         document = load_json(payload)
     except PayloadError:
-        found = _PLAIN_ID.search(payload)
+        ends = payload[:_ID_SOUGHT_BYTES], payload[-_ID_SOUGHT_BYTES:]
+        found = next(filter(None, map(_PLAIN_ID.search, ends)), None)
         return found[1].decode() if found else None
     try:
         return message_id(document.get("id")) if isinstance(document, dict) else None

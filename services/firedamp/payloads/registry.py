@@ -1,10 +1,11 @@
 """The devices and channels that a decoder has met, within limits that a flood cannot pass."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 from firedamp.domain.text import quoted
 from firedamp.payloads.batching import Columns
-from firedamp.payloads.clock import Timeline
+from firedamp.payloads.device_clock import DeviceClock
 from firedamp.payloads.values import PayloadError
 from firedamp_schemas.names import DeviceKey, check_channel, check_name
 from firedamp_schemas.readings import MAX_CHANNELS
@@ -12,6 +13,9 @@ from firedamp_schemas.readings import MAX_CHANNELS
 MAX_DEVICES = 100_000
 MAX_CHANNELS_PER_DEVICE = 128
 MAX_CHANNEL_NAMES = 10_000
+"""For each site."""
+ASSURED_CHANNELS = 16
+"""A device may have this many names even when others have used up its site's."""
 
 _MAX_CACHED_COLUMNS = 10_000
 _NOT_KNOWN = "not known yet"
@@ -23,23 +27,22 @@ class KnownDevice:
     key: DeviceKey
     columns: Columns = _NO_COLUMNS
     """Those of its last message, which are nearly always those of the next."""
-    channels: frozenset[str] = frozenset()
+    channels: set[str] = field(default_factory=set)
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
     ranges_as_sent: dict[str, list[float]] | None = None
     fault: str | None = _NOT_KNOWN
+    clock: DeviceClock = field(default_factory=DeviceClock)
     clock_problem: str | None = _NOT_KNOWN
-    own_time_ms: float = 0
-    """The last usable time that it gave."""
-    timeline: Timeline | None = None
-    """Exists once a time has been substituted."""
+    """As last reported."""
 
 
 class Registry:
     """Past a limit, new names are refused and the known ones carry on."""
 
-    def __init__(self) -> None:
+    def __init__(self, max_channels: int = MAX_CHANNELS_PER_DEVICE) -> None:
+        self.max_channels = max(max_channels, MAX_CHANNELS_PER_DEVICE)
         self._devices: dict[DeviceKey, KnownDevice] = {}
-        self._channel_names: set[str] = set()
+        self._names_at_site: defaultdict[str, set[str]] = defaultdict(set)
         self._columns: dict[tuple[str, ...], Columns] = {}
 
     def device(self, key: DeviceKey) -> KnownDevice:
@@ -72,22 +75,29 @@ class Registry:
         columns = self._columns[names] = Columns(names)
         return columns
 
-    def admit(self, device: KnownDevice, columns: Columns | None = None) -> None:
-        """Count a device and its channels against the limits."""
-        columns = columns or device.columns
+    def admit(self, device: KnownDevice) -> None:
+        """Count a device against the limit."""
         if device.key not in self._devices and len(self._devices) >= MAX_DEVICES:
             raise PayloadError(f"the device is new, and the limit of {MAX_DEVICES:,} is reached")
-        if not device.channels.issuperset(columns.names):
-            channels = device.channels.union(columns.names)
-            if len(channels) > MAX_CHANNELS_PER_DEVICE:
-                raise PayloadError(
-                    f"the device would pass its limit of {MAX_CHANNELS_PER_DEVICE} channel names"
-                )
-            if len(self._channel_names) + len(channels - self._channel_names) > MAX_CHANNEL_NAMES:
-                raise PayloadError(
-                    f"a channel is new, and the limit of {MAX_CHANNEL_NAMES:,} names is reached"
-                )
-            self._channel_names |= channels
-            device.channels = channels
-        device.columns = columns
         self._devices[device.key] = device
+
+    def admit_channels(self, device: KnownDevice, columns: Columns) -> str | None:
+        """Add to a device's channels as many as the limits allow, and say why if any is left."""
+        self.admit(device)
+        at_site, problem = self._names_at_site[device.key.site], None
+        for name in columns.names:
+            if name in device.channels:
+                continue
+            site_is_full = name not in at_site and len(at_site) >= MAX_CHANNEL_NAMES
+            if len(device.channels) >= self.max_channels:
+                limit = f"the device has reached its limit of {self.max_channels:,} (max_channels)"
+            elif site_is_full and len(device.channels) >= ASSURED_CHANNELS:
+                limit = f"its site has reached the limit of {MAX_CHANNEL_NAMES:,} names"
+            else:
+                at_site.add(name)
+                device.channels.add(name)
+                continue
+            problem = problem or f"the new channel {quoted(name)} is left out, as {limit}"
+        if problem is None:
+            device.columns = columns
+        return problem

@@ -68,6 +68,11 @@ TABLES: dict[str, list[Step]] = {
             site TEXT, device TEXT, id TEXT, time INTEGER NOT NULL, UNIQUE (site, device, id)
         )"""
     ],
+    "pace": [
+        """CREATE TABLE pace (
+            topic TEXT PRIMARY KEY, last INTEGER NOT NULL, interval INTEGER NOT NULL
+        ) WITHOUT ROWID"""
+    ],
     # stream
     "snapshot": [
         """CREATE TABLE IF NOT EXISTS snapshot (

@@ -1,4 +1,4 @@
-"""The times given to messages that had none, so that a resent message gets the same again."""
+"""The times given to messages that had none, and the pace of the topics that they came on."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +13,8 @@ class StoredTimeMemory:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._unsaved: dict[tuple[str, str, str], int] = {}
-        database.require("substituted_time")
+        self._unsaved_paces: dict[str, tuple[int, int]] = {}
+        database.require("substituted_time", "pace")
 
     def recall(self, device: DeviceKey, message_id: str) -> int | None:
         key = (*device, message_id)
@@ -24,6 +25,13 @@ class StoredTimeMemory:
 
     def remember(self, device: DeviceKey, message_id: str, time_ms: int) -> None:
         self._unsaved[*device, message_id] = time_ms
+
+    def recall_pace(self, topic: str) -> tuple[int, int] | None:
+        rows = self._database.query("SELECT last, interval FROM pace WHERE topic = ?", topic)
+        return rows[0] if rows else None
+
+    def remember_pace(self, topic: str, last_ms: int, interval_ms: int) -> None:
+        self._unsaved_paces[topic] = last_ms, interval_ms
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -39,4 +47,9 @@ class StoredTimeMemory:
                     "DELETE FROM substituted_time WHERE rowid <= last_insert_rowid() - ?",
                     (MESSAGES_REMEMBERED,),
                 )
+            connection.executemany(
+                "REPLACE INTO pace VALUES (?, ?, ?)",
+                [(topic, *pace) for topic, pace in self._unsaved_paces.items()],
+            )
         self._unsaved.clear()
+        self._unsaved_paces.clear()

@@ -1,11 +1,13 @@
-"""Turns trouble in the pipeline itself into faults: a service's problems, and floods."""
+"""Turns trouble in the pipeline itself into faults: a service's problems, floods, lost input."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from firedamp.domain.settling import Settling
 from firedamp.payloads.decoder import Decoded
+from firedamp.runtime.health import Monitor
 from firedamp.state.surroundings import Surroundings
 from firedamp.stream.inputs import ReportedFault
 from firedamp_schemas.alarms import AlarmEvent, Kind
@@ -20,6 +22,9 @@ QUIET_INGEST_S = 60
 FLOOD_WINDOW_S = 10
 FLOOD_PER_S = 200
 """Twenty times the fastest sensor that the detector is meant for."""
+UNREAD_HOLD_MS = 10_000
+MOST_UNREAD_FAULTS = 1_000
+"""Rubbish on ever new topics must not fill the alarm panel with devices."""
 _LIVE_MS = 5_000
 
 
@@ -106,3 +111,42 @@ class FloodWatch:
                 else None
             )
             yield ReportedFault(device=key, cause="flood", summary=summary, wall_ms=wall_ms)
+
+
+class UnreadWatch:
+    """Raises a fault on a device whose readings are rejected, until it is heard to send well."""
+
+    def __init__(self, monitor: Monitor) -> None:
+        self._monitor = monitor
+        self._troubles: dict[DeviceKey, Settling] = {}
+        self._reasons: dict[DeviceKey, str] = {}
+        self._heard: set[DeviceKey] = set()
+        self._standing: set[DeviceKey] | None = None
+
+    def hear(self, decoded: Decoded, alarms: Alarms, wall_ms: int) -> None:
+        for key, reason in decoded.unread.items():
+            summary = f"readings were rejected: {reason} (see `firedamp rejected list`)"
+            is_full = len(self._troubles) >= MOST_UNREAD_FAULTS and key not in self._troubles
+            if key is None or (is_full and key not in alarms):
+                self._monitor.incident("unread", summary)
+            else:
+                self._troubles.setdefault(key, Settling(UNREAD_HOLD_MS)).occurs(wall_ms)
+                self._reasons[key] = summary
+        if self._standing:
+            for batch in decoded.batches:
+                self._heard |= self._standing.intersection(batch.devices)
+            self._heard -= decoded.unread.keys()
+
+    def faults(self, alarms: Alarms, wall_ms: int) -> Iterator[ReportedFault]:
+        if self._standing is None:
+            self._standing = {key for key in alarms if "unread" in _causes(alarms, key)}
+        reasons, self._reasons = self._reasons, {}
+        for key, summary in reasons.items():
+            self._standing.add(key)
+            if "unread" not in _causes(alarms, key):
+                yield ReportedFault(device=key, cause="unread", summary=summary, wall_ms=wall_ms)
+        for key in sorted(self._heard - reasons.keys()):
+            if key not in self._troubles or self._troubles[key].is_over(wall_ms):
+                self._standing.discard(key)
+                self._heard.discard(key)
+                yield ReportedFault(device=key, cause="unread", summary=None, wall_ms=wall_ms)

@@ -24,7 +24,7 @@ from firedamp.stream.engine import Engine
 from firedamp.stream.inputs import CommandAnswer, CommandRequest, Input, PanelOutput, Tick
 from firedamp.stream.router import Router
 from firedamp.stream.states import StateMirror
-from firedamp.stream.watch import FloodWatch, ServiceWatch
+from firedamp.stream.watch import FloodWatch, ServiceWatch, UnreadWatch
 from firedamp_schemas import topics
 from firedamp_schemas.commands import Action
 from firedamp_schemas.names import SERVICES_SITE, DeviceKey
@@ -58,7 +58,12 @@ class Worker:
         self._outbox = Outbox(engine.database)
         self._times = StoredTimeMemory(engine.database)
         self._surroundings = load_surroundings(engine.database)
-        decoder = Decoder(settings.sources, settings.sites, self._times)
+        decoder = Decoder(
+            settings.sources,
+            settings.sites,
+            self._times,
+            max_channels=settings.detection.max_channels,
+        )
         self._router = Router(decoder, self._monitor, self._surroundings)
         self._link = ServiceLink(context, settings, self._router.filters, self._router.qos0_filters)
         self._session = self._link.session
@@ -71,6 +76,7 @@ class Worker:
         )
         self._services = ServiceWatch(settings.sites, self._surroundings)
         self._floods = FloodWatch()
+        self._unread = UnreadWatch(self._monitor)
         self._expects_session = broker_keeps_sessions and engine.has_run_before
         self._watching = False
         self._unsaved_points: list[Point] = []
@@ -149,6 +155,7 @@ class Worker:
                 Tick(wall_ms=wall_ms, listened_s=self._listened_s),
                 *self._services.faults(alarms, wall_ms, elapsed_s, self._listened_s),
                 *self._floods.faults(alarms, wall_ms, elapsed_s),
+                *self._unread.faults(alarms, wall_ms),
             ]
         )
         if self._listened_since_connect_s >= RETAINED_ARRIVE_S and self._session.connected:
@@ -165,6 +172,7 @@ class Worker:
         routed = self._router.route(messages)
         self._engine.submit(filter(self._is_ours, routed.inputs))
         self._floods.count(routed.decoded, now_ms())
+        self._unread.hear(routed.decoded, self._announcer.latest, now_ms())
         for health in routed.reports:
             if health.instance != self._monitor.instance:
                 self._services.hear(health)
