@@ -14,14 +14,14 @@ _USUAL_PRESSURE_UNITS = [units.BY_SPELLING[name] for name in ("pa", "hpa", "kpa"
 
 def in_standard_unit(description: Description, values: ArrayLike) -> NDArray[np.float64]:
     """Metres a second, degrees, pascals or degrees Celsius. NaN where the unit is not known."""
-    values = np.asarray(values, np.float64)
+    sent = np.asarray(values, np.float64)
     unit = units.unit_named(description.unit or "")
     if description.unit and unit is None:
-        return np.full_like(values, np.nan)
+        return np.full_like(sent, np.nan)
     if description.role is Role.PRESSURE:
         least, most = _AIR_PASCALS
-        pascals = [values * each.scale for each in ([unit] if unit else _USUAL_PRESSURE_UNITS)]
+        pascals = [sent * each.scale for each in ([unit] if unit else _USUAL_PRESSURE_UNITS)]
         return np.select([(least <= each) & (each <= most) for each in pascals], pascals, np.nan)
     if unit is None or description.role is Role.HUMIDITY:
-        return values
-    return values * unit.scale + unit.offset
+        return sent
+    return sent * unit.scale + unit.offset
