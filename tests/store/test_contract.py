@@ -120,6 +120,8 @@ def test_summaries_equal_brute_force_where_channels_come_and_go(store, step_ms):
             (time, pytest.approx({channel: statistic(seen) for channel, seen in row.items()}))
             for time, row in by_step.items()
         ]
+    assert store.steps_with_readings(*steps).tolist() == list(by_step)
+    assert store.steps_with_readings(BOILER, Span(0, T0), step_ms * 1000).tolist() == []
 
 
 def test_points_keep_their_types_and_are_found_by_tag(store):

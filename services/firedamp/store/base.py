@@ -3,6 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Protocol
 
+import numpy as np
+from numpy.typing import NDArray
+
 from firedamp.domain.errors import FiredampError
 from firedamp.domain.points import Point
 from firedamp.domain.readings import Readings
@@ -48,6 +51,9 @@ class Store(Protocol):
 
     def extremes(self, device: DeviceKey, span: Span, step_ms: int) -> tuple[Readings, Readings]:
         """The least and the greatest values of the same steps."""
+
+    def steps_with_readings(self, device: DeviceKey, span: Span, step_ms: int) -> NDArray[np.int64]:
+        """Only the starts of those steps, which costs far less than their values."""
 
     def count_values(self, site: str, span: Span = ALL_TIME) -> dict[str, int]:
         """How many values each channel has at a site. A change shows that late readings came."""

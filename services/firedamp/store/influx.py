@@ -11,6 +11,7 @@ from urllib.parse import unquote
 import httpx
 import numpy as np
 import orjson
+from numpy.typing import NDArray
 
 from firedamp.domain.errors import FiredampError
 from firedamp.domain.points import Point
@@ -96,6 +97,10 @@ class InfluxStore:
     def extremes(self, device: DeviceKey, span: Span, step_ms: int) -> tuple[Readings, Readings]:
         least, greatest = self._by_step(device, span, step_ms, ["min", "max"])
         return least, greatest
+
+    def steps_with_readings(self, device: DeviceKey, span: Span, step_ms: int) -> NDArray[np.int64]:
+        (counts,) = self._by_step(device, span, step_ms, ["count"])
+        return counts.times
 
     def count_values(self, site: str, span: Span = ALL_TIME) -> dict[str, int]:
         return {

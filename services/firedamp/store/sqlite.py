@@ -9,6 +9,7 @@ from sqlite3 import Connection
 
 import numpy as np
 import orjson
+from numpy.typing import NDArray
 
 from firedamp.domain.points import Point
 from firedamp.domain.readings import Readings
@@ -71,6 +72,24 @@ class SqliteStore:
     def extremes(self, device: DeviceKey, span: Span, step_ms: int) -> tuple[Readings, Readings]:
         steps = reduce_to_steps(device, self.read_readings(device, span), step_ms)
         return steps.least, steps.greatest
+
+    def steps_with_readings(self, device: DeviceKey, span: Span, step_ms: int) -> NDArray[np.int64]:
+        # One look-up in the index for each step, however many readings it holds.
+        first_from = """(
+            SELECT min(time) FROM reading
+            WHERE device = (SELECT id FROM device WHERE site = ?1 AND name = ?2)
+            AND time >= {} AND time < ?4
+        )"""
+        statement = f"""
+            WITH RECURSIVE firsts(first) AS (
+                SELECT {first_from.format("?3")}
+                UNION ALL
+                SELECT {first_from.format("(first / ?5 + 1) * ?5")} FROM firsts WHERE first NOT NULL
+            )
+            SELECT json_group_array(first / ?5 * ?5) FROM firsts WHERE first NOT NULL
+        """
+        ((starts,),) = self._database.query(statement, *device, *span, step_ms)
+        return np.array(orjson.loads(starts), np.int64)
 
     def count_values(self, site: str, span: Span = ALL_TIME) -> dict[str, int]:
         statement = """
