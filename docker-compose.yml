@@ -68,6 +68,7 @@ services:
       - init
       - --secrets=/secrets
       - --broker-data=/mosquitto/data
+      - --deploy=/deploy
       - --tls-host=${TLS_HOST:-}
     user: "0:0"
     network_mode: none
@@ -80,6 +81,7 @@ services:
       - secrets:/secrets
       - mosquitto:/mosquitto/data
       - ./deploy/config:/etc/firedamp:ro,z
+      - ./deploy:/deploy:z # to mend the permissions that a strict umask leaves
 
   mosquitto:
     image: eclipse-mosquitto:2.0.22
@@ -124,7 +126,9 @@ services:
       SECRETS_DIR: /secrets
     volumes:
       - influxdb:/var/lib/influxdb2
-      - influxdb-config:/etc/influxdb2
+      # The image's setup leaves a copy of the operator's token here. If it were kept, it would
+      # also make every retry of a failed setup fail.
+      - { type: tmpfs, target: /etc/influxdb2 }
       - secrets:/secrets:ro
       - ./deploy/influxdb:/docker-entrypoint-initdb.d:ro,z
     depends_on:
@@ -233,5 +237,4 @@ volumes:
   data:
   mosquitto:
   influxdb:
-  influxdb-config:
   grafana:

@@ -83,6 +83,7 @@ class LocalStack(ExitStack):
                 self.volume(mount["source"]) if mount["type"] == "volume" else mount["source"]
             )
             for mount in self.services[service]["volumes"]
+            if mount["type"] != "tmpfs"
         }
         targets = "|".join(map(re.escape, mounts))
         text = re.sub(rf"(?<![\w/])({targets})(?![\w-])", lambda hit: str(mounts[hit[1]]), text)

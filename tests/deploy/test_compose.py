@@ -1,6 +1,7 @@
 """The Compose files as Compose resolves them, and the one-shot that prepares their volumes."""
 
 import json
+import os
 import re
 import stat
 from pathlib import Path
@@ -11,6 +12,7 @@ import trustme
 import yaml
 
 from firedamp.domain.errors import FiredampError
+from firedamp.operations.mounted_files import open_to_containers
 from firedamp.operations.stack import SECRETS, Reader, prepare
 from firedamp.settings import load_settings
 from tests.deploy.local_stack import (
@@ -90,11 +92,11 @@ def test_only_the_broker_is_published_beyond_this_host(services):
 
 
 def test_every_mounted_file_is_there_and_read_only(services):
-    for service in services.values():
+    for name, service in services.items():
         for mount in service["volumes"]:
             if mount["type"] == "bind":
                 assert Path(mount["source"]).is_dir()
-                assert mount["read_only"]
+                assert mount.get("read_only") or (name, mount["target"]) == ("setup", "/deploy")
                 assert not mount["target"].startswith("/mosquitto")
 
 
@@ -110,6 +112,53 @@ def test_each_container_can_read_the_secrets_that_it_names_and_no_admins(service
         assert {SECRETS[secret] for secret in re.findall(r"/secrets/([\w-]+)", text)} <= groups
         assert Reader.ROOT not in groups
         assert (Reader.ADMIN in groups) == (name == "admin")
+
+
+def test_influxdbs_setup_leaves_nothing_behind(services):
+    kinds = {mount["target"]: mount["type"] for mount in services["influxdb"]["volumes"]}
+    assert kinds["/etc/influxdb2"] == "tmpfs"
+
+
+def clone_under_a_strict_umask(folder):
+    project = copy_project(folder)
+    (project / "deploy/config/tls").mkdir()
+    for name in "firedamp.toml", "tls/server.key":
+        (project / "deploy/config" / name).touch()
+    for path in project.rglob("*"):
+        path.chmod(0o700 if path.is_dir() else 0o600)
+    return project
+
+
+def test_after_setup_each_container_can_read_a_clone_made_under_a_strict_umask(
+    tmp_path, monkeypatch
+):
+    groups = {}
+    monkeypatch.setattr(os, "chown", lambda path, _, group: groups.update({path: group}))
+    project = clone_under_a_strict_umask(tmp_path)
+    services = compose_services(project)
+    assert "--deploy=/deploy" in services["setup"]["command"]
+    open_to_containers(project / "deploy")
+
+    for name, group in {"grafana": Reader.GRAFANA, "stream": Reader.SERVICES}.items():
+        mounts = [
+            Path(each["source"]) for each in services[name]["volumes"] if each["type"] == "bind"
+        ]
+        for path in (path for mount in mounts for path in (mount, *mount.rglob("*"))):
+            expected = (
+                (None, 0) if "tls" in path.parts else (group, 0o50 if path.is_dir() else 0o40)
+            )
+            assert (groups.get(path), path.stat().st_mode & 0o77) == expected, path
+    assert os.access(project / "deploy/influxdb/create-logins.sh", os.X_OK)
+
+
+def test_a_working_folder_that_cannot_be_read_is_named(monkeypatch):
+    def refuse(_):
+        raise PermissionError(13, "Permission denied")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "exists", refuse)
+        with pytest.raises(FiredampError, match=r"firedamp\.toml in .*: Permission denied"):
+            load_settings()
 
 
 def test_no_password_is_written_in_the_file(services):

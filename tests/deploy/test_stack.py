@@ -170,6 +170,22 @@ def test_every_query_of_a_dashboard_returns_rows(worked, source, name):
     assert empty_queries() == []
 
 
+def test_a_mark_shows_its_summary_as_text_and_the_rest_as_tags(worked, source):
+    """Grafana names a column MEASUREMENT.FIELD, and matches tags first, by substring."""
+    page = DASHBOARDS["device"]
+    (marks,) = (each for each in page["annotations"]["list"] if "tagsColumn" in each["target"])
+    rows = source.dashboard_rows(page, now_ms(), {"site": "plant", "device": "hall-1"})
+    row = {
+        f"alarm_event.{name}": value for name, value in rows[f"marks: {marks['name']}"][0].items()
+    }
+    words = marks["target"]["tagsColumn"].split(",")
+    tags = [row.pop(name) for name in list(row) if any(word in name for word in words)]
+    (text,) = (value for name, value in row.items() if marks["target"]["textColumn"] in name)
+    assert len(tags) == 2
+    assert tags[0] in set(Kind)
+    assert " " in text
+
+
 def test_every_column_of_a_table_is_one_that_is_stored(worked):
     def keys(kind):
         series = worked.processes["influxdb"].execute(f"SHOW {kind} KEYS")

@@ -72,10 +72,12 @@ _ALARM_MARKS = (
                 "refId": "Anno",
                 "fromAnnotations": True,
                 "rawQuery": True,
-                "query": 'SELECT "summary", "kind", "event" FROM "alarm_event" '
-                f"WHERE {DEVICE} AND $timeFilter ORDER BY time DESC LIMIT 500",
+                # Grafana takes as a tag any column whose name, such as alarm_event.summary,
+                # contains one of the words in tagsColumn.
+                "query": 'SELECT "summary", "kind" AS "tag_kind", "event" AS "tag_event" '
+                f'FROM "alarm_event" WHERE {DEVICE} AND $timeFilter ORDER BY time DESC LIMIT 500',
                 "textColumn": "summary",
-                "tagsColumn": "kind,event",
+                "tagsColumn": "tag_kind,tag_event",
             }
         )
     )

@@ -25,7 +25,7 @@ def load_settings(config: Path | None = None, **flags: Any) -> Settings:
     """Flags that are None were not given. A section's flags come as a dictionary."""
     named = config or os.environ.get("FIREDAMP_CONFIG")
     path = Path(named) if named else DEFAULT_FILE
-    values = _from_file(path) if named or path.exists() else {}
+    values = _from_file(path) if named or _exists(path) else {}
     _merge(values, _from_environment())
     _merge(values, flags)
     try:
@@ -52,6 +52,13 @@ def is_secret(field: FieldInfo) -> bool:
 
 def variable_for(name: str) -> str:
     return "FIREDAMP_" + name.upper().replace(".", "__")
+
+
+def _exists(path: Path) -> bool:
+    try:
+        return path.exists()
+    except OSError as error:  # Going on without the file would drop its set points.
+        raise FiredampError(f"cannot look for {path} in {Path.cwd()}: {error.strerror}") from error
 
 
 def _from_file(path: Path) -> Tree:

@@ -27,10 +27,17 @@ def init(
         Path,
         typer.Option(metavar="DIR", help="Use the server.crt and server.key here, if they exist."),
     ] = Path("tls"),
+    deploy: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Let the containers read their files in this folder."),
+    ] = None,
 ) -> None:
     """Generate the secrets that are missing, and give the broker its logins."""
+    from firedamp.operations.mounted_files import open_to_containers
     from firedamp.operations.stack import prepare
 
+    if deploy:
+        open_to_containers(deploy)
     prepare(secrets, broker_data.absolute(), tls_host, own_tls)
     typer.echo("Ready. For the logins: docker compose run --rm admin stack logins")
 
