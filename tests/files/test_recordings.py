@@ -207,7 +207,7 @@ def test_a_doubtful_value_is_refused_with_the_option_that_reads_it(
     [
         ("", "it is empty"),
         (HEADER, "no rows of data"),
-        ("time,ch4,ch4\n1715875200,1,2\n", "two columns are called 'ch4'"),
+        ("time,ch4,time,co\n1715875200,1,1715875201,2\n", "two columns are called 'time'"),
         (CLEAN + '2024-05-16T16:02:00Z,"a,1,2\n' + BODY, "line 5: a quotation mark"),
         (CLEAN.replace(",b,", ",,"), "line 3: in column 'device'"),
         (CLEAN.replace(",a,", ",x/y,").replace(",b,", ",x-y,"), "give the same name"),
@@ -229,7 +229,7 @@ def test_a_path_that_is_no_table_is_refused(tmp_path):
     for name, cause in [
         ("", "directory"),
         ("no.csv", "No such file"),
-        ("a.xlsx", "save it as CSV"),
+        ("a.numbers", "export it as Excel or CSV"),
         ("bad.parquet", "cannot be read"),
     ]:
         with pytest.raises(FiredampError, match=cause):

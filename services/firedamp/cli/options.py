@@ -1,5 +1,6 @@
 """The options that commands share."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -8,6 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from firedamp.cli.option_groups import option_group
+from firedamp.domain.errors import FiredampError
+
+_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 
 if TYPE_CHECKING:
     from firedamp.settings import Settings
@@ -71,3 +75,9 @@ def _service_options(
 
 
 with_service_options = option_group("load", _service_options)
+
+
+def parse_seconds(text: str) -> float:
+    if not (match := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?(s|m|h|d)(?:in)?", text.strip())):
+        raise FiredampError(f"expected a duration such as 90s, 30m, 8h or 2d, not {text!r}")
+    return float(match[1]) * _SECONDS_IN[match[2]]

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from typer import Option
 
 from firedamp.cli.option_groups import option_group
+from firedamp.cli.options import parse_seconds
 from firedamp.domain.errors import FiredampError
 
 if TYPE_CHECKING:
@@ -40,6 +41,9 @@ def _table_options(
     skip_bad_rows: Annotated[
         bool, _option("--skip-bad-rows", None, "Leave out what cannot be read, and say so.")
     ] = False,
+    sheet: Annotated[
+        str | None, _option("--sheet", "NAME", "Of a workbook. Default: the first.")
+    ] = None,
 ) -> "TableOptions":
     from firedamp.files.options import TableOptions
 
@@ -48,6 +52,7 @@ def _table_options(
         decimal=decimal,
         encoding=encoding,
         skip_bad_rows=skip_bad_rows,
+        sheet=sheet,
     )
 
 
@@ -69,7 +74,12 @@ def _recording_options(
         bool | None, _option("--day-first/--month-first", None, "How to read 05/01/2027.")
     ] = None,
     start: Annotated[
-        str | None, _option("--start", "TIME", "The moment from which elapsed times count.")
+        str | None,
+        _option("--start", "TIME", "The moment from which elapsed times, or rows, count."),
+    ] = None,
+    interval: Annotated[
+        str | None,
+        _option("--interval", "DURATION", "Between the rows of a log with no times: 60s."),
     ] = None,
     site: Annotated[str | None, _option("--site", "NAME", "The site of every row.")] = None,
     device: Annotated[str | None, _option("--device", "NAME", "The device of every row.")] = None,
@@ -105,6 +115,7 @@ def _recording_options(
         timezone=zone_named(timezone) if timezone else None,
         day_first=day_first,
         start=_moment("--start", start) if start else None,
+        interval_s=parse_seconds(interval) if interval else None,
         site=site,
         device=device,
         site_column=site_column,

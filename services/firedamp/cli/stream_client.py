@@ -1,6 +1,5 @@
 """How `firedamp alarms` and `firedamp device` ask the stream service, and read what it retains."""
 
-import re
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,7 +25,6 @@ Model = TypeVar("Model", bound=BaseModel)
 _PATIENCE_S = 10
 _CLOCK_TOLERANCE_S = 60
 _HEARTBEAT_MISSED_S = 60
-_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 
 
 def parse_key(text: str) -> DeviceKey:
@@ -40,12 +38,6 @@ def parse_key(text: str) -> DeviceKey:
     except ValueError as error:
         raise FiredampError(str(error)) from error
     return DeviceKey(site, device)
-
-
-def parse_seconds(text: str) -> float:
-    if not (match := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?(s|m|h|d)(?:in)?", text.strip())):
-        raise FiredampError(f"expected a duration such as 90s, 30m, 8h or 2d, not {text!r}")
-    return float(match[1]) * _SECONDS_IN[match[2]]
 
 
 @dataclass(frozen=True)

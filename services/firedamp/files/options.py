@@ -17,6 +17,8 @@ class TableOptions:
     missing: tuple[str, ...] = ()
     """Markers for a missing value, besides an empty cell, `NaN`, `n/a` and the like."""
     skip_bad_rows: bool = False
+    sheet: str | None = None
+    """Of a workbook. The default is the first that holds anything."""
 
     def __post_init__(self) -> None:
         if self.decimal not in {None, ".", ","}:
@@ -37,6 +39,8 @@ class RecordingOptions(TableOptions):
     day_first: bool | None = None
     start: datetime | None = None
     """The moment from which a column of elapsed time counts."""
+    interval_s: float | None = None
+    """The time from each of a device's rows to the next, in a log that has no times."""
     site: str | None = None
     device: str | None = None
     site_column: str | None = None

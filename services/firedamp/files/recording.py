@@ -12,14 +12,15 @@ from firedamp.domain.channels import Role
 from firedamp.domain.inventory import Inventory
 from firedamp.domain.readings import Readings
 from firedamp.domain.text import quoted
+from firedamp.files.channel_columns import ChannelColumns, field_and_value_columns
 from firedamp.files.options import RecordingOptions
 from firedamp.files.ordering import Rows, Sorter, open_sorter
 from firedamp.files.recording_columns import (
     KEY_COLUMNS,
-    ChannelColumns,
     DeviceColumns,
     row_number_columns,
 )
+from firedamp.files.tables.intervals import IntervalCounter
 from firedamp.files.tables.rows import Chunk
 from firedamp.files.tables.table import TableFile
 from firedamp.files.tables.times import TimeReader
@@ -65,26 +66,33 @@ class _Recording:
         self.table = table
         self._options = options
         self._inventory = inventory
-        self._times = TimeReader(table, options, needs_zone=needs_zone)
-        self.devices = DeviceColumns(table, options)
-        taken = {*self._times.columns, *self.devices.columns}
+        long = field_and_value_columns(table, inventory, options.rename)
+        self.devices = DeviceColumns(table, options, taken=long or ())
         # What `export` writes has nothing but channels after these, and no marker of its own.
         self._is_export = table.names[:3] == KEY_COLUMNS
-        if not self._is_export:
-            taken.update(self._times.other_columns, row_number_columns(table))
-        self.channels = ChannelColumns(table, options, inventory, taken)
+        taken = {*self.devices.columns, *([] if self._is_export else row_number_columns(table))}
+        self._times: TimeReader | IntervalCounter
+        if options.interval_s:
+            self._times = IntervalCounter(
+                table, options, options.interval_s, needs_start=needs_zone
+            )
+        else:
+            self._times = TimeReader(table, options, needs_zone=needs_zone)
+            taken.update(self._times.columns, [] if self._is_export else self._times.other_columns)
+        self.channels = ChannelColumns(table, options, inventory, taken, long)
 
     def read(self, chunk: Chunk) -> Rows:
         values = self.channels.read(chunk)
         self._refuse_unnamed_marker(values)
         reported = np.asarray(~np.isnan(values).all(axis=1))
-        chunk, values = chunk.keep(reported), values[reported]
+        if not self._options.interval_s:  # Otherwise a row with no value still takes its time.
+            chunk, values, reported = chunk.keep(reported), values[reported], reported[reported]
         if not len(chunk):
             return np.empty((0, 2))
         devices = self.devices.read(chunk)
         times = self._times.read(chunk, self.channels.series(chunk, devices))
         rows: Rows = np.column_stack((times, devices.astype(np.float64), values))
-        return rows[~np.isnan(times) & (devices >= 0)]
+        return rows[reported & ~np.isnan(times) & (devices >= 0)]
 
     def check(self, sorter: Sorter, *, needs_gas: bool) -> None:
         """Refuse what shows only once the whole file has been read."""
@@ -101,6 +109,7 @@ class _Recording:
                 f"{shlex.quote(f'{channels[-1]}=gas')} or --rename "
                 f"{shlex.quote(f'{channels[-1]}=ch4_ppm')}"
             )
+        self.channels.check(self.devices.keys)
         if self.devices.is_guess and sorter.mixes_devices():
             raise self.table.error(
                 "many rows share a time but differ in their values. Name the column that tells "

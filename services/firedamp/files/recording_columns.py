@@ -1,21 +1,19 @@
-"""Which of a recording's columns name its devices, and which are its channels."""
+"""Which of a recording's columns name its sites and devices, or only number its rows."""
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from firedamp.domain.channels import Role
-from firedamp.domain.inventory import Inventory
-from firedamp.domain.text import fit_channel, fit_name, quoted, simplified
+from firedamp.domain.text import fit_name, quoted, simplified
 from firedamp.files.options import RecordingOptions
-from firedamp.files.tables.numbers import NO_VALUE
 from firedamp.files.tables.rows import Chunk
 from firedamp.files.tables.table import TableFile
-from firedamp.payloads.registry import MAX_CHANNELS_PER_DEVICE, MAX_DEVICES
+from firedamp.payloads.registry import MAX_DEVICES
 from firedamp.payloads.sources import DEFAULT_SITE
-from firedamp_schemas.names import DeviceKey, check_channel, check_name
+from firedamp_schemas.names import DeviceKey, check_name
 
 KEY_COLUMNS = ["time", "site", "device"]
 
@@ -26,7 +24,6 @@ MAYBE_DEVICE_COLUMNS = [
     *("sensor", "sensorname", "node", "station", "detector", "monitor", "entityid"),
     *("location", "room", "name", "id", "mac", "topic", "host"),
 ]
-_FIELD_COLUMNS = ["field", "channel", "variable", "parameter", "metric"]
 _ROW_NUMBER_COLUMNS = ["entryid", "index", "unnamed0", "table"]
 
 
@@ -36,7 +33,7 @@ def named_like(names: list[str], wanted: list[str]) -> list[str]:
     return [name for want in wanted for key, name in simple if key == want]
 
 
-def _is_text(table: TableFile, column: str) -> bool:
+def holds_text(table: TableFile, column: str) -> bool:
     cells = table.sample[column]
     return bool(cells.count()) and not table.holds_numbers(cells)
 
@@ -47,14 +44,7 @@ def row_number_columns(table: TableFile) -> list[str]:
     return named_like(table.names, _ROW_NUMBER_COLUMNS + unnamed)
 
 
-def field_and_value_columns(table: TableFile) -> tuple[str, str] | None:
-    """Of a table that has a row for each value."""
-    fields, values = named_like(table.names, _FIELD_COLUMNS), named_like(table.names, ["value"])
-    fields = [name for name in fields if _is_text(table, name)]
-    return (fields[0], values[0]) if fields and values else None
-
-
-def _distinct(cells: pl.Series) -> tuple[list[str | None], NDArray[np.intp]]:
+def distinct_cells(cells: pl.Series) -> tuple[list[str | None], NDArray[np.intp]]:
     """A column's distinct cells in order of appearance, and each row's place among them."""
     distinct = cells.unique(maintain_order=True)
     places = cells.replace_strict(distinct, pl.int_range(len(distinct), eager=True))
@@ -64,7 +54,7 @@ def _distinct(cells: pl.Series) -> tuple[list[str | None], NDArray[np.intp]]:
 class DeviceColumns:
     """Numbers the devices in the order in which they appear."""
 
-    def __init__(self, table: TableFile, options: RecordingOptions) -> None:
+    def __init__(self, table: TableFile, options: RecordingOptions, taken: Collection[str]) -> None:
         self._table = table
         self._default = DeviceKey(
             options.site or DEFAULT_SITE, options.device or fit_name(table.path.stem) or "sensor"
@@ -79,9 +69,10 @@ class DeviceColumns:
             self._refuse_merging("--site", sites)
         if options.device:
             self._refuse_merging("--device", devices)
-        devices = devices or list(
-            filter(self._holds_names, named_like(table.names, MAYBE_DEVICE_COLUMNS))
+        maybe = named_like(
+            [name for name in table.names if name not in taken], MAYBE_DEVICE_COLUMNS
         )
+        devices = devices or list(filter(self._holds_names, maybe))
         self.columns = sites[:1] + devices[:1]
         self._site_column = None if options.site else self._first_with_values(sites)
         self._device_column = None if options.device else self._first_with_values(devices)
@@ -114,7 +105,7 @@ class DeviceColumns:
     def _holds_names(self, column: str) -> bool:
         cells = self._table.sample[column].drop_nulls()
         repeats = cells.n_unique() < len(cells) or len(cells) == 1
-        return repeats and _is_text(self._table, column)
+        return repeats and holds_text(self._table, column)
 
     def _first_with_values(self, columns: list[str]) -> str | None:
         return next((name for name in columns if self._table.sample[name].count()), None)
@@ -131,7 +122,9 @@ class DeviceColumns:
     def _names(
         self, chunk: Chunk, column: str | None, default: str
     ) -> tuple[list[str | None], NDArray[np.intp]]:
-        cells, places = _distinct(chunk[column]) if column else ([], np.zeros(len(chunk), np.intp))
+        cells, places = (
+            distinct_cells(chunk[column]) if column else ([], np.zeros(len(chunk), np.intp))
+        )
         names: list[str | None] = []
         for place, cell in enumerate(cells or [default]):
             try:
@@ -153,95 +146,3 @@ class DeviceColumns:
         if (other := self._spellings.setdefault(spelling, name)) != name and spelling:
             self._table.note(f"{quoted(name)} and {quoted(other)} are taken as different names")
         return name
-
-
-class ChannelColumns:
-    """Reads a column for each channel or, as InfluxDB exports them, a row for each value."""
-
-    def __init__(
-        self, table: TableFile, options: RecordingOptions, inventory: Inventory, taken: set[str]
-    ) -> None:
-        self._table = table
-        self._inventory = inventory
-        self.names: dict[str, int] = {}
-        """The channels that have had a value, with their positions."""
-        self._long = field_and_value_columns(table)
-        self._rename = dict(options.rename)
-        self._columns: dict[str, str] = {}
-        if self._long:
-            return
-        self._rename = {table.column(old, "--rename"): new for old, new in options.rename.items()}
-        for column in table.names:
-            if column in self._rename or not (column in taken or column in KEY_COLUMNS):
-                self._add_column(column)
-
-    def series(self, chunk: Chunk, devices: NDArray[np.intp]) -> NDArray[np.int64]:
-        """A number that rows share if they follow one another in time."""
-        if self._long is None:
-            return devices.astype(np.int64)
-        return chunk[self._long[0]].hash().to_numpy().view(np.int64) ^ devices
-
-    def read(self, chunk: Chunk) -> NDArray[np.float64]:
-        """Rows by all the channels met so far."""
-        found = self._read_long(chunk, *self._long) if self._long else self._read_wide(chunk)
-        found = {name: values for name, values in found.items() if not np.isnan(values).all()}
-        for name in found:
-            self.names.setdefault(name, len(self.names))
-        table = np.full((len(chunk), len(self.names)), np.nan)
-        for name, values in found.items():
-            table[:, self.names[name]] = values
-        return table
-
-    def role(self, channel: str) -> Role:
-        """The role that a channel has unless its device says otherwise."""
-        return self._inventory.role(DeviceKey("", ""), channel)
-
-    def _channel(self, column: str) -> str:
-        try:
-            return check_channel(self._rename.get(column) or fit_channel(column))
-        except ValueError as error:
-            raise self._table.error(f"{error}; add --rename {quoted(column + '=NAME')}") from None
-
-    def _add_column(self, column: str) -> None:
-        channel = self._channel(column)
-        if self._columns.setdefault(channel, column) != column:
-            raise self._table.error(f"two columns give the channel {quoted(channel)}")
-
-    def _read_wide(self, chunk: Chunk) -> dict[str, NDArray[np.float64]]:
-        return {
-            channel: self._values(chunk, column, channel)
-            for channel, column in self._columns.items()
-        }
-
-    def _read_long(self, chunk: Chunk, field: str, value: str) -> dict[str, NDArray[np.float64]]:
-        fields, places = _distinct(chunk[field])
-        if len(fields) > MAX_CHANNELS_PER_DEVICE or len(self.names) > MAX_CHANNELS_PER_DEVICE:
-            raise self._table.error(
-                f"{quoted(field)} names more than the limit of {MAX_CHANNELS_PER_DEVICE} channels"
-            )
-        found: dict[str, NDArray[np.float64]] = {}
-        cells = Chunk(chunk.lines, {value: chunk[value]})
-        for place, name in enumerate(fields):
-            rows = places == place
-            if name is None:
-                self._table.refuse_rows(chunk, rows, f"column {quoted(field)} is empty")
-                continue
-            channel = self._channel(self._table.text(name))
-            values = found.setdefault(channel, np.full(len(chunk), np.nan))
-            values[rows] = self._values(cells.keep(rows), value, channel)
-        return found
-
-    def _values(self, chunk: Chunk, column: str, channel: str) -> NDArray[np.float64]:
-        """A cell that cannot be read stops the file only where it could hide gas or weather."""
-        cells = chunk[column]
-        values, unreadable = self._table.try_numbers(cells)
-        if not unreadable.any():
-            return values
-        has_figures = cells.filter(~cells.str.contains(NO_VALUE)).str.contains(r"^\W*\d").any()
-        if has_figures and self.role(channel) is not Role.UNWATCHED:
-            return self._table.numbers(chunk, column)
-        if unreadable.sum() < np.isfinite(values).sum():
-            self._table.note(f"left out: the text among the numbers of {quoted(channel)}")
-            return values
-        self._table.note(f"left out: {quoted(channel)}, which does not hold plain numbers")
-        return np.full(len(chunk), np.nan)

@@ -13,9 +13,11 @@ from numpy.typing import NDArray
 
 from firedamp.domain.channels import role_of
 from firedamp.domain.errors import FiredampError
+from firedamp.domain.inventory import Inventory
 from firedamp.domain.text import clean_text, natural_order, quoted, simplified
+from firedamp.files.channel_columns import field_and_value_columns
 from firedamp.files.options import TableOptions
-from firedamp.files.recording_columns import field_and_value_columns, row_number_columns
+from firedamp.files.recording_columns import row_number_columns
 from firedamp.files.tables.rows import Chunk, read_lines
 from firedamp.files.tables.table import MAX_COLUMNS, TableFile
 
@@ -105,7 +107,9 @@ def is_recording(path: Path, options: TableOptions) -> bool:
     has_time = any(_TIME.fullmatch(name) or name.startswith(("time", "date")) for name in plain)
     if not has_time or _guess_label(table):
         return False
-    if field_and_value_columns(table) or any(role_of(name).watched for name in table.names):
+    if field_and_value_columns(table, Inventory()) or any(
+        role_of(name).watched for name in table.names
+    ):
         return True
     table.note(
         "it has times but no gas channel, so each row is taken as one exposure;"

@@ -5,7 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from firedamp.cli.operator_options import DeviceArgument, JsonOption, ReasonOption, with_operator
-from firedamp.cli.options import BrokerOption, ConfigOption, DataDirOption, StoreOption
+from firedamp.cli.options import (
+    BrokerOption,
+    ConfigOption,
+    DataDirOption,
+    StoreOption,
+    parse_seconds,
+)
 
 if TYPE_CHECKING:
     from firedamp.cli.stream_client import Operator
@@ -62,8 +68,6 @@ def shelve(
     duration: Annotated[str, typer.Option("--for", metavar="TIME", help="Such as 30m.")] = "8h",
 ) -> None:
     """Stop announcing one kind of alarm for a time. It stays on the list."""
-    from firedamp.cli.stream_client import parse_seconds
-
     details = {"kind": kind, "reason": reason, "duration_s": parse_seconds(duration)}
     operator.order(device, action="shelve", **details)
 
@@ -125,4 +129,4 @@ def journal(
 
     key = stream_client.parse_key(device) if device else None
     settings = load_settings(config, store=store, data_dir=data_dir)
-    listings.print_journal(settings, key, stream_client.parse_seconds(last), as_json)
+    listings.print_journal(settings, key, parse_seconds(last), as_json)

@@ -6,7 +6,7 @@ import typer
 
 from firedamp.cli import device_access
 from firedamp.cli.operator_options import DeviceArgument, JsonOption, ReasonOption, with_operator
-from firedamp.cli.options import BrokerOption, ConfigOption
+from firedamp.cli.options import BrokerOption, ConfigOption, parse_seconds
 
 if TYPE_CHECKING:
     from firedamp.cli.stream_client import Operator
@@ -68,8 +68,6 @@ def start_test(
     duration: Annotated[str, typer.Option("--for", metavar="TIME", help="4h at most.")] = "30m",
 ) -> None:
     """Before applying test gas: set the device's alarms aside, and stop its learning."""
-    from firedamp.cli.stream_client import parse_seconds
-
     operator.order(device, action="start_test", duration_s=parse_seconds(duration))
 
 

@@ -1,5 +1,7 @@
 """Written dates and times, as columns. Results are epoch milliseconds, NaN where unreadable."""
 
+import re
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -12,11 +14,12 @@ _WRITTEN = (
     r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s)?"
     r"(?P<first>[0-9]{1,4}|[a-z]{3,9})(?P<mark>[-/. ])\s?"
     r"(?P<middle>[0-9]{1,2}|[a-z]{3,9})[-/., ]+(?P<last>[0-9]{1,4})"
-    r"(?:(?:t|[,_\s]+)(?P<hour>[0-9]{1,2})[:.](?P<minute>[0-9]{2})"
-    r"(?:[:.](?P<second>[0-9]{2})(?:[.,](?P<fraction>[0-9]+))?)?"
+    r"(?:(?:t|[,_\s]+)(?P<hour>[0-9]{1,2})(?P<clock_mark>[:.])(?P<minute>[0-9]{1,2})"
+    r"(?:[:.](?P<second>[0-9]{1,2})(?:[.,:](?P<fraction>[0-9]+))?)?"
     r"\s?(?P<half>[ap]m)?\s?(?P<utc>z|utc|gmt)?"
     r"(?:(?P<sign>[-+])(?P<offset_hour>[01][0-9]):?(?P<offset_minute>[0-5][0-9])?)?(?:\sutc)?)?$"
 )
+_STATED_FORM = re.compile(r"(?<![a-z])" + r"[-/._ ]?".join([r"(dd?|mm?|yyyy|yy)"] * 3))
 
 
 def _milliseconds(moments: pl.Series) -> NDArray[np.float64]:
@@ -59,6 +62,13 @@ _YEAR_FIRST = _number("first") > 999
 _ORDER_UNSAID = ~_YEAR_FIRST & _number("middle").is_not_null()
 
 
+def stated_order(heading: str) -> str | None:
+    """`dmy`, `mdy` or `ymd`, where a heading holds a form such as `dd/mm/yyyy`."""
+    found = _STATED_FORM.search(heading.lower())
+    order = "".join(part[0] for part in found.groups()) if found else None
+    return order if order in {"dmy", "mdy", "ymd"} else None
+
+
 def needs_order(parts: pl.DataFrame) -> bool:
     """Whether any date is like 05/01/2027, with neither a leading year nor a month's name."""
     return bool(parts.select(_ORDER_UNSAID.any()).item())
@@ -74,10 +84,11 @@ def day_comes_first(parts: pl.DataFrame) -> bool | None:
     return None
 
 
-def combine(parts: pl.DataFrame, *, day_first: bool) -> Parsed:
+def combine(parts: pl.DataFrame, *, day_first: bool, year_last: bool = False) -> Parsed:
     month_first = _number("first").is_null() | (_ORDER_UNSAID & (not day_first))
     # 27-01-05 could begin or end with its year, so a short year is not read between dashes.
-    short_year = pl.when(~(_ORDER_UNSAID & (pl.col("mark") == "-"))).then(_number("last") + 2000)
+    in_doubt = _ORDER_UNSAID & (pl.col("mark") == "-") & (not year_last)
+    short_year = pl.when(~in_doubt).then(_number("last") + 2000)
     last_as_year = pl.when(_number("last") < 100).then(short_year).otherwise(_number("last"))
     year = pl.when(_YEAR_FIRST).then(_number("first")).otherwise(last_as_year)
     month = pl.when(month_first).then(_month("first")).otherwise(_month("middle"))
@@ -100,7 +111,9 @@ def combine(parts: pl.DataFrame, *, day_first: bool) -> Parsed:
     offset = _number("offset_hour").fill_null(0) * 60 + _number("offset_minute").fill_null(0)
     offset = pl.when(pl.col("sign") == "-").then(-offset).otherwise(offset)
     clock = ((hour * 60 + minute - offset) * 60 + second) * 1000 + fraction
-    clock = pl.when((hour <= 24) & (minute < 60) & (second <= 60)).then(clock)
+    could_be_a_fraction = (pl.col("clock_mark") == ".") & (pl.col("minute").str.len_bytes() == 1)
+    is_sound = (hour <= 24) & (minute < 60) & (second <= 60) & ~could_be_a_fraction.fill_null(False)
+    clock = pl.when(is_sound).then(clock)
 
     times, local = parts.select(
         time=(date.dt.epoch("ms") + clock).cast(pl.Float64),

@@ -4,17 +4,21 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
-from statistics import median
+from itertools import takewhile
+from statistics import median, multimode
 from typing import NamedTuple
 
 from firedamp.domain.text import clean_text
 from firedamp.files.tables.numbers import NO_VALUE
 
 SEPARATORS = "\t;,|"
+SPACES = " "
+"""The separator of columns that are aligned by any number of spaces."""
 
 _FIGURES = re.compile(r"[-+\u2212]?[.,]?\d[\d\s.,:/+'eETZ-]*(?:[AP]M|UTC)?")
 _NO_VALUE = re.compile(NO_VALUE)
-_HEADER_WORD = re.compile(r"time|date|device", re.IGNORECASE)
+_KEY_WORD = re.compile(r"time|date|device", re.IGNORECASE)
+_CLOCK = re.compile(r"\d\d?:\d")
 _INFLUX_ANNOTATIONS = {"#group", "#datatype", "#default"}
 
 
@@ -33,18 +37,55 @@ class Head(NamedTuple):
     """The header's cells as written; None if the table starts with data."""
     width: int
     lines_above_data: int
+    below_header: tuple[list[str], ...] = ()
+    """Further lines of the header, which give units, formats and the like."""
 
 
 def find_head(lines: Sequence[str]) -> Head | None:
-    """Look past titles, notes and a row of units. None if the lines hold no cell."""
+    """Look past titles, notes and rows of units. None if the lines hold no cell."""
     candidates = {separator: _split(lines, separator) for separator in SEPARATORS}
     separator = max(candidates, key=lambda candidate: _tidiness(candidates[candidate]))
     if not _tidiness(candidates[separator]):
         separator = ","
     if not (rows := candidates[separator]):
         return None
+    head = _head_of(rows, separator)
+    # Spaces are part of many a cell, so they separate only where nothing else gives a header.
+    if head.header is None or head.width == 1:
+        return _aligned_head(lines) or head
+    return head
 
-    body = rows[len(rows) // 2 :]
+
+def _aligned_head(lines: Sequence[str]) -> Head | None:
+    rows = [Row(row.last_line, row.filled) for row in _split(lines, SPACES)]
+    body = _body(rows)
+    if len(numeric := _numeric_columns(body)) < 2:
+        return None
+    width = max(multimode(len(row.cells) for row in body))
+    data = next((row for row in rows if len(row.cells) == width and _is_data(row, numeric)), None)
+    if data is None:
+        return None
+    above = [_over_columns(row, lines[row.last_line - 1], data) for row in rows[: rows.index(data)]]
+    head = _head_of([*above, *rows[len(above) :]], SPACES)
+    has_other_separator = any(mark in cell for cell in data.cells for mark in SEPARATORS)
+    return head if head.width == width and (head.header or not has_other_separator) else None
+
+
+def _over_columns(row: Row, line: str, data: Row) -> Row:
+    """Cut a line into a cell for each column. A name may hold a space, or span date and time."""
+    clock = next((place for place, cell in enumerate(data.cells) if _CLOCK.match(cell)), 0)
+    for cells in re.split(r"\s{2,}", line.strip()), row.cells:
+        if len(cells) == len(data.cells):
+            return Row(row.last_line, [cell.strip('"') for cell in cells])
+        if clock and len(cells) == len(data.cells) - 1:
+            return Row(
+                row.last_line, [*cells[:clock], f"{cells[clock - 1]} of day", *cells[clock:]]
+            )
+    return row
+
+
+def _head_of(rows: list[Row], separator: str) -> Head:
+    body = _body(rows)
     numeric = _numeric_columns(body)
     usual_filled = median(len(row.filled) for row in body)
     usual_width = Counter(len(row.cells) for row in body).most_common(1)[0][0]
@@ -58,11 +99,12 @@ def find_head(lines: Sequence[str]) -> Head | None:
         first = next((row for row in rows if _is_data(row, numeric)), rows[0])
         return Head(separator, None, max(len(row.cells) for row in body), first.last_line - 1)
 
-    last = header
-    for units in rows[rows.index(header) + 1 :][:1]:
-        if _is_units(units, numeric):
-            last = units
-    return Head(separator, header.cells, len(header.cells), last.last_line)
+    following = rows[rows.index(header) + 1 :]
+    below = list(takewhile(lambda row: _describes_columns(row, numeric), following))
+    last_line = (below or [header])[-1].last_line
+    return Head(
+        separator, header.cells, len(header.cells), last_line, tuple(row.cells for row in below)
+    )
 
 
 def column_names(head: Head) -> list[str]:
@@ -73,6 +115,16 @@ def column_names(head: Head) -> list[str]:
     return [name or f"column{position}" for position, name in enumerate(names, 1)]
 
 
+def numbered_repeats(names: list[str]) -> list[str]:
+    """A log's second `Unit` or `CO` becomes `CO (2)`. Which of two times holds, nobody can say."""
+    seen: Counter[str] = Counter()
+    numbered = []
+    for name in names:
+        seen[name] += not _KEY_WORD.search(name)
+        numbered.append(f"{name} ({seen[name]})" if seen[name] > 1 else name)
+    return numbered
+
+
 def _split(lines: Sequence[str], separator: str) -> list[Row]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
@@ -80,6 +132,14 @@ def _split(lines: Sequence[str], separator: str) -> list[Row]:
     except csv.Error:
         return []
     return [row for row in rows if row.filled and row.cells[0] not in _INFLUX_ANNOTATIONS]
+
+
+def _body(rows: list[Row]) -> list[Row]:
+    """Rows that are surely data: the later half, without the words of a long header."""
+    with_figures = [row for row in rows if any(map(_FIGURES.fullmatch, row.cells))]
+    ends_in_figures = with_figures[-1:] == rows[-1:] or 2 * len(with_figures) >= len(rows)
+    candidates = with_figures if ends_in_figures else rows
+    return candidates[len(candidates) // 2 :]
 
 
 def _tidiness(rows: list[Row]) -> int:
@@ -111,7 +171,7 @@ def _is_data(row: Row, numeric: set[int]) -> bool:
     return bool(cells) and not any(map(_is_word, cells))
 
 
-def _is_units(row: Row, numeric: set[int]) -> bool:
+def _describes_columns(row: Row, numeric: set[int]) -> bool:
     if set(row.filled) == {"-"}:  # No column has a unit.
         return True
     cells = [cell for position, cell in enumerate(row.cells) if position in numeric]
@@ -125,5 +185,5 @@ def _fitness(row: Row, width: int) -> tuple[int, ...]:
         len(set(names.filled)),
         _words(names),
         -abs(len(row.cells) - width),
-        any(map(_HEADER_WORD.search, row.cells)),
+        any(map(_KEY_WORD.search, row.cells)),
     )

@@ -1,4 +1,4 @@
-"""Splits a CSV or Parquet file into chunks of text cells."""
+"""Splits text or a Parquet file into chunks of text cells."""
 
 import csv
 import io
@@ -13,7 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from firedamp.domain.errors import FiredampError
-from firedamp.files.tables.header import Head
+from firedamp.files.tables.header import SPACES, Head
 
 BLOCK_CHARACTERS = 1 << 20
 MAX_LINE_CHARACTERS = 1 << 20
@@ -59,7 +59,7 @@ def split_text(file: TextIO, head: Head) -> Iterator[pl.DataFrame]:
     done = head.lines_above_data
     while block := file.read(BLOCK_CHARACTERS):
         block = block.replace("\0", "") + next(lines, "")
-        if '"' in block:
+        if '"' in block or head.separator == SPACES:
             rows, count = _split_quoted(block, lines, head.separator, done, file.name)
         else:
             rows, count = _split_plain(block, head.separator, done)

@@ -1,5 +1,6 @@
 """The one reader of tables, for recordings, samples and inventories alike."""
 
+import io
 import logging
 import os
 import re
@@ -18,7 +19,8 @@ from numpy.typing import NDArray
 from firedamp.domain.errors import FiredampError
 from firedamp.domain.text import clean_text, quoted, simplified
 from firedamp.files.options import TableOptions
-from firedamp.files.tables.header import Head, column_names, find_head
+from firedamp.files.tables import workbook
+from firedamp.files.tables.header import SPACES, Head, column_names, find_head, numbered_repeats
 from firedamp.files.tables.numbers import NO_VALUE, decimal_mark, parse_numbers
 from firedamp.files.tables.rows import Chunk, read_lines, split_parquet, split_text
 
@@ -26,7 +28,7 @@ MAX_COLUMNS = 2_000
 HEAD_LINES = 200
 
 _SAMPLE_ROWS = 500
-_SPREADSHEETS = {".xlsx", ".xlsm", ".xls", ".ods", ".numbers"}
+_JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"|\s*\[\s*\[')
 _COMMENT = r"^(?:#(?:\s|$|group$|datatype$|default$)|```)"
 _TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?|average:?|mean:?", re.IGNORECASE)
 _TIME = re.compile(r"\d+[-/.:]\d+[-/.:]\d")
@@ -35,30 +37,39 @@ log = logging.getLogger(__name__)
 
 
 class TableFile:
-    """A CSV or Parquet file, read in chunks of bounded size as often as needed.
+    """A text file, a workbook or a Parquet file, read in chunks of bounded size as often as needed.
 
-    Titles, empty rows, comments, repeated headers, a row of units and a final total are left out.
+    Titles, empty rows, comments, repeated headers, rows of units and a final total are left out.
     """
 
     def __init__(
         self, path: Path, options: TableOptions | None = None, *, is_log: bool = False
     ) -> None:
-        """A log may end in the middle of a row, which is then left out too."""
+        """A log may repeat a column's name, and end in the middle of a row, which is left out.
+
+        Without `options`, no message advises one.
+        """
         self.path = path
         self.options = options or TableOptions()
+        self._takes_options = options is not None
         self._is_log = is_log
         self._noted: set[str] = set()
         self._head: Head | None = None
-        if path.suffix.lower() in _SPREADSHEETS:
-            raise self.error("it is a spreadsheet; save it as CSV")
+        self._sheet: str | None = None
+        if path.suffix.lower() == ".numbers":
+            raise self.error("it is a Numbers document; export it as Excel or CSV")
         with self._reading():
             if path.is_fifo():
                 raise self.error("it is a pipe; save it to a file, which can be read twice")
+            if path.suffix.lower() in workbook.SUFFIXES:
+                self._sheet = self._choose_sheet(workbook.read_sheets(path))
             if path.suffix.lower() == ".parquet":
                 self.names = pl.scan_parquet(path, glob=False).collect_schema().names()
             else:
                 self._head = self._find_head()
                 self.names = column_names(self._head)
+        if is_log:
+            self.names = numbered_repeats(self.names)
         self.has_header = self._head is None or self._head.header is not None
         if not 0 < len(self.names) <= MAX_COLUMNS:
             raise self.error(f"it has {len(self.names):,} columns; the limit is {MAX_COLUMNS:,}")
@@ -102,6 +113,11 @@ class TableFile:
     def listing(self) -> str:
         """The columns' names, for a message."""
         return ", ".join(map(quoted, self.names[:20])) + (", ..." if self.names[20:] else "")
+
+    def notes_on(self, column: str) -> list[str]:
+        """What further lines of the header say of a column, such as its unit."""
+        place, rows = self.names.index(column), self._head.below_header if self._head else ()
+        return [cell for row in rows for cell in row[place : place + 1] if cell]
 
     def text(self, cell: str) -> str:
         """The name or label in a cell. Parquet holds it exactly, where CSV may have escaped it."""
@@ -150,7 +166,7 @@ class TableFile:
         line = int(chunk.lines[rows.argmax()])
         if not self.options.skip_bad_rows:
             skipping = "--skip-bad-rows leaves out what cannot be read"
-            raise self.error(f"{problem}. {f'{fix}; ' if fix else ''}{skipping}", line)
+            raise self.error(problem + self._advice(f". {fix}; " if fix else ". ", skipping), line)
         others = f", and {rows.sum() - 1:,} more like it" if rows.sum() > 1 else ""
         self.note(f"left out: {problem}{others}", line)
 
@@ -163,15 +179,19 @@ class TableFile:
             self._noted.add(text)
             log.warning("%s", text)
 
+    def _advice(self, *about_options: str) -> str:
+        return "".join(about_options) if self._takes_options else ""
+
     def _placed(self, text: str, line: int | None) -> str:
-        unit = "line" if self._head else "row"
+        unit = "line" if self._head and self._sheet is None else "row"
         return f"{self.path}, {unit} {line}: {text}" if line else f"{self.path}: {text}"
 
     @cached_property
     def _usual_mark(self) -> str | None:
         if self._head is None:
             return "."
-        return self.options.decimal or decimal_mark(self.sample.columns.values())
+        stored = None if self._sheet is None else "."
+        return self.options.decimal or stored or decimal_mark(self.sample.columns.values())
 
     @property
     def _separator(self) -> str | None:
@@ -188,7 +208,21 @@ class TableFile:
         has_comma = cells.str.contains(",", literal=True).any()
         return parse_numbers(cells, "," if has_comma and self._separator == ";" else None)
 
+    def _choose_sheet(self, sheets: dict[str, str]) -> str:
+        wanted, listed = self.options.sheet, ", ".join(map(quoted, sheets))
+        if wanted and wanted not in sheets:
+            raise self.error(f"--sheet: {wanted!r} is not among the sheets with cells: {listed}")
+        if not wanted and len(sheets) > 1:
+            self.note(
+                f"only the first of the sheets {listed} is read" + self._advice("; see --sheet")
+            )
+        return sheets[wanted] if wanted else next(iter(sheets.values()), "")
+
     def _open(self) -> TextIO:
+        if self._sheet is not None:
+            text = io.StringIO(self._sheet)
+            text.name = str(self.path)
+            return text
         return self.path.open(encoding=self.options.encoding or "utf-8-sig")
 
     @contextmanager
@@ -199,8 +233,10 @@ class TableFile:
             raise self.error(f"cannot be read: {error.strerror or error}") from None
         except UnicodeError:
             raise self.error(
-                f"it is not {self.options.encoding or 'UTF-8'} text; save it as UTF-8, "
-                "or name its encoding, such as --encoding cp1252 or --encoding utf-16"
+                f"it is not {self.options.encoding or 'UTF-8'} text; save it as UTF-8"
+                + self._advice(
+                    ", or name its encoding, such as --encoding cp1252 or --encoding utf-16"
+                )
             ) from None
         except pl.exceptions.PolarsError as error:
             raise self.error(f"cannot be read: {str(error).splitlines()[0]}") from None
@@ -212,6 +248,9 @@ class TableFile:
 
     def _find_head(self) -> Head:
         with self._open() as file:
+            if _JSON.match(file.read(200)):
+                raise self.error("it is JSON, and only tables are read; convert it to CSV")
+            file.seek(0)
             head = find_head(list(islice(read_lines(file), HEAD_LINES)))
         if head is None:
             raise self.error("it is empty, or is not a table")
@@ -241,15 +280,28 @@ class TableFile:
             if reason := _why_not_last_row(frame, last, cut=cut):
                 self.note(f"left out: {reason}", int(chunk.lines[last]))
                 wanted[last] = False
+        if head.separator == SPACES:
+            wanted &= ~self._have_gaps(chunk, frame, wanted)
         return chunk.keep(wanted)
+
+    def _have_gaps(
+        self, chunk: Chunk, frame: pl.DataFrame, wanted: NDArray[np.bool_]
+    ) -> NDArray[np.bool_]:
+        """Between spaces an empty cell leaves no trace, and the next ones take the wrong column."""
+        is_short = pl.last().is_null() & pl.any_horizontal(pl.all().str.contains(r"^[-+]?\d"))
+        short = wanted & frame.select(is_short.fill_null(False)).to_series().to_numpy()
+        if short.any():
+            self.refuse_rows(chunk, short, "a cell is missing, and the spaces do not show which")
+        return np.asarray(short)
 
 
 def _is_not_data(head: Head) -> pl.Expr:
     """Empty rows, comments, and the header again where a logger restarted."""
     unwanted = pl.all_horizontal(pl.all().is_null()) | pl.first().str.contains(_COMMENT)
-    if head.header:
+    for line in filter(None, [head.header, *head.below_header]):
+        cells = enumerate(line[: head.width])
         unwanted |= pl.all_horizontal(
-            pl.nth(position).eq_missing(name or None) for position, name in enumerate(head.header)
+            pl.nth(place).eq_missing(cell or None) for place, cell in cells
         )
     return unwanted.fill_null(False)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from datetime import UTC, tzinfo
+from datetime import UTC, timedelta, timezone, tzinfo
 from enum import Enum, auto
 from functools import cached_property
 
@@ -23,6 +23,7 @@ _UNIT_MS = {"s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6, "excel": float(DAY_MS)}
 _EXCEL_EPOCH_MS = -2_209_161_600_000
 _DOTTED_CLOCK = r"^(?:[01]?\d|2[0-3])\.[0-5]\d\.[0-5]\d$"
 _ROUNDED = r"^\d[.,]\d{1,5}E\+(?:09|1\d)$"
+_STATED_ZONE = re.compile(r"(?:utc|gmt)(?: ?([-+]) ?(1[0-4]|0?\d):?([0-5]\d)?)?", re.IGNORECASE)
 _TIME_NAME = re.compile(
     r"(?<!up)(?<!run)time|date|epoch|^(?:ts|t|utc|millis|seconds|createdat|receivedat|lastchanged)$"
 )
@@ -50,7 +51,7 @@ def _what_it_holds(table: TableFile, cells: pl.Series) -> _Holds:
     if 2 * np.isfinite(counts).sum() > len(cells):
         is_epoch = 2 * _plausible(counts * _guess_unit_ms(counts)).sum() > len(cells)
         return _Holds.EPOCH if is_epoch else _Holds.COUNT
-    is_clock = 2 * cells.str.contains(r"^\d\d?[:.]\d\d").sum() > len(cells)
+    is_clock = 2 * cells.str.contains(r"^\d\d?(?::\d|\.\d\d)").sum() > len(cells)
     return _Holds.TIME_OF_DAY if is_clock else _Holds.OTHER
 
 
@@ -115,7 +116,9 @@ class TimeReader:
             if name in named:
                 return [name]  # Reading it will say what is wrong with it.
         raise self._table.error(
-            f"no column holds dates and times; name one of {self._table.listing} with --time-column"
+            f"none of the columns {self._table.listing} holds dates and times. If one holds the "
+            "time in another form, name it with --time-column; if the log has no times, give the "
+            "time between its rows, as in --interval 60s"
         )
 
     def _best(self, names: Sequence[str], *, trust_numbers: bool) -> list[str]:
@@ -177,17 +180,31 @@ class TimeReader:
                 raise self._table.error(f"--time-format: {str(error).splitlines()[0]}") from None
         if iso := dates.as_iso(cells):
             return iso
+        if self._stated_order == "ymd":
+            cells = cells.str.replace(r"^(\d\d\D)", "20${1}")
         parts = dates.split(cells)
-        return dates.combine(parts, day_first=dates.needs_order(parts) and self._day_first)
+        day_first = dates.needs_order(parts) and self._day_first
+        return dates.combine(parts, day_first=day_first, year_last=self._stated_order is not None)
+
+    @cached_property
+    def _heading(self) -> str:
+        """All that the header says of the times."""
+        return " ".join(" ".join([name, *self._table.notes_on(name)]) for name in self.columns)
+
+    @cached_property
+    def _stated_order(self) -> str | None:
+        return dates.stated_order(self._heading)
 
     @cached_property
     def _day_first(self) -> bool:
-        """Any date in the file that can be read in only one way settles all the others."""
+        """A date that reads in only one way outweighs the header, which a spreadsheet keeps."""
         if self._options.day_first is not None:
             return self._options.day_first
         for chunk in self._table.chunks():
             if (order := dates.day_comes_first(dates.split(self._cells(chunk)))) is not None:
                 return order
+        if self._stated_order:
+            return self._stated_order == "dmy"
         example = quoted(self._cells(self._table.sample).drop_nulls()[0])
         raise self._table.error(
             f"in dates such as {example} the day and the month could be either way round; "
@@ -198,11 +215,14 @@ class TimeReader:
     def _zone(self) -> tzinfo:
         if self._options.timezone:
             return self._options.timezone
-        if not any("utc" in simplified(column) for column in self.columns):
-            fix = "name theirs with --timezone, such as --timezone Europe/Paris or --timezone UTC"
-            if self._needs_zone:
-                raise self._table.error(f"its times have no zone; {fix}")
-            self._table.note(f"its times have no zone and are taken as UTC; {fix}")
+        if stated := _STATED_ZONE.search(self._heading.replace("\N{MINUS SIGN}", "-")):
+            sign, hours, minutes = stated.groups("0")
+            offset = timedelta(hours=int(hours), minutes=int(minutes))
+            return timezone(-offset if sign == "-" else offset)
+        fix = "name theirs with --timezone, such as --timezone Europe/Paris or --timezone UTC"
+        if self._needs_zone:
+            raise self._table.error(f"its times have no zone; {fix}")
+        self._table.note(f"its times have no zone and are taken as UTC; {fix}")
         return UTC
 
     def _from_local(
