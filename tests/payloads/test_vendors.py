@@ -95,7 +95,7 @@ def test_zigbee2mqtts_other_traffic_is_passed_over():
             message({"brightness": 9}, "zigbee2mqtt/lamp"),
         ]
     )
-    assert rows_of(decoded.batches) == [("default/hall-gas", NOW, {"gas": 1})]
+    assert rows_of(decoded.batches) == [("default/hall-gas", NOW, {"gas": 1, "gas_alarm": 1})]
     assert decoded.presence == [(DeviceKey("default", "hall-gas"), False)]
     assert (decoded.rejected, decoded.skipped) == ([], 3)
 
@@ -196,6 +196,7 @@ def test_a_source_that_cannot_work_is_refused(settings, cause):
 def test_common_sources_do_not_widen_into_all_of_the_brokers_traffic():
     assert set(decoder(ESPHOME, ZIGBEE).filters[2:]) == {
         "+/sensor/+/state",
+        "+/binary_sensor/+/state",
         "+/status",
         "zigbee2mqtt/#",
     }

@@ -36,7 +36,7 @@ SAMPLES = {
         {"format": "zigbee2mqtt"},
         "zigbee2mqtt/kitchen/hob",
         {"gas": False, "gas_value": 3.5, "gas_sensitivity": "10%LEL", "last_seen": NOW - 40},
-        ("default/kitchen-hob", NOW - 40, {"gas": 0, "gas_value": 3.5}),
+        ("default/kitchen-hob", NOW - 40, {"gas": 0, "gas_alarm": 0, "gas_value": 3.5}),
     ),
     "things-stack": (
         {"format": "things-stack"},

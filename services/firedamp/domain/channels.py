@@ -135,7 +135,8 @@ class _Name:
             return role
         if any(own & _SAYS_ANOTHER_THING for own in self._senses[self._subject + 1 :]):
             return Role.UNWATCHED
-        if self.has(Sense.RESISTANCE) or self.unit_among({Quantity.RESISTANCE}):
+        is_bosch = self.words[-2:] in {("bme680", "gas"), ("bme688", "gas")}
+        if self.has(Sense.RESISTANCE) or self.unit_among({Quantity.RESISTANCE}) or is_bosch:
             return Role.RESISTANCE
         if self._is_raw_voc():
             return Role.FALLING
@@ -143,7 +144,8 @@ class _Name:
             return self._role_of_gas()
         is_water = any(gases.BY_SPELLING.get(word) is gases.WATER for word in self.words)
         by_volume = self.says("ppm", "ppmv", "ppb", "ppbv")  # Dust, too, is given by mass.
-        return Role.GAS if by_volume and not is_water else Role.UNWATCHED
+        is_gas = (by_volume and not is_water) or self.words == ("concentration",)
+        return Role.GAS if is_gas else Role.UNWATCHED
 
     def _role_of_concentration(self) -> Role:
         """A gas with its unit is that gas, whatever place or correction the name also gives."""

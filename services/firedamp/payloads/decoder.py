@@ -8,6 +8,7 @@ from firedamp.domain.messages import Message
 from firedamp.payloads import native
 from firedamp.payloads.clock import TimeMemory
 from firedamp.payloads.collector import Collector, Decoded
+from firedamp.payloads.flags import add_verdicts
 from firedamp.payloads.pacing import Pacer
 from firedamp.payloads.patterns import without_overlap
 from firedamp.payloads.registry import MAX_CHANNELS_PER_DEVICE, KnownDevice, Registry
@@ -124,6 +125,8 @@ class Decoder:
         document = load_json(message.payload)
         if type(document) is not dict:
             raise PayloadError("the payload must be a JSON object")
+        if b"true" in message.payload or b"false" in message.payload:
+            add_verdicts(document)
         message_id = document.get("id")
         if message_id is not None:
             message_id = native.message_id(message_id)

@@ -54,6 +54,9 @@ class FieldMapping(BaseModel):
     channel: ChannelName | None = Field(
         default=None, description="The channel's name, which also gives its role."
     )
+    words: dict[str, FiniteFloat] = Field(
+        default={}, description="The number that each of the device's words stands for."
+    )
     scale: FiniteFloat = Field(default=1, description="Multiply the value by this.")
     offset: FiniteFloat = Field(default=0, description="Then add this.")
     fahrenheit: bool = Field(default=False, description="Then convert it to Celsius.")

@@ -2,15 +2,14 @@
 
 from typing import Any
 
-from firedamp.domain.channels import role_of
 from firedamp.domain.messages import Message
+from firedamp.domain.verdicts import SWITCH_STATES
 from firedamp.payloads.sources import Format, Layout, Source
 from firedamp.payloads.values import PayloadError, check_size, load_json, to_number
 from firedamp.payloads.vendors import senml
 from firedamp.payloads.vendors.reduced import Record, flatten, look_up
 from firedamp_schemas.readings import MAX_ROWS
 
-_SWITCH_STATES = {"on": 1.0, "true": 1.0, "off": 0.0, "false": 0.0}
 _DECODER_NAMES = {Format.THINGS_STACK: "payload formatter", Format.CHIRPSTACK: "codec"}
 
 
@@ -19,7 +18,7 @@ def read_records(
 ) -> list[Record]:
     """`channel` is the level of the topic that names the value, if one does."""
     if source.sends_bare_numbers:
-        return _read_bare(source, message, channel or message.topic.rpartition("/")[2])
+        return _read_bare(message, channel or message.topic.rpartition("/")[2])
     document = load_json(message.payload)
     if source.format is Format.SENML:
         return senml.read_pack(document, message.arrival_ms, is_old=message.retained)
@@ -31,22 +30,14 @@ def read_records(
 
 def to_value(value: object) -> float:
     """As `to_number`, and a switch's `ON` and `OFF` as 1 and 0."""
-    if isinstance(value, str) and (word := value.strip().lower()) in _SWITCH_STATES:
-        return _SWITCH_STATES[word]
+    if isinstance(value, str) and (word := value.strip().lower()) in SWITCH_STATES:
+        return SWITCH_STATES[word]
     return to_number(value)
 
 
-def _read_bare(source: Source, message: Message, field: str) -> list[Record]:
+def _read_bare(message: Message, field: str) -> list[Record]:
     check_size(message.payload)
-    try:
-        value = to_value(message.payload.decode(errors="replace").rstrip("\0"))
-    except PayloadError:
-        # ESPHome's text sensors, such as its version, share these topics.
-        matters = field in source.fields or role_of(field).watched
-        if source.format is Format.ESPHOME and not matters:
-            return []
-        raise
-    return [Record({field: value})]
+    return [Record({field: message.payload.decode(errors="replace").rstrip("\0").strip()})]
 
 
 def _read_object(source: Source, layout: Layout, document: Any, channel: str | None) -> Record:

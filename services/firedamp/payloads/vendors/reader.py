@@ -3,17 +3,16 @@
 import math
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any, NamedTuple
 
-from firedamp.domain.channels import Role, role_of
 from firedamp.domain.messages import Message
-from firedamp.domain.text import fit_channel, fit_name, quoted
+from firedamp.domain.text import fit_name, quoted
 from firedamp.payloads.clock import claimed_times
 from firedamp.payloads.patterns import TopicPattern
-from firedamp.payloads.sources import FieldMapping, Format, Source
+from firedamp.payloads.sources import Format, Source
 from firedamp.payloads.values import PayloadError
-from firedamp.payloads.vendors.payloads import read_records, to_value
+from firedamp.payloads.vendors.fields import FieldReader
+from firedamp.payloads.vendors.payloads import read_records
 from firedamp.payloads.vendors.reduced import Record
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.readings import MAX_CHANNELS, MAX_ROWS
@@ -21,7 +20,6 @@ from firedamp_schemas.readings import MAX_CHANNELS, MAX_ROWS
 _ZIGBEE_TRAFFIC = re.compile(r"^bridge(/|$)|/(set|get)(/|$)|/action$")
 _ZIGBEE_STATUS = "/availability"
 _OFFSET = re.compile(r"(?:Z|[-+]\d\d(?::?\d\d)?)$")
-_AS_SENT = FieldMapping()
 
 
 class TopicMeaning(NamedTuple):
@@ -32,6 +30,8 @@ class TopicMeaning(NamedTuple):
     device: str | None
     channel: str | None
     is_status: bool
+    is_flag: bool = False
+    """One of ESPHome's binary sensors, most of which have nothing to do with gas."""
 
 
 class DeviceRows(NamedTuple):
@@ -47,7 +47,12 @@ class SourceReader:
         self._readings = TopicPattern(layout.topic)
         self._status = TopicPattern(layout.status_topic) if layout.status_topic else None
         self._devices = None if source.devices is None else frozenset(source.devices)
-        self.filters = [pattern.filter for pattern in (self._readings, self._status) if pattern]
+        self._flags = None
+        if source.format is Format.ESPHOME and "/sensor/" in layout.topic:
+            self._flags = TopicPattern("/binary_sensor/".join(layout.topic.rsplit("/sensor/", 1)))
+        self._fields = FieldReader(source)
+        patterns = self._readings, self._status, self._flags
+        self.filters = [pattern.filter for pattern in patterns if pattern]
 
     def may_serve(self, sites: Sequence[str]) -> bool:
         return "site" in self._readings.names or self._source.site in sites
@@ -56,7 +61,10 @@ class SourceReader:
         """None for a topic that is not this source's."""
         levels = self._status.match(topic) if self._status else None
         is_status = levels is not None
-        if levels is None and (levels := self._readings.match(topic)) is None:
+        flag = self._flags.match(topic) if self._flags else None
+        if levels is None:
+            levels = self._readings.match(topic) if flag is None else flag
+        if levels is None:
             return None
         device = levels.get("device")
         if device and self._source.format is Format.ZIGBEE2MQTT:
@@ -68,7 +76,7 @@ class SourceReader:
         if device and not self._source.device_field and not self._is_wanted(device):
             return None
         site = fit_name(levels["site"]) if "site" in levels else self._source.site
-        return TopicMeaning(self, site, device, levels.get("channel"), is_status)
+        return TopicMeaning(self, site, device, levels.get("channel"), is_status, flag is not None)
 
     def read(self, route: TopicMeaning, message: Message) -> list[DeviceRows]:
         """The rows of each device in the message; none if it has nothing for Firedamp."""
@@ -77,7 +85,7 @@ class SourceReader:
             raise PayloadError(f"it has {len(records):,} rows, and the limit is {MAX_ROWS:,}")
         found: dict[str, list[tuple[object, dict[str, float]]]] = {}
         for record in records:
-            if values := self._values(record):
+            if values := self._fields.values(record, route.device or record.device, route.is_flag):
                 found.setdefault(self._device(route, record), []).append((record.time, values))
         if records and not found and self._source.format is Format.JSON:
             wanted = "listed field" if self._source.only_listed else "field that holds a number"
@@ -98,23 +106,6 @@ class SourceReader:
         if not in_payload:
             raise PayloadError(f"`{self._source.device_field or 'bn'}` does not name a device")
         return fit_name(in_payload)
-
-    def _values(self, record: Record) -> dict[str, float]:
-        values = {}
-        for field, sent in record.fields.items():
-            mapping = self._source.fields.get(field)
-            if mapping is None and self._source.only_listed:
-                continue
-            channel = (mapping and mapping.channel) or _channel_for(field)
-            try:
-                value = to_value(sent)
-            except PayloadError as error:
-                if mapping or (self._source.format is Format.JSON and _is_gas(channel, sent)):
-                    raise PayloadError(f"field {quoted(field)}: {error}") from None
-                continue
-            if channel:
-                values[channel] = _convert(value, channel, mapping or _AS_SENT, record)
-        return values
 
     def _tabulate(
         self, key: DeviceKey, readings: list[tuple[object, dict[str, float]]]
@@ -140,24 +131,3 @@ class SourceReader:
         if isinstance(time, int | float) and time >= 1e14:
             return time / (1e6 if time >= 1e17 else 1e3)  # Nanoseconds or microseconds.
         return time
-
-
-@lru_cache(maxsize=4096)
-def _channel_for(field: str) -> str:
-    """Empty for a field that cannot be a channel."""
-    channel = fit_channel(field)
-    return "" if channel in {"time", "site", "device"} else channel
-
-
-def _is_gas(channel: str, text: object) -> bool:
-    """Text is passed over, but `12 ppm` or `>100` in a gas channel must not vanish unseen."""
-    return role_of(channel).watched and bool(re.match(r"\W{0,3}\d", str(text)))
-
-
-def _convert(value: float, channel: str, mapping: FieldMapping, record: Record) -> float:
-    value = value * mapping.scale + mapping.offset
-    if mapping.fahrenheit or (
-        record.fahrenheit and (role_of(channel) is Role.TEMPERATURE or "DewPoint" in channel)
-    ):
-        return round((value - 32) / 1.8, 6)
-    return value

@@ -1,0 +1,139 @@
+"""A device's own words for gas and for a fault, and the channels that they become.
+
+A name cannot tell a flag from a reading: `gas` is either. So a flag or a word in a channel that
+is named like a gas also gives a channel whose name leaves no doubt, such as `gas_alarm`.
+"""
+
+from enum import Enum, auto
+from functools import lru_cache
+
+from firedamp.domain.channels import Role, meaning_of
+from firedamp.domain.setpoints import ALARM, WARNING
+from firedamp.domain.text import simplified
+from firedamp.domain.vocabulary import SENSES, Sense, words_in
+from firedamp_schemas.names import MAX_NAME_LENGTH
+
+SWITCH_STATES = {"true": 1.0, "on": 1.0, "yes": 1.0, "false": 0.0, "off": 0.0, "no": 0.0}
+_GAS_STATES = {
+    word: level
+    for level, words in {
+        0.0: "none normal ok good safe clear idle inactive nogas noalarm noleak notdetected",
+        WARNING: "mild medium moderate warn warning prealarm lowalarm alarmlow alarm1",
+        ALARM: (
+            "heavy high alarm alert highalarm alarmhigh alarm2 detected gas gasdetected gasalarm "
+            "leak gasleak leakage danger dangerous unsafe critical emergency abnormal overrange"
+        ),
+    }.items()
+    for word in words.split()
+}
+_FAULT_STEMS = ("fault", "err", "fail", "trouble", "malfunction", "broken", "endoflife", "expired")
+_SOUND = {"success", "passed", "completed", "ready", "running", "measuring", "online", "warmup"}
+_NO_VERDICT = {"test", "testing", "unknown", "unavailable", "warmup", "preheat", "polarizing"}
+
+
+class _Field(Enum):
+    """What a field's words are about."""
+
+    VERDICT = auto()
+    FAULT = auto()
+    GAS = auto()
+    """`gas` or `carbon_monoxide`: a flag, a word or a reading."""
+    GAS_STATE = auto()
+    """`co_state`, where a flag may as well mean that the sensor is switched on."""
+    READING = auto()
+    """`h2s_ppm`, in which a word can only stand for a fault."""
+    ALARM = auto()
+    """`alarm`, which is about gas only on a device that measures gas."""
+    STATE = auto()
+    HEALTH = auto()
+
+
+@lru_cache(maxsize=16_384)
+def _field_of(channel: str) -> _Field | None:
+    meaning = meaning_of(channel)
+    words = [word for word in words_in(channel) if not word.isdigit()]
+    if meaning.role in {Role.VERDICT, Role.FAULT}:
+        return _Field.VERDICT if meaning.role is Role.VERDICT else _Field.FAULT
+    if meaning.role.learned:
+        is_plain = meaning.role is Role.GAS and not (meaning.unit or meaning.raw)
+        return _Field.GAS if is_plain and _ends_in_gas(words) else _Field.READING
+    if words[-1:] in (["operation"], ["health"], ["selftest"]) or words[-2:] == [
+        "selftest",
+        "result",
+    ]:
+        return _Field.HEALTH
+    subject = [
+        word
+        for word in words_in(channel.rpartition(".")[2])
+        if not (word.isdigit() or word in {"status", "state", "active", "sensor", "device"})
+    ]
+    if subject in (["alarm"], ["alert"], ["low", "alarm"], ["high", "alarm"]):
+        return _Field.ALARM
+    if words[-1:] not in (["status"], ["state"]):
+        return None
+    if meaning_of(" ".join(subject)).role.learned:
+        return _Field.GAS_STATE
+    return None if subject else _Field.STATE
+
+
+def _ends_in_gas(words: list[str]) -> bool:
+    """As `kitchen_gas` and `gas_detector` do, but not `gas_ok`, `no_gas` or `enable_gas`."""
+    *before, last = words[:-1] if words[-1] in {"detector", "detection", "presence"} else words
+    is_gas = not SENSES.get(last, frozenset()).isdisjoint({Sense.GAS, Sense.SOME_GAS})
+    return is_gas and before[-1:] not in (["no"], ["enable"], ["use"])
+
+
+def is_status(channel: str) -> bool:
+    return _field_of(channel) in {_Field.ALARM, _Field.STATE, _Field.HEALTH, _Field.GAS_STATE}
+
+
+def says_nothing(channel: str, word: str) -> bool:
+    """No reading is lost with this word, as with `preheat`, or any in a field for a state."""
+    return is_status(channel) or simplified(word[:MAX_NAME_LENGTH]) in _NO_VERDICT
+
+
+def fault_channel(channel: str) -> str:
+    return _suffixed(channel, "_fault")
+
+
+def own_reports(channel: str, sent: object, *, beside_gas: bool) -> dict[str, float]:
+    """The verdict and fault channels for a flag or a word; none if it says nothing of either."""
+    if (field := _field_of(channel)) is None:
+        return {}
+    word = simplified(str(sent)[:MAX_NAME_LENGTH])
+    if str(sent) == "None" or not word or word[0].isdigit():  # `None` is a failed read.
+        return {}
+    if field in {_Field.ALARM, _Field.STATE, _Field.HEALTH} and not beside_gas:
+        return {}
+    alarm = {_Field.VERDICT: channel, _Field.GAS: _suffixed(channel, "_alarm")}.get(field)
+    alarm = alarm or _suffixed(channel, "_alarm" if field is _Field.GAS_STATE else "_gas_alarm")
+    if word in SWITCH_STATES:
+        if field is _Field.FAULT:
+            return {channel: SWITCH_STATES[word]}
+        is_flag = field in {_Field.VERDICT, _Field.GAS, _Field.ALARM}
+        return {alarm: SWITCH_STATES[word]} if is_flag else {}
+
+    level = _level(field, word)
+    is_fault = any(stem in word for stem in _FAULT_STEMS) and not word.startswith("no")
+    if field is _Field.FAULT:
+        is_sound = level == 0 or word.startswith("no") or word in _SOUND | {"null", "nan", "na"}
+        return {} if word in _NO_VERDICT else {channel: float(not is_sound)}
+    if is_fault:
+        return {fault_channel(channel): ALARM}
+    if field is _Field.READING:
+        return {}
+    if level is None or field is _Field.HEALTH:
+        return {fault_channel(channel): 0.0} if level == 0 or word in _SOUND else {}
+    return {alarm: level, fault_channel(channel): 0.0}
+
+
+def _level(field: _Field, word: str) -> float | None:
+    if word == "low":  # Little gas, or the low alarm.
+        return WARNING if field in {_Field.VERDICT, _Field.ALARM} else 0.0
+    if field is _Field.STATE and word in _SOUND:
+        return None if word in _NO_VERDICT or word == "online" else 0.0
+    return _GAS_STATES.get(word)
+
+
+def _suffixed(channel: str, suffix: str) -> str:
+    return channel[: MAX_NAME_LENGTH - len(suffix)] + suffix

@@ -1,0 +1,100 @@
+"""A device's own words for gas and for a fault."""
+
+import pytest
+
+from firedamp.domain.channels import Role, role_of
+from support.decoding import NOW, decoder, message, reasons_of, rows_of
+
+SHELLY = {"format": "number", "topic": "shellies/{device}/sensor/{channel}"}
+ZIGBEE = {"format": "zigbee2mqtt"}
+
+
+def values_of(decoded):
+    assert reasons_of(decoded) == []
+    return [values for _, _, values in rows_of(decoded.batches)]
+
+
+def reports_of(decoded):
+    return [
+        {name: value for name, value in row.items() if role_of(name) in {Role.VERDICT, Role.FAULT}}
+        for row in values_of(decoded)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("payload", "reports"),
+    [
+        ({"gas": True, "linkquality": 90}, {"gas_alarm": 1}),
+        ({"gas": False, "gas_value": 0}, {"gas_alarm": 0}),
+        ({"carbon_monoxide": True, "co": 80}, {"carbon_monoxide_alarm": 1}),
+        ({"gas": 350}, {}),
+        ({"gas": "350"}, {}),
+        ({"gas": None, "co": 1}, {}),
+        ({"gas": "CH4", "ppm": 3}, {}),
+        ({"co": 1, "fault_alarm": True, "alarm_switch": True}, {"fault_alarm": 1}),
+        ({"co": 1, "fault": "none"}, {"fault": 0}),
+        ({"co": 1, "fault": "sensor_open"}, {"fault": 1}),
+        ({"co": 1, "self_test_result": "failure"}, {"self_test_result_fault": 1}),
+        ({"co": 1, "self_test": True, "gas_ok": True, "no_gas": True, "state": "ON"}, {}),
+        ({"co": 1, "co_state": "alarm"}, {"co_state_alarm": 1, "co_state_fault": 0}),
+        ({"gas_status": "abnormal"}, {"gas_status": 1, "gas_status_fault": 0}),
+        ({"co": 1, "alarm": True}, {"alarm_gas_alarm": 1}),
+        ({"co": 1, "status": "Sensor error"}, {"status_fault": 1}),
+        ({"co": 1, "status": "DANGER"}, {"status_gas_alarm": 1, "status_fault": 0}),
+        ({"co2": 900, "air_quality": "moderate", "battery_state": "high"}, {}),
+        ({"contact": True, "alarm": True, "state": "error"}, {}),
+    ],
+)
+def test_flags_and_words_in_json(payload, reports):
+    assert reports_of(decoder(ZIGBEE).decode([message(payload, "zigbee2mqtt/a")])) == [reports]
+
+
+def test_a_shelly_gas_detectors_words():
+    sent = "operation normal", "gas none", "self_test not_completed", "gas test", "gas mild"
+    sent += "operation fault", "gas heavy"
+    decoded = decoder(SHELLY).decode(
+        [message(word, f"shellies/a/sensor/{field}") for field, word in map(str.split, sent)]
+    )
+    assert values_of(decoded) == [
+        {"operation_fault": 0},
+        {"gas_alarm": 0, "gas_fault": 0},
+        {"gas_alarm": 0.5, "gas_fault": 0},
+        {"operation_fault": 1},
+        {"gas_alarm": 1, "gas_fault": 0},
+    ]
+
+
+def test_a_word_that_is_not_known_is_rejected_until_the_settings_give_it_a_number():
+    sent = [message("Gefahr", "shellies/a/sensor/gas")]
+    assert "'Gefahr' is not a number" in reasons_of(decoder(SHELLY).decode(sent))[0]
+    fields = {"gas": {"channel": "gas_alarm", "words": {"gefahr": 1, "gut": 0}}}
+    assert values_of(decoder(SHELLY | {"fields": fields}).decode(sent)) == [{"gas_alarm": 1}]
+
+
+def test_a_fault_in_place_of_a_reading_ends_with_the_next_number():
+    sent = [message({"h2s_ppm": value}, "zigbee2mqtt/a") for value in ("device error", 2, 3)]
+    assert values_of(decoder(ZIGBEE).decode(sent)) == [
+        {"h2s_ppm_fault": 1},
+        {"h2s_ppm": 2, "h2s_ppm_fault": 0},
+        {"h2s_ppm": 3},
+    ]
+
+
+def test_a_flag_that_the_settings_turn_round():
+    source = SHELLY | {"fields": {"gas": {"scale": -1, "offset": 1}}}
+    decoded = decoder(source).decode([message("OFF", "shellies/a/sensor/gas")])
+    assert values_of(decoded) == [{"gas": 1, "gas_alarm": 1}]
+
+
+def test_of_esphomes_binary_sensors_only_those_for_gas_and_faults_are_taken():
+    sent = [message("ON", f"attic/binary_sensor/{name}/state") for name in ("door", "gas", "fault")]
+    decoded = decoder({"format": "esphome"}).decode(sent)
+    assert values_of(decoded) == [{"gas_alarm": 1}, {"fault": 1}]
+
+
+@pytest.mark.parametrize(
+    "payload",
+    [{"values": {"gas": True}}, {"channels": ["gas"], "rows": [[NOW, True]]}],
+)
+def test_a_flag_in_firedamps_own_format(payload):
+    assert values_of(decoder().decode([message(payload)])) == [{"gas": 1, "gas_alarm": 1}]
