@@ -15,6 +15,9 @@ class Kind(StrEnum):
     FAULT = "fault"
 
 
+GAS_KINDS = frozenset({Kind.LEAK, Kind.LIMIT})
+
+
 class Severity(StrEnum):
     LOW = "low"
     MEDIUM = "medium"
@@ -50,6 +53,11 @@ class Cause(BaseModel):
     code: str = Field(description="Such as `gas`, `high`, `twa`, `ageing`, `silent` or `frozen`.")
     channel: str | None = None
     summary: str
+    gas: str | None = Field(default=None, description="The gas that the channel measures.")
+    severity: Severity | None = None
+    strength: float | None = Field(
+        default=None, description="The most gas so far, in multiples of what raises the cause."
+    )
 
 
 class Incident(BaseModel):
@@ -82,6 +90,7 @@ class AlarmEvent(BaseModel):
     incident: Incident | None = None
     resembles: str | None = Field(default=None, description="The gas signature that matches.")
     late: bool = Field(default=False, description="Found in readings that arrived out of order.")
+    reminder: bool = Field(default=False, description="Escalated because nobody answered.")
     latched: bool = Field(default=False, description="Stands until reset, even once cleared.")
     shelved_until: Timestamp | None = None
     out_of_service: bool = False
@@ -108,5 +117,9 @@ class AlarmEvent(BaseModel):
 
     @property
     def needs_attention(self) -> bool:
-        """Whether the alarm belongs on an operator's list, as one that ended unseen does."""
-        return self.standing or not (self.acknowledged or self.suppressed)
+        """Whether the alarm belongs on an operator's list, as one that ended unseen does.
+
+        So does a shelving, for as long as it could keep an alarm quiet.
+        """
+        unseen = not (self.acknowledged or self.out_of_service)
+        return self.standing or unseen or self.shelved_until is not None

@@ -12,6 +12,8 @@ from firedamp_schemas.times import Timestamp
 Word = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=128)]
 Sentence = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500)]
 
+DEFAULT_TOLERANCE_PERCENT = 10.0
+
 
 class Action(StrEnum):
     ACKNOWLEDGE = "acknowledge"
@@ -72,12 +74,26 @@ class Command(BaseModel):
     gas_lot: Word | None = None
     as_found: FiniteFloat | None = Field(default=None, description="The reading before adjustment.")
     as_left: FiniteFloat | None = Field(default=None, description="The reading after adjustment.")
+    test_gas: Annotated[FiniteFloat, Field(gt=0)] | None = Field(
+        default=None, description="The test gas's value, which `as_left` must match to pass."
+    )
+    tolerance_percent: Annotated[FiniteFloat, Field(gt=0, lt=100)] | None = Field(
+        default=None,
+        description=f"How closely it must match. Default: {DEFAULT_TOLERANCE_PERCENT:g}.",
+    )
+    air_is_clean: bool | None = Field(
+        default=None, description="Take the air for clean, although a gas alarm stands."
+    )
 
     @model_validator(mode="after")
     def _has_what_its_action_needs(self) -> Self:
         required = _REQUIRED.get(self.action, ())
         if missing := [field for field in required if getattr(self, field) is None]:
             raise ValueError(f"{self.action} needs {' and '.join(missing)}")
+        if self.tolerance_percent is not None and self.test_gas is None:
+            raise ValueError("a tolerance needs the test gas's value")
+        if self.test_gas is not None and (self.action != Action.CALIBRATE or self.as_left is None):
+            raise ValueError("the test gas's value needs a calibration's as-left reading")
         return self
 
 

@@ -11,7 +11,7 @@ from firedamp_schemas.times import Timestamp
 
 class Phase(StrEnum):
     WAITING = "waiting"
-    """Listed, and never heard from."""
+    """Listed or imported, and never heard from."""
     WARMING_UP = "warming_up"
     """Limits are active, but there is no baseline yet."""
     WATCHING = "watching"
@@ -73,6 +73,9 @@ class Maintenance(BaseModel):
     gas_lot: str | None = None
     as_found: float | None = None
     as_left: float | None = None
+    test_gas: float | None = None
+    tolerance_percent: float | None = None
+    air_is_clean: bool | None = Field(default=None, description="The operator vouched for it.")
     reason: str | None = None
 
 

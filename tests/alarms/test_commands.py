@@ -122,7 +122,10 @@ def test_an_operator_handles_a_leak(firedamp, mosquitto, start_firedamp, monkeyp
     assert "has no signature" in firedamp("alarms", "name", "plant", "gas-1", "acetone")
     assert "set aside" in answer("device", "start-test")
     assert "passed" in answer("device", "bump-test", "--passed")
-    assert "due on" in answer("device", "calibrate", "--as-found", 48)
+    assert "--air-is-clean" in answer("device", "calibrate")
+    check = "--as-found", 40, "--as-left", 43, "--test-gas", 50
+    assert "failed calibration" in answer("device", "calibrate", *check)
+    assert "due on" in answer("device", "calibrate", *check, "--tolerance", 20, "--air-is-clean")
     assert "afresh" in answer("device", "rebaseline")
     assert "out of service" in answer("device", "out-of-service", "--reason", "repair")
     assert "back in service" in answer("device", "in-service")

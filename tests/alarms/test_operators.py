@@ -75,8 +75,8 @@ def test_a_refusal_names_its_cause_and_changes_nothing(bench, fields, refusal):
 
 
 def test_shelving_stays_visible_survives_a_restart_and_expires(bench):
-    bench.command("shelve", kind="leak", reason="painting", duration_s=HOUR)
     bench.hold(MINUTE, 200)
+    bench.command("shelve", kind="leak", reason="painting", duration_s=HOUR)
     shelved = bench.latest("leak")
     assert (shelved.active, shelved.annunciated, shelved.reason) == (True, False, "painting")
     bench.restart()
@@ -155,7 +155,7 @@ def test_a_failed_bump_test_stands_until_a_calibration_which_falls_due(bench):
 
 def test_a_replaced_sensor_is_learned_afresh(bench):
     bench.hold(HOUR, 300)
-    bench.command("rebaseline", reason="new head")
+    bench.command("rebaseline", reason="new head", air_is_clean=True)
     assert (bench.latest("leak").active, bench.state().phase) == (False, "warming_up")
     assert bench.hold(HOUR, 300) == []
     assert raised(bench.hold(MINUTE, 400), "leak")
@@ -163,7 +163,7 @@ def test_a_replaced_sensor_is_learned_afresh(bench):
 
 def test_a_forgotten_device_leaves_nothing_behind(bench):
     bench.hold(MINUTE, 200)
-    assert bench.command("forget").ok
+    assert bench.command("forget", air_is_clean=True).ok
     assert bench.events[-1].event == "cleared"
     assert bench.panel.devices == bench.panel.alarms() == bench.wait(DAY) == []
     assert bench.hold(HOUR, 900) == []

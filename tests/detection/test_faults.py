@@ -192,7 +192,7 @@ def test_outside_faults_join_the_one_alarm():
         ("flood", None),
     ]:
         bench.keep(panel.set_fault(SENSOR, cause, summary, bench.now_ms))
-    assert changes(bench.events, "fault") == ["raised", "updated", "updated", "cleared"]
+    assert changes(bench.events, "fault") == ["raised", "escalated", "updated", "cleared"]
 
 
 def test_endless_devices_and_channels_meet_a_limit():

@@ -1,15 +1,14 @@
 """Turns what the kernels find in a device's channels into alarm events."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from firedamp.alarms import drift, exposures, wording
+from firedamp.alarms import drift, exposures, service, wording
 from firedamp.alarms.lifecycle import WatchedDevice
 from firedamp.alarms.memory import Reason
 from firedamp.detection.detector import Channel, Detector, Finding
 from firedamp.detection.kernels.layout import GAS, MINUTE, PROGRESS, REVIEW, Condition
 from firedamp.fingerprint.matching import Matcher
-from firedamp_schemas.alarms import AlarmEvent, Kind
+from firedamp_schemas.alarms import GAS_KINDS, AlarmEvent, Kind
 
 _KINDS = {
     Condition.GAS: Kind.LEAK,
@@ -17,6 +16,8 @@ _KINDS = {
     **dict.fromkeys(Condition.FROZEN | Condition.SATURATED, Kind.FAULT),
     **dict.fromkeys(Condition.IMPOSSIBLE | Condition.MISSING, Kind.FAULT),
 }
+_LIMITS = Condition.LOW | Condition.HIGH | Condition.TWA | Condition.STEL
+_NO_VALUE = Condition.IMPOSSIBLE | Condition.MISSING
 _ORDER = tuple(Kind)
 _NEAR_PEAK = 0.7
 
@@ -38,14 +39,17 @@ class RowFindings:
             time_ms,
         )
         self._touched: set[Kind] = set()
-        self._endings: dict[Kind, dict[str, Any]] = {}
+        self._endings: dict[Kind, dict[str, str]] = {}
         """What the event will say, if the alarm turns out to have cleared."""
         self._near_peak = False
 
     def events(self, findings: Sequence[Finding]) -> list[AlarmEvent]:
+        events = service.end_spent_test(self._device, self._detector, self._time_ms)
         for finding in findings:
             channel = self._detector.channels[finding.gauge]
             changed = finding.before ^ finding.after | (GAS if finding.news & PROGRESS else 0)
+            if not (finding.before | finding.after) & _NO_VALUE:
+                changed |= finding.after & _LIMITS  # Their figures follow the gas.
             for condition in Condition(changed):
                 if finding.after & condition:
                     self._hold(channel, finding, condition)
@@ -54,7 +58,9 @@ class RowFindings:
             if finding.news & REVIEW:
                 drift.review(self._device, channel, finding)
                 self._touched |= {Kind.DRIFT, Kind.LEAK}
-        return [event for kind in _ORDER if kind in self._touched for event in self._settle(kind)]
+        for kind in _ORDER:
+            events += self._settle(kind) if kind in self._touched else []
+        return events
 
     def _hold(self, channel: Channel, finding: Finding, condition: Condition) -> None:
         device, kind = self._device, _KINDS[condition]
@@ -64,47 +70,58 @@ class RowFindings:
         )
         if finding.late and name not in reasons and device.was_reported(kind, self._time_ms):
             return
+        earlier = reasons.get(name) or device.alarm(kind).ended.get(name)
         if kind is Kind.LEAK:
-            reason = self._gas(channel, finding)
+            reason = self._gas(channel, finding, earlier)
+        elif kind is Kind.LIMIT:
+            reason = wording.limit(channel, finding, condition, earlier)
         else:
-            describe = wording.limit if kind is Kind.LIMIT else wording.fault
-            reason = describe(channel, finding, condition)
+            reason = wording.fault(channel, finding, condition)
         if finding.late:
-            reason.late, reason.summary = True, f"In readings that came late, {reason.summary}"
+            wording.mark_late(reason)
+        if kind in GAS_KINDS and (test := device.memory.test):
+            test.gas_seen = True
         reason.since = reasons[name].since if name in reasons else self._time_ms
         reasons[name] = reason
         self._touched.add(kind)
 
-    def _gas(self, channel: Channel, finding: Finding) -> Reason:
+    def _gas(self, channel: Channel, finding: Finding, earlier: Reason | None) -> Reason:
         device, exposure = self._device, self._device.memory.exposure
-        if exposure is None or not device.alarm(Kind.LEAK).reasons:
+        if exposure is None or not (device.alarm(Kind.LEAK).reasons or device.is_active(Kind.LEAK)):
             exposure = exposures.begin(device, self._time_ms)
         exposures.grow(device, exposure, channel, finding)
         exposure.saturated |= finding.saturated
         self._near_peak |= not finding.late and finding.excess >= _NEAR_PEAK * finding.peak
-        return wording.gas(channel, finding)
+        return wording.gas(channel, finding, earlier)
 
     def _end(self, channel: Channel, finding: Finding, condition: Condition) -> None:
         device, kind = self._device, _KINDS[condition]
-        name = _reason_name(condition, channel.name, finding.late)
-        reason = device.alarm(kind).reasons.pop(name, None)
-        if reason is None:
+        alarm, name = device.alarm(kind), _reason_name(condition, channel.name, finding.late)
+        if (reason := alarm.reasons.get(name)) is None:
             return
         self._touched.add(kind)
-        end_ms = round(1000 * finding.late_time) if finding.late else self._time_ms
-        if kind is not Kind.FAULT:
-            device.note_reported(kind, reason.since, max(end_ms, reason.since))
-        if device.alarm(kind).reasons:
+        device.end_reason(kind, name)
+        if kind is Kind.FAULT:
+            self._endings[kind] = {"summary": wording.sound_again(channel, finding, condition)}
             return
-        exposure = device.memory.exposure
-        if kind is Kind.LEAK and exposure:
+        end_ms = round(1000 * finding.late_time) if finding.late else self._time_ms
+        device.note_reported(kind, reason.since, max(end_ms, reason.since))
+        exposure = device.memory.exposure if kind is Kind.LEAK else None
+        if exposure:
             exposures.grow(device, exposure, channel, finding)
+            final = wording.gas(channel, finding, reason)
+            reason.strength = final.strength
+            reason.evidence |= {name: final.evidence[name] for name in ("peak", "strength")}
+        if alarm.reasons:
+            return
+        gravest = device.gravest_ended(kind) or reason
+        if exposure:
             exposures.end(device, exposure, end_ms)
-            summary = wording.gas_gone(channel, finding, exposure.lasted)
+            summary = wording.gas_gone(channel, finding, exposure.lasted, gravest)
         else:
-            summary = wording.ended(channel, finding, condition, (end_ms - reason.since) / 1000)
-        evidence = reason.evidence | {"value": wording.figure(finding.value)}
-        self._endings[kind] = {"summary": summary, "evidence": evidence}
+            began_ms = (alarm.latest and alarm.latest.raised_at) or reason.since
+            summary = wording.within_limits(channel, finding, (end_ms - began_ms) / 1000, gravest)
+        self._endings[kind] = {"summary": summary}
 
     def _settle(self, kind: Kind) -> list[AlarmEvent]:
         if self._device.alarm(kind).reasons:
@@ -113,7 +130,7 @@ class RowFindings:
                 if kind is Kind.LEAK
                 else self._device.settle(kind, self._time_ms)
             )
-        return self._device.settle(kind, self._time_ms, **self._endings.get(kind, {}))
+        return self._device.settle(kind, self._time_ms, news=False, **self._endings.get(kind, {}))
 
     def _settle_leak(self) -> list[AlarmEvent]:
         device, news = self._device, False

@@ -13,6 +13,8 @@ from firedamp.detection.kernels.layout import CUT_OFF, LEVEL, NONE, SILENT, Reco
 from firedamp.domain.channels import Role
 from firedamp_schemas.state import ChannelState, DeviceState, Phase
 
+_SHOWN_RECORDS = 20
+
 
 def describe(device: WatchedDevice, detector: Detector) -> DeviceState:
     row, memory, profile = detector.devices[device.row], device.memory, device.profile
@@ -26,11 +28,11 @@ def describe(device: WatchedDevice, detector: Detector) -> DeviceState:
         model=profile.model if profile else None,
         last_reading=detector.newest_ms(device.row),
         interval_s=figure(row["interval"] or row["listed_interval"]) or None,
-        channels={name: _channel(device, detector, one) for name, one in device.channels.items()},
+        channels={name: of_channel(device, detector, one) for name, one in device.channels.items()},
         alarms=[kind for kind, alarm in alarms if alarm.latest and alarm.latest.standing],
         shelved={kind: alarm.shelved_until for kind, alarm in alarms if alarm.shelved_until},
         calibration_due=memory.calibration_due,
-        maintenance=memory.maintenance,
+        maintenance=memory.maintenance[-_SHOWN_RECORDS:],
         marks=[mark.listed for mark in memory.marks],
     )
 
@@ -47,12 +49,18 @@ def regimes(channel: Channel, detector: Detector) -> list[tuple[float, float]]:
     return [(channel.to_value(low), channel.to_value(high)) for low, high in edges.tolist()]
 
 
+def is_silent(row: Record) -> bool:
+    return bool(row["conditions"] & (SILENT | CUT_OFF))
+
+
 def _phase(device: WatchedDevice, detector: Detector, row: Record) -> Phase:
     if device.set_aside:
         return Phase.OUT_OF_SERVICE if device.memory.out_of_service else Phase.TESTING
     if not row["time"]:
         return Phase.WAITING if device.profile else Phase.UNWATCHED
-    if row["conditions"] & (SILENT | CUT_OFF):
+    if not row["expected"]:
+        return Phase.WAITING
+    if is_silent(row):
         return Phase.SILENT
     tracks = [
         detector.tracks[each.track] for each in device.channels.values() if each.track != NONE
@@ -63,7 +71,7 @@ def _phase(device: WatchedDevice, detector: Detector, row: Record) -> Phase:
     return Phase.WATCHING if warm else Phase.WARMING_UP
 
 
-def _channel(device: WatchedDevice, detector: Detector, channel: Channel) -> ChannelState:
+def of_channel(device: WatchedDevice, detector: Detector, channel: Channel) -> ChannelState:
     description, gauge = channel.description, detector.gauges[channel.gauge]
     learned: dict[str, Any] = {}
     if channel.track != NONE:

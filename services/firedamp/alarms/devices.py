@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 
 from firedamp.alarms import snapshot
-from firedamp.alarms.commands import forget_learning
 from firedamp.alarms.lifecycle import WatchedDevice
 from firedamp.alarms.memory import SiteMemory
 from firedamp.detection import saved
@@ -137,7 +136,7 @@ class WatchedDevices:
         for name, of_channel in learned.channels.items():
             channel = self.add_channel(device, name)
             if channel is None or channel.description.role != of_channel.role:
-                forget_learning(device, name, every_kind=True)
+                device.forget_learning(name, every_kind=True)
             else:
                 saved.restore_channel(detector, channel, of_channel)
                 self.configure_channel(device, channel)

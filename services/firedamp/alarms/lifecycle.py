@@ -1,18 +1,20 @@
 """One device, and the life cycle of its alarms, which is modelled on ISA-18.2."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from firedamp.alarms.memory import Alarm, DeviceMemory, SiteMemory, ZoneMemory
+from firedamp.alarms import extent, wording
+from firedamp.alarms.extent import Extent, extent_of, worst
+from firedamp.alarms.memory import Alarm, DeviceMemory, Reason, SiteMemory, ZoneMemory
 from firedamp.detection.config import DetectionConfig
 from firedamp.detection.detector import Channel
 from firedamp.domain.inventory import DeviceProfile
-from firedamp_schemas.alarms import AlarmEvent, Cause, Change, Incident, Kind, Severity
+from firedamp_schemas.alarms import GAS_KINDS, AlarmEvent, Cause, Change, Incident, Kind, Severity
 from firedamp_schemas.names import DeviceKey
 
 _REMEMBERED_ALARMS = 32
-_URGENT = frozenset({Kind.LEAK, Kind.LIMIT})
 _CALLS_FOR_AN_ANSWER = frozenset(
     {Change.RAISED, Change.ESCALATED, Change.UNSHELVED, Change.IN_SERVICE}
 )
@@ -20,10 +22,6 @@ _CALLS_FOR_AN_ANSWER = frozenset(
 
 def alarm_id(key: DeviceKey, kind: Kind, time_ms: int) -> str:
     return hashlib.blake2b(f"{key}/{kind}/{time_ms}".encode(), digest_size=8).hexdigest()
-
-
-def worst(*severities: Severity) -> Severity:
-    return max(severities, key=lambda severity: severity.rank)
 
 
 @dataclass(slots=True, eq=False)
@@ -52,7 +50,7 @@ class WatchedDevice:
     @property
     def set_aside(self) -> str | None:
         """Why the device is out of service, if it is."""
-        testing = "being tested with gas" if self.memory.testing_until is not None else None
+        testing = "being tested with gas" if self.memory.test else None
         return self.memory.out_of_service or testing
 
     def alarm(self, kind: Kind) -> Alarm:
@@ -84,6 +82,20 @@ class WatchedDevice:
             spans.sort()
             spans[:2] = [(spans[0][0], max(spans[0][1], spans[1][1]))]
 
+    def end_reason(self, kind: Kind, name: str) -> None:
+        alarm = self.alarm(kind)
+        reason = alarm.reasons.pop(name)
+        if kind in GAS_KINDS:
+            alarm.ended[name] = reason
+
+    def forget_learning(self, channel: str, *, every_kind: bool = False) -> None:
+        """Drop the drift history and the reasons that rest on a channel's old baseline."""
+        self.memory.drift.pop(channel, None)
+        for kind in Kind if every_kind else (Kind.LEAK, Kind.DRIFT):
+            for name, reason in list(self.alarm(kind).reasons.items()):
+                if reason.channel == channel:
+                    self.end_reason(kind, name)
+
     def settle(
         self, kind: Kind, time_ms: int, *, news: bool = False, **fields: Any
     ) -> list[AlarmEvent]:
@@ -96,23 +108,122 @@ class WatchedDevice:
         severity = worst(alarm.least_severity, *(each.severity for each in alarm.reasons.values()))
         if kind is Kind.LEAK:
             alarm.least_severity = severity  # Plumes come and go: a leak is as bad as it has been.
+        if alarm.latest and alarm.latest.latched:
+            severity = Severity.CRITICAL
+        is_worse = self._compare_with_seen(kind)
         if latest is None:
             change = Change.RAISED
-        elif severity.rank > latest.severity.rank or self._has_new_demand(kind, latest):
+        elif is_worse or severity.rank > latest.severity.rank or self._has_new_demand(kind, latest):
             change = Change.ESCALATED
         elif news or severity is not latest.severity or self._causes_changed(kind, latest):
             change = Change.UPDATED
         else:
             return []
 
-        fields = {"severity": severity, **self._describe(kind), **fields}
+        fields = {"severity": severity, **self.describe(kind), **fields}
+        if is_worse and alarm.shelved_until is not None:
+            alarm.end_shelving()
+            fields["summary"] += "; this is more than was shelved"
         if change is not Change.UPDATED:
             fields["acknowledged"] = False
         if severity is Severity.CRITICAL and kind in self.config.latching and not self.set_aside:
             fields["latched"] = True
         if latest is None:
             fields |= {"id": alarm_id(self.key, kind, time_ms), "raised_at": time_ms}
+            alarm.began_aside = self.set_aside is not None
         return [self.announce(kind, change, time_ms, active=True, **fields)]
+
+    def settle_all(
+        self, kinds: Iterable[Kind], wall_ms: int, *, ending: str | None, author: str | None = None
+    ) -> list[AlarmEvent]:
+        """Settle alarms after an operator's work. One that this ends needs no answer."""
+        events = []
+        for kind in kinds:
+            ends = ending and not self.alarm(kind).reasons
+            fields: dict[str, Any] = {"summary": ending, "acknowledged": True} if ends else {}
+            events += self.settle(kind, wall_ms, author=author, **fields)
+        return events
+
+    def _compare_with_seen(self, kind: Kind) -> bool:
+        """Tell whether the alarm is worse than people know, and note that they will now know."""
+        alarm, now = self.alarm(kind), self._extent(kind, self.alarm(kind).reasons.values())
+        shelved = alarm.shelved_until is not None
+        if not (shelved or self.is_active(kind)):
+            alarm.seen = now
+            return False
+        # What is critical is news each time that it comes back.
+        alarm.seen = seen = {
+            danger: level
+            for danger, level in self._seen(kind).items()
+            if level.severity is not Severity.CRITICAL or danger in now
+        }
+        if shelved and not seen:
+            is_worse = any(level.severity.rank > Severity.MEDIUM.rank for level in now.values())
+        else:
+            answered = shelved or (alarm.latest is not None and alarm.latest.acknowledged)
+            factor = extent.MORE_THAN_ANSWERED if answered else extent.MUCH_MORE
+            is_worse = extent.outgrows(now, seen, factor)
+        if is_worse:
+            alarm.seen = extent.joined(seen, now) if self.is_active(kind) else now
+        return is_worse
+
+    def _seen(self, kind: Kind) -> Extent:
+        alarm = self.alarm(kind)
+        if alarm.seen is None:
+            return self._extent(kind, alarm.reasons.values() if self.is_active(kind) else ())
+        return alarm.seen
+
+    def _extent(self, kind: Kind, reasons: Iterable[Reason]) -> Extent:
+        return extent_of(kind, [self._cause(kind, reason) for reason in reasons])
+
+    def _cause(self, kind: Kind, reason: Reason) -> Cause:
+        channel = self.channels.get(reason.channel or "")
+        return Cause(
+            code=reason.code,
+            channel=reason.channel,
+            summary=reason.summary,
+            gas=channel.description.gas if channel else None,
+            severity=reason.severity,
+            strength=(kind in GAS_KINDS and wording.figure(round(reason.strength, 2))) or None,
+        )
+
+    def shelve(
+        self,
+        kind: Kind,
+        wall_ms: int,
+        until: int,
+        reason: str | None,
+        author: str,
+        in_advance: bool,
+    ) -> AlarmEvent:
+        """Shelve what has been seen. With no alarm to shelve, an event still lists the shelving."""
+        alarm = self.alarm(kind)
+        alarm.shelved_until, alarm.shelving_reason = until, reason
+        if not in_advance:
+            event = self.repeat(kind, Change.SHELVED, wall_ms, author=author)
+            if not event.active:
+                seen = self._seen(kind).items()
+                alarm.seen = {name: one for name, one in seen if one.severity != Severity.CRITICAL}
+            return event
+        alarm.seen, alarm.latest = {}, None
+        blank = {"active": False, "acknowledged": True, "severity": Severity.LOW, "evidence": {}}
+        fields = {"id": alarm_id(self.key, kind, wall_ms - 1), "author": author, **blank}
+        return self.announce(kind, Change.SHELVED, wall_ms, summary="No alarm stands", **fields)
+
+    def unshelve(self, kind: Kind, wall_ms: int, author: str | None = None) -> list[AlarmEvent]:
+        self.alarm(kind).end_shelving()
+        if (latest := self.latest(kind)) is None:
+            return []
+        answered = not latest.standing
+        return [self.repeat(kind, Change.UNSHELVED, wall_ms, author=author, acknowledged=answered)]
+
+    def repeat(self, kind: Kind, change: Change, wall_ms: int, **fields: Any) -> AlarmEvent:
+        """Announce what an operator or a timer did, with the alarm's figures as they are now."""
+        alarm = self.alarm(kind)
+        if alarm.shelved_until is None or change is Change.SHELVED:
+            now = self._extent(kind, alarm.reasons.values())
+            alarm.seen = extent.joined(self._seen(kind), now)
+        return self.announce(kind, change, wall_ms, **(self.describe(kind) | fields))
 
     def announce(self, kind: Kind, change: Change, time_ms: int, **fields: Any) -> AlarmEvent:
         """Make the alarm's next event, which keeps what `fields` does not change."""
@@ -126,6 +237,7 @@ class WatchedDevice:
             "out_of_service": self.set_aside is not None,
             "reason": self.set_aside or alarm.shelving_reason,
             "author": None,
+            "reminder": False,
             **fields,
         }
         if alarm.latest is None:
@@ -134,11 +246,13 @@ class WatchedDevice:
         else:
             alarm.latest = alarm.latest.model_copy(update=fields)
         event = alarm.latest
-        urgent = kind in _URGENT and event.severity is not Severity.LOW
+        urgent = kind in GAS_KINDS and event.severity is not Severity.LOW
         if not (urgent and event.active) or event.acknowledged or event.suppressed:
             alarm.escalate_at = None
         elif change in _CALLS_FOR_AN_ANSWER:
-            alarm.escalate_at = 0
+            alarm.escalate_at = alarm.escalate_at or 0
+        if not event.standing:
+            alarm.ended.clear()
         return event
 
     def _clear(
@@ -148,6 +262,9 @@ class WatchedDevice:
         alarm.least_severity = Severity.LOW
         if kind is Kind.LEAK:
             fields = {"incident": self.incident() or latest.incident, **fields}
+        if alarm.ended:
+            evidence = self._evidence(kind, _ranked(alarm.ended.values()))
+            fields = {"evidence": wording.at_its_worst(evidence), **fields}
         fields = {"summary": f"Ended: {latest.summary}", **fields}
         return self.announce(kind, Change.CLEARED, time_ms, active=False, **fields)
 
@@ -165,32 +282,40 @@ class WatchedDevice:
         reasons = self.alarm(kind).reasons.values()
         return latest.acknowledged and any(reason.code not in seen for reason in reasons)
 
-    def _describe(self, kind: Kind) -> dict[str, Any]:
-        reasons = sorted(
-            self.alarm(kind).reasons.values(),
-            key=lambda each: (each.late, -each.severity.rank, -each.strength, each.summary),
-        )
+    def gravest_ended(self, kind: Kind) -> Reason | None:
+        return next(iter(_ranked(self.alarm(kind).ended.values())), None)
+
+    def describe(self, kind: Kind) -> dict[str, Any]:
+        """The fields of an event that follow from the alarm's reasons, if it has any."""
+        alarm = self.alarm(kind)
+        if not (reasons := _ranked(alarm.reasons.values())):
+            return {}
         lead, others = reasons[0], len(reasons) - 1
-        summary, evidence = lead.summary, dict(lead.evidence)
+        summary = lead.summary
         if others:
             summary += f" (and {others} more {'cause' if others == 1 else 'causes'})"
-            evidence["others"] = {
-                f"{each.channel or 'device'}: {each.code}": each.evidence for each in reasons[1:]
-            }
+        if alarm.latest and alarm.latest.latched and lead.severity is not Severity.CRITICAL:
+            summary += wording.latched(lead, self.gravest_ended(kind))
         fields: dict[str, Any] = {
-            "causes": [
-                Cause(code=each.code, channel=each.channel, summary=each.summary)
-                for each in reasons
-            ],
+            "causes": [self._cause(kind, reason) for reason in reasons],
             "late": lead.late,
         }
         if kind is Kind.LEAK:
             signature = self.memory.exposure.signature if self.memory.exposure else None
             name = self.site.gas_names.get(signature or "")
             summary += f"; it resembles {name}" if name else ""
-            evidence |= {"signature": signature} if signature else {}
             fields |= {"resembles": name or signature, "incident": self.incident()}
-        return {"summary": summary, "evidence": evidence, **fields}
+        return {"summary": summary, "evidence": self._evidence(kind, reasons), **fields}
+
+    def _evidence(self, kind: Kind, ranked: list[Reason]) -> dict[str, Any]:
+        evidence, exposure = dict(ranked[0].evidence), self.memory.exposure
+        if others := ranked[1:]:
+            evidence["others"] = {
+                f"{each.channel or 'device'}: {each.code}": dict(each.evidence) for each in others
+            }
+        if kind is Kind.LEAK and exposure and exposure.signature:
+            evidence["signature"] = exposure.signature
+        return evidence
 
     def incident(self) -> Incident | None:
         """The incident that the latest leak alarm belongs to, as it stands now."""
@@ -205,3 +330,9 @@ class WatchedDevice:
                     size=len(strengths),
                 )
         return None
+
+
+def _ranked(reasons: Iterable[Reason]) -> list[Reason]:
+    return sorted(
+        reasons, key=lambda one: (one.late, -one.severity.rank, -one.strength, one.summary)
+    )

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from pydantic import JsonValue
 
+from firedamp.alarms.extent import Extent
 from firedamp_schemas.alarms import AlarmEvent, Kind, Severity
 from firedamp_schemas.commands import CommandResult
 from firedamp_schemas.signatures import Signatures
@@ -20,9 +21,11 @@ class Reason:
     summary: str
     evidence: dict[str, JsonValue] = field(default_factory=dict)
     strength: float = 0.0
-    """Orders reasons of equal severity."""
+    """It grows with the gas, and orders reasons of equal severity."""
     late: bool = False
     since: int = 0
+    inherited: int | None = None
+    """Set while the detector does not know of it: the last reading time that bore it out."""
 
 
 @dataclass(slots=True)
@@ -38,6 +41,26 @@ class Alarm:
     shelving_reason: str | None = None
     reported: list[tuple[int, int]] = field(default_factory=list)
     """The spans of reading time that earlier alarms covered."""
+    ended: dict[str, Reason] = field(default_factory=dict)
+    """The reasons that have ended since it was raised, each as it was at its worst."""
+    seen: Extent | None = None
+    """What people know of it, which is also what a shelving covers. None: its latest event."""
+    began_aside: bool = False
+    """It was raised in a test or out of service, and has not been annunciated since."""
+
+    def end_shelving(self) -> None:
+        self.shelved_until = self.shelving_reason = None
+
+
+@dataclass(slots=True)
+class GasTest:
+    until: int
+    gas_seen: bool = False
+    awaited: int | None = None
+    """Once no more test gas is coming: the reading time by which it must have shown itself."""
+    check_at: int | None = None
+    """Once the operator has ended it: the wall time by which `gas` must have fallen."""
+    gas: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
@@ -83,10 +106,15 @@ class DeviceMemory:
     marks_made: int = 0
     maintenance: list[Maintenance] = field(default_factory=list)
     calibration_due: int | None = None
+    channel_due: dict[str, int] = field(default_factory=dict)
+    """Each channel's own date for calibration."""
+    awaiting_clean_air: list[str] = field(default_factory=list)
+    """Channels that were calibrated in a test, and are learned afresh once its gas has gone."""
     out_of_service: str | None = None
     """The reason."""
-    testing_until: int | None = None
-    test_recorded: bool = False
+    test: GasTest | None = None
+    forgotten: bool = False
+    """It was forgotten in gas: only its baselines are kept, in case it reports again."""
 
 
 @dataclass(slots=True)

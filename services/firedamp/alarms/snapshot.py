@@ -47,7 +47,12 @@ class Form(Generic[Memory]):
         return self.adapter.validate_json(orjson.dumps(fields))
 
 
-DEVICE = Form(TypeAdapter(DeviceMemory), steps=[])
+def _gather_test(fields: dict[str, Any]) -> None:
+    until, recorded = fields.pop("testing_until", None), fields.pop("test_recorded", False)
+    fields["test"] = until and {"until": until, "awaited": 0 if recorded else None}
+
+
+DEVICE = Form(TypeAdapter(DeviceMemory), steps=[_gather_test])
 SITE = Form(TypeAdapter(SiteMemory), steps=[])
 
 

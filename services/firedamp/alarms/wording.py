@@ -1,18 +1,23 @@
 """The sentence and the numbers for each condition that the kernels find."""
 
 import math
+from typing import Any
 
 from pydantic import JsonValue
 
 from firedamp.alarms.memory import Reason
-from firedamp.detection.detector import Channel, Finding, high_is_falling
+from firedamp.detection.detector import Channel, Finding
 from firedamp.detection.kernels.layout import Condition
+from firedamp.domain.channels import Role
 from firedamp.domain.phrases import duration, number
 from firedamp_schemas.alarms import Severity
 from firedamp_schemas.state import Limits
 
 _STRONG = 4.0
 """A leak of this many thresholds is of high severity."""
+_OXYGEN_MARGIN = 0.07
+"""Oxygen's set points lie about this share of themselves from clean air."""
+_LATE = "In readings that came late, "
 
 
 def figure(value: float) -> float | None:
@@ -32,70 +37,150 @@ def gas_severity(thresholds: float, saturated: bool) -> Severity:
     return Severity.HIGH if saturated or thresholds >= _STRONG else Severity.MEDIUM
 
 
-def gas(channel: Channel, finding: Finding) -> Reason:
-    value, baseline = finding.value, channel.to_value(finding.expected)
-    gap = value - baseline
-    side = "below" if channel.description.falls else "above"
-    peak = channel.to_value(finding.expected + finding.peak)
-    if finding.saturated or math.isnan(baseline):
-        summary = f"{channel.name} is {number(value)}, at the end of its range"
-    elif gap * (peak - baseline) > 0 and abs(gap) > abs(peak - baseline) / 2:
-        summary = f"{channel.name} is {number(value, beside=gap)}, "
-        summary += f"which is {number(abs(gap))} {side} its baseline"
-    else:
-        summary = (
-            f"{channel.name} has reached {number(peak, beside=peak - baseline)}, "
-            f"which is {number(abs(peak - baseline))} {side} its baseline"
-        )
-    summary += ", after a gradual change" if finding.gradual else ""
+def set_point(channel: Channel, code: str) -> tuple[float | None, bool]:
+    """A limit's value, and whether it is passed from above."""
+    limits = channel.description.limits or Limits()
+    falling = {"low": limits.falling, "high": channel.description.high_falls}
+    return getattr(limits, code), falling.get(code, False)
+
+
+def _furthest(falling: bool, earlier: Reason | None, *values: float) -> float:
+    """The peak so far. It never shrinks while the alarm stands."""
+    before: Any = earlier.evidence.get("peak") if earlier else None
+    known = [each for each in (*values, before) if each is not None and math.isfinite(each)]
+    return float(min(known) if falling else max(known))
+
+
+def gas(channel: Channel, finding: Finding, earlier: Reason | None) -> Reason:
+    held_peak = channel.to_value(finding.expected + finding.peak)
     evidence = _evidence(
         channel,
-        value=value,
-        baseline=baseline,
+        value=finding.value,
+        baseline=channel.to_value(finding.expected),
         threshold=channel.to_value(finding.expected + finding.threshold),
-        peak=channel.to_value(finding.expected + max(finding.peak, finding.excess)),
-        strength=round(strength(finding), 2),
+        peak=_furthest(channel.description.falls, earlier, finding.value, held_peak),
     )
-    severity = gas_severity(strength(finding), finding.saturated)
-    return Reason("gas", channel.name, severity, summary, evidence, strength(finding))
+    thresholds = max(strength(finding), earlier.strength if earlier else 0.0)
+    evidence["strength"] = figure(round(thresholds, 2))
+    evidence |= {name: True for name in ("saturated", "gradual") if getattr(finding, name)}
+    severity = gas_severity(thresholds, finding.saturated)
+    summary = _gas_sentence(channel, evidence)
+    return Reason("gas", channel.name, severity, summary, evidence, thresholds)
 
 
-def gas_gone(channel: Channel, finding: Finding, lasted: float) -> str:
-    return f"{channel.name} is back at {number(finding.value)}, after {duration(lasted)} of gas"
-
-
-def ended(channel: Channel, finding: Finding, condition: Condition, lasted: float) -> str:
-    if condition in Condition.LOW | Condition.HIGH | Condition.TWA | Condition.STEL:
-        state = f"within its limits, after {duration(lasted)}"
+def _gas_sentence(channel: Channel, evidence: dict[str, Any]) -> str:
+    value, baseline, peak = evidence["value"], evidence["baseline"], evidence["peak"]
+    side = "below" if channel.description.falls else "above"
+    if baseline is None or (evidence.get("saturated") and value == peak):
+        end = "" if value == peak else f"after reaching {number(peak)} "
+        return f"{channel.name} is {number(value)}, {end}at the end of its range"
+    gap, rise = value - baseline, peak - baseline
+    if gap * rise > 0 and abs(gap) > abs(rise) / 2:
+        sentence = f"is {number(value, beside=gap)}, which is {number(abs(gap))}"
     else:
-        state = f"no longer {str(condition.name).lower()}"
-    return f"{channel.name} is {number(finding.value)}, and {state}"
+        sentence = f"has reached {number(peak, beside=rise)}, which is {number(abs(rise))}"
+    gradual = ", after a gradual change" if evidence.get("gradual") else ""
+    return f"{channel.name} {sentence} {side} its baseline{gradual}"
 
 
-def limit(channel: Channel, finding: Finding, condition: Condition) -> Reason:
+def limit(
+    channel: Channel, finding: Finding, condition: Condition, earlier: Reason | None
+) -> Reason:
     code = str(condition.name).lower()
-    limits = channel.description.limits or Limits()
-    point = getattr(limits, code)
+    point, falling = set_point(channel, code)
+    assert point is not None  # No limit, no condition.
     if condition in Condition.LOW | Condition.HIGH:
-        is_low = condition is Condition.LOW
-        falling = limits.falling if is_low else high_is_falling(channel.description)
-        summary = (
-            f"{channel.name} is {number(finding.value)}, at or {'below' if falling else 'above'} "
-            f"its {code} set point of {number(point)}"
-        )
-        evidence = _evidence(channel, value=finding.value, limit=point)
-        severity = Severity.HIGH if is_low else Severity.CRITICAL
-        return Reason(code, channel.name, severity, summary, evidence, strength=1.0)
+        peak = _furthest(falling, earlier, finding.value)
+        evidence = _evidence(channel, value=finding.value, limit=point, peak=peak)
+        margin = abs(point) * (_OXYGEN_MARGIN if channel.description.role is Role.OXYGEN else 1)
+        severity = Severity.HIGH if condition is Condition.LOW else Severity.CRITICAL
+        summary = _set_point_sentence(channel, code, evidence)
+        multiple = 1 + abs(peak - point) / (margin or 1)
+        return Reason(code, channel.name, severity, summary, evidence, multiple)
     is_twa = condition is Condition.TWA
     mean, coverage = getattr(finding, code), getattr(finding, f"{code}_coverage")
     summary = (
         f"{channel.name} averages {number(mean, beside=mean - point)} over "
-        f"{'8 hours' if is_twa else '15 minutes'}, above its limit of {number(point)}"
+        f"{'8 hours' if is_twa else '15 minutes'}, "
+        f"{'above' if mean > point else 'just under'} its limit of {number(point)}"
     )
-    evidence = _evidence(channel, average=mean, limit=point, coverage=round(coverage, 3))
+    peak = _furthest(False, earlier, mean)
+    evidence = _evidence(channel, average=mean, limit=point, peak=peak, coverage=round(coverage, 3))
     return Reason(
         code, channel.name, Severity.MEDIUM if is_twa else Severity.HIGH, summary, evidence
     )
+
+
+def _set_point_sentence(channel: Channel, code: str, evidence: dict[str, Any]) -> str:
+    value, point, peak = evidence["value"], evidence["limit"], evidence["peak"]
+    _, falling = set_point(channel, code)
+    past = f"at or {'below' if falling else 'above'} its {code} set point of {number(point)}"
+    if value > point if falling else value < point:
+        return f"{channel.name} is {number(value)}, after reaching {number(peak)}, {past}"
+    reached = "" if number(value) == number(peak) else f", after reaching {number(peak)}"
+    return f"{channel.name} is {number(value)}, {past}{reached}"
+
+
+def restate(reason: Reason, channel: Channel, value: float) -> None:
+    """Bring a reason that quotes its channel's value up to date."""
+    if reason.code == "gas":
+        falling = channel.description.falls
+    elif reason.code in {"low", "high"}:
+        _, falling = set_point(channel, reason.code)
+    else:
+        return
+    evidence: dict[str, Any] = reason.evidence
+    peak = _furthest(falling, reason, value, evidence["value"])
+    evidence |= {"value": figure(value), "peak": figure(peak)}
+    if reason.code == "gas":
+        reason.summary = _gas_sentence(channel, evidence)
+    else:
+        reason.summary = _set_point_sentence(channel, reason.code, evidence)
+
+
+def mark_late(reason: Reason) -> None:
+    reason.late, reason.summary = True, _LATE + reason.summary
+
+
+def latched(lead: Reason, gravest: Reason | None) -> str:
+    """Why an alarm is more severe than what is left of its causes."""
+    peak: Any = gravest.evidence.get("peak") if gravest else None
+    untold = gravest and peak is not None and peak != lead.evidence.get("peak")
+    why = f", as {gravest.channel} reached {number(peak)}" if gravest and untold else ""
+    return f"; it stays critical until it is reset{why}"
+
+
+def at_its_worst(evidence: dict[str, Any]) -> dict[str, Any]:
+    """An ended alarm's evidence is its gas, and not the clean reading that cleared it."""
+    quoted = [name for name in ("value", "average") if name in evidence and "peak" in evidence]
+    worst = dict.fromkeys(quoted, evidence.get("peak"))
+    others = {name: at_its_worst(each) for name, each in evidence.get("others", {}).items()}
+    return evidence | worst | ({"others": others} if others else {})
+
+
+def gas_gone(channel: Channel, finding: Finding, lasted: float, gravest: Reason) -> str:
+    return (
+        f"{channel.name} is back at {number(finding.value)}, after {duration(lasted)} of gas"
+        f"{_reached(channel, gravest)}"
+    )
+
+
+def within_limits(channel: Channel, finding: Finding, lasted: float, gravest: Reason) -> str:
+    return (
+        f"{channel.name} is {number(finding.value)}, and within its limits, "
+        f"after {duration(lasted)}{_reached(channel, gravest)}"
+    )
+
+
+def _reached(channel: Channel, gravest: Reason) -> str:
+    peak: Any = gravest.evidence.get("peak")
+    subject = "it" if gravest.channel == channel.name else gravest.channel
+    verb = "averaged up to" if "average" in gravest.evidence else "reached"
+    return "" if peak is None else f"; {subject} {verb} {number(peak)}"
+
+
+def sound_again(channel: Channel, finding: Finding, condition: Condition) -> str:
+    return f"{channel.name} is {number(finding.value)}, and no longer {str(condition.name).lower()}"
 
 
 def fault(channel: Channel, finding: Finding, condition: Condition) -> Reason:

@@ -172,6 +172,16 @@ class Detector:
         gauge["conditions"] &= ~layout.GAS
         gauge["late_conditions"] &= ~layout.GAS
 
+    def dismiss(self, channel: Channel, conditions: layout.Condition) -> None:
+        """Drop standing conditions but not the baseline: the next reading is judged afresh."""
+        gauge = self.gauges[channel.gauge]
+        gauge["conditions"] &= ~conditions.value
+        gauge["late_conditions"] &= ~conditions.value
+        if channel.track != NONE and conditions & layout.GAS:
+            for name in ("live", "late"):
+                chart = self.tracks[channel.track][name]
+                chart["leaking"], chart["evidence"] = False, 0.0
+
     def scan(
         self,
         readings: Readings,

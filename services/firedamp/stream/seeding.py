@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable
 
-import numpy as np
-
 from firedamp.alarms.panel import AlarmPanel
 from firedamp.domain.errors import FiredampError
 from firedamp.domain.readings import Readings
@@ -11,7 +9,6 @@ from firedamp.runtime.service import ServiceContext
 from firedamp.settings import Settings
 from firedamp.state.files import STREAM_FILE
 from firedamp.stream.engine import Engine, open_journal
-from firedamp_schemas.names import DeviceKey
 
 
 def seed(settings: Settings, batches: Iterable[Readings]) -> int:
@@ -22,12 +19,6 @@ def seed(settings: Settings, batches: Iterable[Readings]) -> int:
         engine.recover()
         if engine.backlog:
             raise FiredampError("stream has readings left to judge; run it for a moment first")
-        met = {key for key in panel.devices if panel.state(key).last_reading is not None}
-        seeded: set[DeviceKey] = set()
-        for batch in batches:
-            is_new = np.array([key not in met for key in batch.devices], np.bool_)
-            new = batch[is_new[batch.device_index]]
-            panel.observe(new)
-            seeded.update(new.devices[index] for index in np.unique(new.device_index).tolist())
+        studied = panel.study(batches)
         with engine.transaction(snapshot=True):
-            return len(seeded)
+            return studied

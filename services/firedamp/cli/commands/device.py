@@ -16,6 +16,12 @@ ChannelOption = Annotated[
 ]
 LotOption = Annotated[str | None, typer.Option(metavar="TEXT", help="The test gas's lot.")]
 ReadingOption = Annotated[float | None, typer.Option(metavar="VALUE", help="Read in test gas.")]
+CleanAirOption = Annotated[
+    bool,
+    typer.Option(
+        "--air-is-clean", help="Go ahead although a gas alarm stands: you have checked the air."
+    ),
+]
 
 
 def register(app: typer.Typer) -> None:
@@ -93,10 +99,21 @@ def calibrate(
     gas_lot: LotOption = None,
     as_found: ReadingOption = None,
     as_left: ReadingOption = None,
+    test_gas: Annotated[
+        float | None,
+        typer.Option(metavar="VALUE", help="The test gas's value, which --as-left must match."),
+    ] = None,
+    tolerance: Annotated[
+        float | None, typer.Option(metavar="PERCENT", help="How closely. Default: 10.")
+    ] = None,
+    air_is_clean: CleanAirOption = False,
 ) -> None:
     """Record a calibration, which resets the drift reference and sets the next due date."""
     details = {"channel": channel, "gas_lot": gas_lot, "as_found": as_found, "as_left": as_left}
-    operator.order(device, action="calibrate", **details)
+    check = {"test_gas": test_gas, "tolerance_percent": tolerance}
+    operator.order(
+        device, action="calibrate", air_is_clean=air_is_clean or None, **details, **check
+    )
 
 
 @with_operator
@@ -105,9 +122,11 @@ def rebaseline(
     device: DeviceArgument,
     channel: ChannelOption = None,
     reason: Annotated[str | None, typer.Option(metavar="TEXT", help="For the journal.")] = None,
+    air_is_clean: CleanAirOption = False,
 ) -> None:
     """Record that a sensor was moved or replaced. It takes the present air for clean."""
-    operator.order(device, action="rebaseline", channel=channel, reason=reason)
+    details = {"channel": channel, "reason": reason, "air_is_clean": air_is_clean or None}
+    operator.order(device, action="rebaseline", **details)
 
 
 @with_operator
@@ -123,6 +142,8 @@ def in_service(operator: "Operator", device: DeviceArgument) -> None:
 
 
 @with_operator
-def forget(operator: "Operator", device: DeviceArgument) -> None:
+def forget(
+    operator: "Operator", device: DeviceArgument, air_is_clean: CleanAirOption = False
+) -> None:
     """Drop the alarms and baselines of a device that is gone for good. Its readings are kept."""
-    operator.order(device, action="forget")
+    operator.order(device, action="forget", air_is_clean=air_is_clean or None)

@@ -1,0 +1,154 @@
+"""Bump tests, calibrations and new baselines. Each result is for the channels that it names."""
+
+from firedamp.alarms import device_state, present, service
+from firedamp.alarms.lifecycle import WatchedDevice
+from firedamp.alarms.memory import Reason
+from firedamp.detection.detector import Channel, Detector
+from firedamp.domain.errors import FiredampError
+from firedamp.domain.phrases import number
+from firedamp_schemas.alarms import AlarmEvent, Kind, Severity
+from firedamp_schemas.commands import DEFAULT_TOLERANCE_PERCENT, Command
+from firedamp_schemas.state import Maintenance
+from firedamp_schemas.times import DAY_MS, to_iso
+
+_SPANNED_IN_FRESH_AIR = frozenset({"o2", "co2"})
+
+
+class Upkeep:
+    """One record on one device. A refusal is a `FiredampError`, raised before anything changes."""
+
+    def __init__(
+        self, device: WatchedDevice, detector: Detector, command: Command, wall_ms: int
+    ) -> None:
+        self.events: list[AlarmEvent] = []
+        self._device, self._memory, self._detector = device, device.memory, detector
+        self._command, self._now = command, wall_ms
+        channels = device.channels.items()
+        self._watched = {name: one for name, one in channels if one.description.role.watched}
+        self._chosen = [name for name in self._watched if command.channel in {None, name}]
+        if command.channel and not self._chosen:
+            raise FiredampError(f"{device.key} has no gas channel {command.channel!r}")
+
+    def bump_test(self) -> str:
+        failure = self._lack_of_response(self._command.as_found)
+        passed = bool(self._command.passed) and not failure
+        self._record(passed=passed)
+        if passed:
+            self._end_failures("bump_test", ending="The sensor passed its bump test")
+            self._memory.calibration_due = self._memory.calibration_due or self._next_due()
+        else:
+            self._fail("bump_test", "failed its bump test, and needs calibrating")
+        self._close_test()
+        outcome = f"recorded a {'passed' if passed else 'failed'} bump test"
+        return f"{outcome}: {failure}" if failure else outcome
+
+    def calibrate(self) -> str:
+        command, test = self._command, self._memory.test
+        if failure := self._calibration_failure():
+            self._record(passed=False)
+            self._fail("calibration", f"failed its calibration: {failure}")
+            self._close_test()
+            return f"recorded a failed calibration: {failure}"
+        if not command.air_is_clean:
+            present.require_clean_air(self._device, self._chosen, but_test_gas=test is not None)
+        self._record(passed=True if command.test_gas else None)
+        self._set_due_date()
+        why = "The sensor was calibrated"
+        if test and not command.air_is_clean:
+            waiting = self._memory.awaiting_clean_air
+            waiting += [name for name in self._chosen if name not in waiting]
+            self._settle(Kind.DRIFT, why)
+        else:
+            self._renew(why)
+        self._end_failures("bump_test", "calibration", ending=why)
+        self._close_test()
+        return f"recorded; the next calibration is due on {to_iso(self._next_due())[:10]}"
+
+    def rebaseline(self) -> str:
+        if not self._command.air_is_clean:
+            present.require_clean_air(self._device, self._chosen)
+        self._record(passed=None)
+        self._renew("The sensor was moved or replaced")
+        return "recorded; the device is learning its baseline afresh"
+
+    def _calibration_failure(self) -> str | None:
+        command = self._command
+        if command.test_gas is None or command.as_left is None:
+            return self._lack_of_response(command.as_left)
+        if len({self._watched[name].description.gas for name in self._chosen}) > 1:
+            raise FiredampError(
+                f"one test gas value cannot hold for {', '.join(self._chosen)}: name the channel"
+            )
+        tolerance = command.tolerance_percent or DEFAULT_TOLERANCE_PERCENT
+        error_percent = 100 * abs(command.as_left / command.test_gas - 1)
+        if round(error_percent, 6) <= tolerance:
+            return None
+        return (
+            f"it reads {number(command.as_left)} in test gas of {number(command.test_gas)}, "
+            f"which is more than {tolerance:g}% out"
+        )
+
+    def _lack_of_response(self, reading: float | None) -> str | None:
+        if reading is None:
+            return None
+        channels = [self._watched[name] for name in self._chosen]
+        if reading <= 0 or (channels and all(self._is_clean(one, reading) for one in channels)):
+            return f"it reads {number(reading)} in test gas, which is no response"
+        return None
+
+    def _is_clean(self, channel: Channel, reading: float) -> bool:
+        state = device_state.of_channel(self._device, self._detector, channel)
+        if state.gas is None or state.gas in _SPANNED_IN_FRESH_AIR:
+            return False
+        if state.baseline is None or state.threshold is None:
+            return False
+        return abs(reading - state.baseline) < abs(state.threshold - state.baseline)
+
+    def _fail(self, code: str, what: str) -> None:
+        reasons = self._device.alarm(Kind.FAULT).reasons
+        for name in self._chosen or [""]:
+            summary = f"{name or 'The sensor'} {what}"
+            reasons[f"{code}:{name}"] = Reason(code, name or None, Severity.HIGH, summary)
+        self._settle(Kind.FAULT)
+
+    def _end_failures(self, *codes: str, ending: str) -> None:
+        alarm, whole_device = self._device.alarm(Kind.FAULT), self._chosen == [*self._watched]
+        alarm.reasons = {
+            name: reason
+            for name, reason in alarm.reasons.items()
+            if not (reason.code in codes and (whole_device or reason.channel in self._chosen))
+        }
+        self._settle(Kind.FAULT, ending)
+
+    def _set_due_date(self) -> None:
+        """The device is due when the first of its channels is."""
+        memory = self._memory
+        dates = {
+            name: memory.channel_due.get(name, memory.calibration_due) for name in self._watched
+        }
+        dates |= dict.fromkeys(self._chosen, self._next_due())
+        memory.channel_due = {name: due for name, due in dates.items() if due is not None}
+        memory.calibration_due = min(memory.channel_due.values(), default=self._next_due())
+        if memory.calibration_due > self._now:
+            self._device.alarm(Kind.DRIFT).reasons.pop("calibration_due", None)
+
+    def _next_due(self) -> int:
+        return self._now + round(DAY_MS * self._device.config.calibration_interval_days)
+
+    def _renew(self, why: str) -> None:
+        author = self._command.author
+        self.events += service.renew(
+            self._device, self._detector, self._chosen, self._now, why, author
+        )
+
+    def _settle(self, kind: Kind, ending: str | None = None) -> None:
+        author = self._command.author
+        self.events += self._device.settle_all([kind], self._now, ending=ending, author=author)
+
+    def _close_test(self) -> None:
+        if test := self._memory.test:
+            service.close_test(self._device, self._detector, test)
+
+    def _record(self, *, passed: bool | None) -> None:
+        details = self._command.model_dump(include=set(Maintenance.model_fields) - {"passed"})
+        self._memory.maintenance.append(Maintenance(time=self._now, passed=passed, **details))
