@@ -54,7 +54,7 @@ def test_an_upgrade_keeps_everything(ending, tmp_path, mosquitto, start_firedamp
     with tarfile.open(VERSION_1 / f"{ending}.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
     shown = json.loads((tmp_path / "shown.json").read_text())
-    options = "--broker", mosquitto.url, "--config", VERSION_1 / "firedamp.toml"
+    options = "--broker", mosquitto.url, "--config", VERSION_1 / "settings.toml"
     with (
         Webhook() as webhook,
         Listener(mosquitto.port, ALARMS, "firedamp/+/+/state") as bus,

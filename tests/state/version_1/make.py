@@ -46,7 +46,7 @@ class Plant:
         self.sent = {device: [] for device in CLEAN}
         self._random = random.Random(1)
         env = {"FIREDAMP_NOTIFICATIONS__URL": f"json://127.0.0.1:{free_port()}"}  # Nobody answers.
-        options = ["--broker", broker.url, "--config", HERE / "firedamp.toml"]
+        options = ["--broker", broker.url, "--config", HERE / "settings.toml"]
         self.ingest, self.stream = (
             Process([*FIREDAMP, name, *options], folder / f"{name}.log", env, folder)
             for name in ("ingest", "stream")
