@@ -150,7 +150,12 @@ def command(
     """Have the stream service act. 409 if it refuses, and 503 if it does not answer."""
     fields = dict(order)
     key = DeviceKey(fields.pop("site"), fields.pop("device"))
-    if key not in now.devices and not now.alarms_of(key):
+    # An imported incident may be of a site that has no device today.
+    if (
+        "incident" not in order.model_fields_set
+        and key not in now.devices
+        and not now.alarms_of(key)
+    ):
         raise HTTPException(HTTPStatus.NOT_FOUND, f"No device {key} is known.")
     # It expires when the wait ends, so that what was reported as failed cannot happen later.
     expires = now_ms() + COMMAND_TIMEOUT_S * 1000

@@ -14,7 +14,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from firedamp import ADVISORY
-from firedamp.console import api, views
+from firedamp.console import api, incidents, views
 from firedamp.console.access import COOKIE
 from firedamp.console.backend import Backend, Operator
 from firedamp.console.rendering import render
@@ -40,7 +40,14 @@ def create_app(backend: Backend) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.backend = backend
-    for router in (api.public, api.router, views.public, views.router):
+    for router in (
+        api.public,
+        api.router,
+        incidents.api,
+        views.public,
+        views.router,
+        incidents.pages,
+    ):
         app.include_router(router)
     app.mount("/static", StaticFiles(packages=[(__package__, "static")]))
     app.add_middleware(GZipMiddleware, compresslevel=1)

@@ -14,8 +14,10 @@ from firedamp.domain.readings import Readings
 from firedamp.domain.time import Span, now_ms
 from firedamp.store.base import Store, StoreUnavailableError
 from firedamp.store.documents import read_gas_names
+from firedamp.store.incidents import find_incident, read_incidents
 from firedamp.store.journal import JournalEntry, read_journal
 from firedamp.store.nightly_reports import NightlyReport, list_reports, read_report
+from firedamp_schemas.incidents import IncidentRecord
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.times import DAY_MS, HOUR_MS, MINUTE_MS
 
@@ -76,6 +78,12 @@ class History:
 
     async def report(self, report: NightlyReport) -> str:
         return await self._ask(read_report, report)
+
+    async def incidents(self, span: Span, sites: tuple[str, ...]) -> list[IncidentRecord]:
+        return await self._ask(read_incidents, span, sites)
+
+    async def incident(self, incident_id: str) -> IncidentRecord | None:
+        return await self._ask(find_incident, incident_id)
 
     async def _ask(self, read: Callable[..., Answer], *arguments: Hashable) -> Answer:
         key = read, arguments

@@ -9,6 +9,7 @@ from urllib.parse import unquote, urlencode
 from fastapi import Request
 from fastapi.responses import HTMLResponse
 
+from firedamp.alarms.incidents import wording as incident_words
 from firedamp.console import evidence, fleet, formatting
 from firedamp.console.formatting import Clock, time_zone
 from firedamp.domain import phrases
@@ -88,6 +89,6 @@ _TEMPLATES.filters.update(
     arranged=evidence.arrange,
     alarm_orders=_alarm_orders,
 )
-_TEMPLATES.globals.update(link=link, SERVICES_SITE=SERVICES_SITE)
+_TEMPLATES.globals.update(link=link, incident_words=incident_words, SERVICES_SITE=SERVICES_SITE)
 for _name in _TEMPLATES.list_templates():  # Compiled now, so that the first page is quick too.
     _TEMPLATES.get_template(_name)

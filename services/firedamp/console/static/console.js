@@ -58,6 +58,7 @@ function fieldsOf(form) {
   const filled = [...form.elements].filter((field) => field.name && field.value !== "");
   const value = (field) => {
     if (field.type === "number") return field.valueAsNumber;
+    if (field.type === "datetime-local") return new Date(field.value).toISOString();
     return "json" in field.dataset ? JSON.parse(field.value) : field.value;
   };
   return Object.fromEntries(filled.map((field) => [field.name, value(field)]));
