@@ -54,3 +54,14 @@ def test_the_nearest_sensitivity_wins():
     assert inventory.channel(KEY, "co_ppm").sensitivity == 3
     assert inventory.channel(KEY, "ch4_ppm").sensitivity == 2
     assert inventory.channel(DeviceKey("plant", "gate"), "ch4_ppm").sensitivity == 4
+
+
+def test_a_listed_unit_is_converted_to_the_one_that_is_sent():
+    inventory = Inventory([listing(channels={"CO": ChannelProfile(unit="ppb", low=7000)})])
+    assert low_limit(inventory, "co_ppm") == 7
+
+
+def test_limits_that_reach_no_channel_are_found():
+    limits = ChannelProfile(low=7)
+    device = listing(channels={"co_ppm": limits, "h2s": limits, "spare": ChannelProfile()})
+    assert device.limits_without_channel(["CO", "head_2"]) == ["h2s"]

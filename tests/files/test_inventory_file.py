@@ -1,8 +1,10 @@
 import pytest
+import xlsxwriter
 
 from firedamp.domain.errors import FiredampError
-from firedamp.domain.inventory import DeviceProfile
+from firedamp.domain.inventory import DeviceProfile, Inventory
 from firedamp.files.inventory_file import read_devices
+from firedamp_schemas.names import DeviceKey
 
 EXPECTED = [
     DeviceProfile(
@@ -66,6 +68,11 @@ def test_names_alone_will_do(read, text):
         ("a.csv", "sensor,zone\na,hall\n", "no `device` column"),
         ("a.csv", "device,channel,hihg\na,co,5\n", "'hihg' is not known"),
         ("a.csv", "device,ch4_high\na,5\n", "'ch4_high' is not known"),
+        ("a.csv", "device,channel,Alarm 3\na,co,5\n", "'Alarm 3' is not known"),
+        ("a.csv", "device,channel,Alarm\na,co,5 ppm\n", "'Alarm' is not known"),
+        ("a.csv", "device,channel,Hi,HiHi\na,co,5,9\n", "'HiHi' is not known"),
+        ("a.csv", "device,channel,low,Alarm 1\na,co,5,6\n", "both give the limit `low`"),
+        ("a.csv", "device,channel,Low (%LEL)\na,ch4_ppm,5\n", "'ch4_ppm' is not in %LEL"),
         ("a.csv", "device,high\na,5\n", "line 2: high needs a name in a `channel` column"),
         ("a.csv", "device,channel,high\na,co,5\nb,co,5 ppm\n", "line 3: '5 ppm'"),
         ("a.csv", "device,channel,high\na,co,5\na,co,6\n", "line 3: 'co' of 'a' is listed twice"),
@@ -83,3 +90,49 @@ def test_names_alone_will_do(read, text):
 def test_a_slip_is_refused_with_its_place(read, name, text, cause):
     with pytest.raises(FiredampError, match=cause):
         read(name, text)
+
+
+@pytest.mark.parametrize(
+    "headings",
+    [
+        "channel,Low alarm,High alarm",
+        "channel,Alarm 1,Alarm 2",
+        "channel,A1,A2",
+        "channel,Warning level,Danger level",
+        "channel,alarm_low_ppm,alarm_high_ppm",
+        "Gas,Low set point (ppm),High set point [ppm]",
+    ],
+)
+def test_limits_are_read_under_their_usual_headings(read, headings):
+    inventory = Inventory(read("a.csv", f"Device ID,{headings}\na,H2S,1,5\n"))
+    profile = inventory.channel(DeviceKey("default", "a"), "h2s_ppm")
+    assert (profile.low, profile.high) == (1, 5)
+
+
+def test_every_column_that_is_not_used_is_named(read, caplog):
+    read("a.csv", "device,Alarm contact,Grenzwert,Height (ft)\na,Night shift,5,6\n")
+    assert "not used: 'Alarm contact', 'Grenzwert', 'Height (ft)'" in caplog.text
+
+
+def test_sensitivity_is_the_channels_on_a_row_that_names_one(read):
+    text = "device,channel,sensitivity,Serial no.\na,,2,X1\na,co,3,X2\na,h2s,,X1\n"
+    (device,) = read("a.csv", text)
+    assert (device.sensitivity, device.channels["co"].sensitivity) == (2, 3)
+    assert device.serial == "X1, X2"
+
+
+def test_a_workbook_is_read_like_a_csv(tmp_path):
+    rows = [["Gas heads"], [], ["Device", "Gas", "Alarm 1", "Alarm 2"], [7, "Cl2", 0.3, 1]]
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate(rows):
+            sheet.write_row(number, 0, row)
+    (device,) = read_devices(tmp_path / "a.xlsx")
+    assert (device.device, device.channels["Cl2"].set_points) == ("7", {"low": 0.3, "high": 1})
+
+
+def test_an_inventory_that_is_not_utf8_is_refused_with_advice_that_applies(tmp_path):
+    (tmp_path / "a.csv").write_bytes("device,zone\na,Küche\n".encode("cp1252"))
+    with pytest.raises(FiredampError, match="UTF-8") as refusal:
+        read_devices(tmp_path / "a.csv")
+    assert "--" not in str(refusal.value).removeprefix(str(tmp_path))

@@ -1,14 +1,15 @@
 """What the operator has told Firedamp about devices and channels. All of it is optional."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, PositiveFloat, model_validator
 
 from firedamp.domain import units
-from firedamp.domain.channels import Role, meaning_of, names_only_a_gas, role_of
+from firedamp.domain.channels import Meaning, Role, meaning_of, names_only_a_gas, role_of
 from firedamp.domain.gases import SetPoints
 from firedamp.domain.text import plain_spelling
+from firedamp.domain.units import Unit
 from firedamp_schemas.names import ChannelName, DeviceKey, Name
 
 Latitude = Annotated[float, Field(ge=-90, le=90)]
@@ -87,6 +88,13 @@ class DeviceProfile(BaseModel):
             raise ValueError("a position needs both latitude and longitude")
         return self
 
+    def limits_without_channel(self, sent: Iterable[str]) -> list[str]:
+        """The listed channels whose limits reach none of those that the device sends."""
+        reached = {listed_as(self.channels, channel) for channel in sent}
+        return [
+            name for name, one in self.channels.items() if one.set_points and name not in reached
+        ]
+
     @property
     def key(self) -> DeviceKey:
         return DeviceKey(self.site, self.device)
@@ -145,53 +153,57 @@ class Inventory:
         return self.channel(key, channel).role_for(channel)
 
 
-def listed_as(listed: Collection[str], channel: str) -> str | None:
+def listed_as(profiles: Mapping[str, ChannelProfile], channel: str) -> str | None:
     """The one listed name that plainly means this channel: `co_ppm` means `CO_ppm` and `CO`."""
-    if channel in listed:
+    if channel in profiles:
         return channel
     spelling = plain_spelling(channel), meaning_of(channel)
-    alike = [name for name in listed if (plain_spelling(name), meaning_of(name)) == spelling]
-    alike = alike or [name for name in listed if _is_same_gas(name, channel)]
+    alike = [name for name in profiles if (plain_spelling(name), meaning_of(name)) == spelling]
+    if not alike and names_only_a_gas(channel):
+        alike = [
+            name
+            for name, profile in profiles.items()
+            if names_only_a_gas(name)
+            and meaning_of(name).gas is meaning_of(channel).gas
+            and _factor(_unit_of(name, profile), meaning_of(channel))
+        ]
     return alike[0] if len(alike) == 1 else None
 
 
-def _is_same_gas(listed: str, channel: str) -> bool:
-    """Both name a gas and at most its unit, and the one's figures can be had in the other's."""
-    ours, theirs = meaning_of(listed), meaning_of(channel)
-    if not (ours.gas is theirs.gas and names_only_a_gas(listed) and names_only_a_gas(channel)):
-        return False
-    if ours.unit is None:  # Figures with no unit are taken as the gas is usually given.
-        return theirs.unit in {None, units.PERCENT if ours.role is Role.OXYGEN else units.PPM}
-    return _factor(listed, channel) is not None
+def _unit_of(name: str, profile: ChannelProfile) -> Unit | None:
+    return units.unit_named(profile.unit or "") or meaning_of(name).unit
 
 
-def _factor(listed: str, channel: str) -> float | None:
-    """What turns a figure in the listed name's unit into one in the channel's."""
-    ours, theirs = meaning_of(listed), meaning_of(channel)
-    if ours.unit is None or ours.unit is theirs.unit:
+def _factor(listed: Unit | None, sent: Meaning) -> float | None:
+    """What turns a listed figure into the unit that a gas is sent in. None if nothing does."""
+    usual = units.usual_unit(sent.gas)
+    if listed is sent.unit:
         return 1.0
-    sent = theirs.unit or units.usual_unit(ours.gas)
-    if sent is None:
-        return 1.0 if ours.unit.is_concentration else None
-    if units.PERCENT_LEL in {ours.unit, sent}:
+    if listed is None:
+        return 1.0 if sent.unit is (usual or units.PPM) else None
+    unit = sent.unit or usual
+    if unit is None:
+        return 1.0 if listed.is_concentration else None
+    if units.PERCENT_LEL in {listed, unit}:
         return None  # The explosive limit is a setting.
-    given, wanted = ours.unit.in_ppm(ours.gas), sent.in_ppm(ours.gas)
+    given, wanted = listed.in_ppm(sent.gas), unit.in_ppm(sent.gas)
     return given / wanted if given and wanted else None
 
 
 def _profile_among(profiles: Mapping[str, ChannelProfile], channel: str) -> ChannelProfile:
     name = listed_as(profiles, channel)
-    if name is None or name == channel:
-        return profiles.get(channel, _UNCONFIGURED)
-    profile, listed, sent = profiles[name], meaning_of(name), meaning_of(channel)
-    changes: dict[str, object] = {}
-    if (factor := _factor(name, channel) or 1.0) != 1.0:
-        changes |= SetPoints(**profile.set_points).times(factor)._asdict()
-        changes["range"] = profile.range and (profile.range[0] * factor, profile.range[1] * factor)
-        changes["unit"] = None
-    elif listed.unit and not (sent.unit or profile.unit):
-        changes["unit"] = listed.unit.symbol
-    return profile.model_copy(update=changes)
+    if name is None:
+        return _UNCONFIGURED
+    profile, sent = profiles[name], meaning_of(channel)
+    unit = _unit_of(name, profile)
+    if unit is None or meaning_of(name) == sent:
+        return profile
+    factor = _factor(unit, sent) or 1.0
+    if factor == 1.0:
+        return profile.model_copy(update={"unit": unit.symbol})
+    limits = SetPoints(**profile.set_points).times(factor)._asdict()
+    span = profile.range and (profile.range[0] * factor, profile.range[1] * factor)
+    return profile.model_copy(update=limits | {"range": span, "unit": None})
 
 
 _UNCONFIGURED = ChannelProfile()

@@ -1,8 +1,6 @@
-"""Reads the list of devices from a TOML or CSV file, and the list of equipment from a CSV."""
+"""Reads the list of devices from TOML or a table, and the list of equipment from a table."""
 
-import difflib
 import math
-import re
 import tomllib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,9 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
+from firedamp.domain.channels import meaning_of
 from firedamp.domain.errors import FiredampError, first_problem
 from firedamp.domain.inventory import DeviceProfile, Equipment
-from firedamp.domain.text import simplified
+from firedamp.domain.units import Unit, unit_named
+from firedamp.files.inventory_columns import known_columns
 from firedamp.payloads.sources import DEFAULT_SITE
 from firedamp_schemas.names import DeviceKey
 
@@ -36,8 +36,6 @@ _CHANNEL_COLUMNS = ("role", "gas", "unit", "low", "high", "twa", "stel", "range_
 _NUMBER_COLUMNS = {"interval_s", "low", "high", "twa", "stel", "range_min", "range_max"}
 _NUMBER_COLUMNS |= {*_PLACE_COLUMNS, "sensitivity"}
 _COLUMNS = (*_DEVICE_COLUMNS, "sensitivity", "channel", *_CHANNEL_COLUMNS)
-_SHORT_NAMES = {"lat": "latitude", "lon": "longitude", "lng": "longitude", "long": "longitude"}
-_LIKE_A_LIMIT = re.compile(r"low$|high$|twa$|stel$|limit|setpoint|threshold|interval")
 
 Entry = dict[str, Any]
 
@@ -97,29 +95,53 @@ def _from_table(path: Path) -> Iterator[tuple[str, Entry]]:
     for line, row in _rows(table, _COLUMNS, "device"):
         key = row.get("site", DEFAULT_SITE), row.get("device", "")
         _, entry = devices.setdefault(key, (f"line {line}", {"channels": {}}))
-        for column in _DEVICE_COLUMNS:
-            if column in row and entry.setdefault(column, row[column]) != row[column]:
-                raise table.error(f"{key[1]!r} is listed before with another {column}", line)
-        profile = {column: row[column] for column in _CHANNEL_COLUMNS if column in row}
-        if "role" in profile:
-            profile["role"] = profile["role"].lower().replace(" ", "_")
-        if "range_min" in profile or "range_max" in profile:
-            profile["range"] = profile.pop("range_min", None), profile.pop("range_max", None)
-        if "sensitivity" in row:
-            (profile if "channel" in row else entry)["sensitivity"] = row["sensitivity"]
-        if "channel" in row:
-            if entry["channels"].setdefault(row["channel"], profile) != profile:
-                raise table.error(f"{row['channel']!r} of {key[1]!r} is listed twice", line)
-        elif profile:
-            raise table.error(f"{next(iter(profile))} needs a name in a `channel` column", line)
+        try:
+            _add_row(entry, row)
+        except ValueError as error:
+            raise table.error(str(error), line) from None
     yield from devices.values()
 
 
+def _add_row(entry: Entry, row: Entry) -> None:
+    device = row.get("device", "")
+    if (serial := row.pop("serial", None)) and serial not in entry.get("serial", "").split(", "):
+        # Each of a device's sensors may have its own.
+        entry["serial"] = ", ".join(filter(None, (entry.get("serial"), serial)))
+    profile = {column: row[column] for column in _CHANNEL_COLUMNS if column in row}
+    if "role" in profile:
+        profile["role"] = profile["role"].lower().replace(" ", "_")
+    if "range_min" in profile or "range_max" in profile:
+        profile["range"] = profile.pop("range_min", None), profile.pop("range_max", None)
+    # A plant's register names each head's gas, which then stands for its channel.
+    channel = row.get("channel") or profile.get("gas")
+    if channel and "sensitivity" in row:
+        profile["sensitivity"] = row.pop("sensitivity")
+    for column in (*_DEVICE_COLUMNS, "sensitivity"):
+        if column in row and entry.setdefault(column, row[column]) != row[column]:
+            raise ValueError(f"{device!r} is listed before with another {column}")
+    if channel is None:
+        if profile:
+            raise ValueError(f"{next(iter(profile))} needs a name in a `channel` column")
+        return
+    for unit in row.get("heading_units", ()):
+        _take_unit(profile, channel, unit)
+    if entry["channels"].setdefault(channel, profile) != profile:
+        raise ValueError(f"{channel!r} of {device!r} is listed twice")
+
+
+def _take_unit(profile: Entry, channel: str, unit: Unit) -> None:
+    """The unit in a limit's heading is the channel's, unless the channel has another."""
+    if meaning_of(channel).unit is None:
+        profile.setdefault("unit", unit.symbol)
+    if (unit_named(profile["unit"]) if "unit" in profile else meaning_of(channel).unit) is not unit:
+        raise ValueError(f"{channel!r} is not in {unit.symbol}, as the heading of its limit is")
+
+
 def _rows(table: "TableFile", names: Sequence[str], required: str) -> Iterator[tuple[int, Entry]]:
-    columns = _known_columns(table, names, required)
+    columns = known_columns(table, names, required)
     for chunk in table.chunks():
         rows: list[Entry] = [{} for _ in chunk.lines]
-        for name, column in columns.items():
+        for name, (column, unit) in columns.items():
             if name not in _NUMBER_COLUMNS:
                 for row, cell in zip(rows, chunk[column], strict=True):
                     row.update({name: table.text(cell)} if cell else {})
@@ -132,23 +154,8 @@ def _rows(table: "TableFile", names: Sequence[str], required: str) -> Iterator[t
                 problem = f"{chunk[column][first]!r} in column {column!r} is not a plain number"
                 raise table.error(problem, int(chunk.lines[first]))
             for row, value in zip(rows, values.tolist(), strict=True):
-                row.update({} if math.isnan(value) else {name: value})
+                if not math.isnan(value):
+                    row[name] = value
+                    if unit:
+                        row.setdefault("heading_units", []).append(unit)
         yield from zip(chunk.lines.tolist(), rows, strict=True)
-
-
-def _known_columns(table: "TableFile", names: Sequence[str], required: str) -> dict[str, str]:
-    """Other columns, such as serial numbers, are allowed, but not one that looks like a slip."""
-    spellings = _SHORT_NAMES | {simplified(name): name for name in names}
-    columns = {}
-    for column in table.names:
-        name = simplified(column)
-        if name in spellings:
-            columns[spellings[name]] = column
-        elif _LIKE_A_LIMIT.search(name) or difflib.get_close_matches(
-            name, list(map(simplified, names)), 1, 0.75
-        ):
-            known = ", ".join(names)
-            raise table.error(f"the column {column!r} is not known; use one of {known}")
-    if required not in columns:
-        raise table.error(f"there is no `{required}` column among {table.listing}")
-    return columns
