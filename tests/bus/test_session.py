@@ -1,3 +1,4 @@
+import signal
 import time
 from dataclasses import replace
 
@@ -9,7 +10,6 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
 from firedamp.bus.address import Broker
-from firedamp.bus.embedded import EmbeddedBroker
 from firedamp.bus.requests import publish_retained, read_retained
 from firedamp.bus.session import Session
 from firedamp.domain.errors import FiredampError
@@ -127,26 +127,35 @@ def test_a_stall_is_not_taken_for_the_end_of_the_retained_topics(mosquitto, monk
     assert read_retained(mosquitto.address, ["t"]) == {"t": b"kept"}
 
 
-def test_the_embedded_broker_refuses_mqtt_5_rather_than_hang():
-    with EmbeddedBroker(0) as broker, pytest.raises(FiredampError, match="unsupported protocol"):
-        Session(Broker(broker.private_url, version="5")).connect()
+def test_messages_that_waited_for_a_session_say_since_when(mosquitto):
+    with Session(mosquitto.address, ["t"], client_id="sink").connect() as first:
+        left_ms = first.queue.kept_up_ms
+    with Listener(mosquitto.port) as device:
+        device.publish("t", "queued")
+        with Session(mosquitto.address, ["t"], client_id="sink", kept_up_ms=left_ms) as second:
+            (queued,) = wait_until(lambda: second.receive(0.05))
+    assert queued.waiting_since_ms == left_ms > 0
 
 
-def test_the_embedded_broker_sends_a_client_only_its_own_retained_topics():
-    with EmbeddedBroker(0) as broker:
-        address = Broker(broker.private_url)
-        for topic in ("mine", "theirs"):
-            publish_retained(address, topic, "kept")
-        with Session(address, ["theirs"]).connect():
-            assert read_retained(address, ["mine"]) == {"mine": b"kept"}
+def test_two_sessions_of_one_name_know_that_they_evict_each_other(mosquitto, monkeypatch):
+    monkeypatch.setattr("firedamp.bus.session.RETRY_S", 0.01)
+    twins = [Session(mosquitto.address, ["t"], client_id="sink") for _ in range(2)]
+
+    def both_know():
+        for twin in twins:
+            for _ in range(5):
+                twin.pump(0.01)
+        return all(twin.is_contested for twin in twins)
+
+    wait_until(both_know)
+    mosquitto.kill()
+    wait_until(lambda: twins[0].pump(0.01) or not twins[0].is_contested)
 
 
-def test_the_embedded_broker_answers_once_opened_and_is_found_to_speak_the_older_protocol():
-    with EmbeddedBroker(port := free_port()) as broker:
-        assert not is_listening(port)
-        broker.open()
-        with Session(Broker(broker.url), ["t"]).connect() as session:
-            session.publish("t", "hello")
-            assert receive(session, 1) == [b"hello"]
-        with pytest.raises(FiredampError, match=f"port {port}: Address already in use"):
-            EmbeddedBroker(port)
+def test_a_hung_broker_is_noticed(mosquitto, monkeypatch):
+    monkeypatch.setattr("firedamp.bus.session.KEEPALIVE_S", 1)
+    with Session(Broker(mosquitto.url, version="3.1.1")).connect() as session:
+        mosquitto.signal(signal.SIGSTOP)
+        wait_until(lambda: session.pump(0.05) or session.problem)
+        mosquitto.signal(signal.SIGCONT)
+    assert "stopped answering" in session.problem

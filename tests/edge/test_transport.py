@@ -7,7 +7,7 @@ import time
 import pytest
 
 from edge.sink import Sink
-from firedamp.bus.embedded import EmbeddedBroker
+from firedamp.bus.amqtt_broker import AmqttBroker
 from firedamp_edge.core.spool_format import to_json
 from firedamp_edge.pi.settings import Settings
 from firedamp_edge.pi.transport import Connection
@@ -22,7 +22,7 @@ def port(request):
     if request.param == "mosquitto":
         yield request.getfixturevalue("mosquitto").port
     else:
-        with EmbeddedBroker(port := free_port()) as broker:
+        with AmqttBroker(port := free_port()) as broker:
             broker.open()
             yield port
 

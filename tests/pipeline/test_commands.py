@@ -46,7 +46,9 @@ def test_the_demo_from_a_built_wheel_shows_a_leak_and_leaves_nothing_behind(tmp_
 
 def test_up_stores_and_judges_a_simulated_site_with_no_other_program(start_firedamp, tmp_path):
     port = free_port()
-    up = start_firedamp("up", "--port", port, "--console-port", 0).wait_for_output("ready")
+    up = start_firedamp(
+        "up", "--port", port, "--console-port", 0, "--no-mosquitto"
+    ).wait_for_output("ready")
     with Listener(port, ALARMS) as bus:
         start_firedamp("simulate", "--broker", f"mqtt://127.0.0.1:{port}", "--site", "Halle 3")
         (leak, *_) = up.wait_for(lambda: events(bus, "leak", change="raised"), "the leak")

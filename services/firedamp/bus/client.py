@@ -1,28 +1,27 @@
-"""paho's client, made to work in batches.
+"""One connection to a broker, which reads and writes in batches."""
 
-Left alone, paho makes four system calls for each message and builds an MQTT 5 property table that
-Firedamp never reads, which together cost more than all the rest of ingest. So PUBLISH and PUBACK
-are handled here, and paho keeps the connection, the login, subscriptions and keep-alive. This is
-the only module that touches its private methods, and the reason why its minor version is pinned.
-"""
-
-import io
+import selectors
+import socket
+import ssl
+import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from itertools import cycle
 from typing import NamedTuple
 
-from paho.mqtt.client import PUBLISH, Client, MQTTv5
-from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode, MQTTProtocolVersion
 from paho.mqtt.packettypes import PacketTypes
-from paho.mqtt.properties import VariableByteIntegers
-from paho.mqtt.reasoncodes import ReasonCode
 
-from firedamp.domain.messages import Message
+from firedamp.bus import packets
+from firedamp.bus.address import Broker
 
-_READ_BYTES = 1 << 17
+CONNECT_S = 5
+_GOODBYE_S = 2
+_READ_BYTES = 1 << 18
 _WRITE_BYTES = 1 << 16
-_SUCCESS = MQTTErrorCode.MQTT_ERR_SUCCESS
+_LARGEST_SEND_WINDOW = 1_000
+_SUBSCRIPTION_ID = 65_535
+_WOULD_BLOCK = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
 
 Confirmation = Callable[[str | None], None]
 """Called with None once the broker has a message, or with its reason for refusing it."""
@@ -35,114 +34,132 @@ class Outgoing(NamedTuple):
     confirm: Confirmation | None
 
 
-class BatchingClient(Client):
-    """One connection. It collects messages in `received`, and sends nothing until `flush`."""
+class Connection:
+    """It sends nothing until `flush`. Any method raises OSError once the link has broken."""
 
-    def __init__(self, client_id: str, protocol: MQTTProtocolVersion, *, persistent: bool) -> None:
-        super().__init__(
-            CallbackAPIVersion.VERSION2,
-            client_id,
-            clean_session=None if protocol == MQTTv5 else not persistent,
-            protocol=protocol,
-            reconnect_on_failure=False,
-            manual_ack=True,
-        )
-        self.received: list[tuple[Message, int]] = []
-        """Each message with its packet id, or 0 if it needs no acknowledgement."""
-        self.unsent = bytearray()
-        self.window = 1
-        """How many QoS 1 messages the broker takes before it has confirmed any."""
+    def __init__(self, broker: Broker, tls: ssl.SSLContext | None, login: packets.Login) -> None:
+        self.welcome: packets.Welcome | None = None
+        """The broker's answer to the login."""
+        self.refused_filters: list[str] | None = None
+        """None until the broker has answered the subscription."""
+        link = socket.create_connection((broker.host, broker.port), CONNECT_S)
+        link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._socket = tls.wrap_socket(link, server_hostname=broker.host) if tls else link
+        self._socket.setblocking(False)
+        self._selector = selectors.DefaultSelector()
+        self._selector.register(self._socket, selectors.EVENT_READ)
+        self._version_5, self._keepalive_s = login.version_5, login.keepalive_s
+        self._reader = packets.PacketReader(login.version_5)
+        self._unsent = bytearray(packets.connect(login))
+        self._filters: list[str] = []
+        self._packet_ids = cycle(range(1, _SUBSCRIPTION_ID))
         self._waiting: deque[Outgoing] = deque()
         self._in_flight: dict[int, Outgoing] = {}
-        self._incoming = io.BytesIO()
-        self._arrival_ms = 0
-
-    def read(self, arrival_ms: int) -> int:
-        """Handle one socket's worth of packets and return its size. OSError if the link broke."""
-        try:
-            data = super()._sock_recv(_READ_BYTES)
-        except BlockingIOError:
-            return 0
-        if not data:
-            raise ConnectionResetError("the broker closed the connection")
-        self._incoming = io.BytesIO(data)
-        self._arrival_ms = arrival_ms
-        while self._incoming.tell() < len(data):
-            if (code := self._packet_read()) > _SUCCESS:
-                raise ConnectionAbortedError(f"the broker's reply was refused: {code.name}")
-        return len(data)
-
-    def send(self, message: Outgoing, qos: int) -> None:
-        if qos:
-            self._waiting.append(message)
-            self._fill_window()
-        else:
-            self._write_publish(message, packet_id=0)
+        self._pinged_at = time.monotonic()
+        self._awaits_answer = False
 
     @property
     def is_settled(self) -> bool:
         """Whether the broker has confirmed all that was sent at QoS 1."""
         return not self._in_flight
 
-    def acknowledge(self, packet_ids: list[int]) -> None:
-        self.unsent += b"".join([b"\x40\x02" + number.to_bytes(2) for number in packet_ids])
+    def subscribe(self, filters: Mapping[str, int]) -> None:
+        self._filters = list(filters)
+        if filters:
+            self._unsent += packets.subscribe(filters, _SUBSCRIPTION_ID, self._version_5)
+        else:
+            self.refused_filters = []
+
+    def send(self, message: Outgoing, qos: int) -> None:
+        if qos:
+            self._waiting.append(message)
+            self._fill_window()
+        else:
+            self._write(message, packet_id=0)
+
+    def acknowledge(self, packet_ids: Iterable[bytes]) -> None:
+        self._unsent += packets.acknowledgements(packet_ids)
+
+    def wait(self, timeout_s: float, *, to_read: bool) -> None:
+        """Wait until there is something to read, or room for what is still to be sent."""
+        events = selectors.EVENT_READ * to_read | selectors.EVENT_WRITE * bool(self._unsent)
+        if not events:
+            time.sleep(timeout_s)
+        elif timeout_s:
+            self._selector.modify(self._socket, events)
+            self._selector.select(timeout_s)
+
+    def read(self, arrival_ms: int, waiting_since_ms: int) -> packets.Incoming | None:
+        """Take one socket's worth of packets, or None if nothing has come."""
+        try:
+            data = self._socket.recv(_READ_BYTES)
+        except _WOULD_BLOCK:
+            return None
+        if not data:
+            raise ConnectionResetError("the broker closed the connection")
+        self._awaits_answer = False
+        try:
+            incoming = self._reader.feed(data, arrival_ms, waiting_since_ms)
+            for packet_type, body in incoming.others:
+                self._handle(packet_type, body)
+        except (ValueError, IndexError) as error:
+            raise ConnectionAbortedError("its answer is not MQTT") from error
+        return incoming
+
+    def keep_alive(self, *, is_reading: bool) -> None:
+        """Call after reading. A client that reads nothing cannot expect to hear an answer."""
+        if (now := time.monotonic()) - self._pinged_at < self._keepalive_s / 2:
+            return
+        if self._awaits_answer and is_reading:
+            if now - self._pinged_at > self._keepalive_s:
+                raise TimeoutError("it stopped answering")
+            return
+        self._unsent += packets.PINGREQ
+        self._pinged_at, self._awaits_answer = now, True
 
     def flush(self) -> None:
-        """Send as much as the socket takes. OSError if the link broke."""
-        self.loop_write()
-        with suppress(BlockingIOError):
-            while self.unsent:
-                del self.unsent[: super()._sock_send(bytes(self.unsent[:_WRITE_BYTES]))]
+        """Send as much as the socket takes."""
+        with suppress(*_WOULD_BLOCK):
+            while self._unsent:
+                del self._unsent[: self._socket.send(self._unsent[:_WRITE_BYTES])]
+
+    def say_goodbye(self) -> None:
+        """Closing a socket with unread data resets it, which can discard what was last sent."""
+        self._socket.settimeout(_GOODBYE_S)
+        self._socket.sendall(self._unsent + packets.DISCONNECT)
+        deadline = time.monotonic() + _GOODBYE_S
+        while self._socket.recv(_READ_BYTES) and time.monotonic() < deadline:
+            pass
+
+    def close(self) -> None:
+        self._selector.close()
+        self._socket.close()
+
+    def _handle(self, packet_type: int, body: bytes) -> None:
+        """A DISCONNECT needs no handling, since the broker then closes the connection."""
+        if packet_type == PacketTypes.PUBACK:
+            self._confirm(int.from_bytes(body[:2]), body[2] if body[2:] else 0)
+        elif packet_type == PacketTypes.CONNACK:
+            self.welcome = packets.read_welcome(body)
+            self._keepalive_s = self.welcome.keepalive_s or self._keepalive_s
+        elif packet_type == PacketTypes.SUBACK:
+            answers = zip(self._filters, body[-len(self._filters) :], strict=True)
+            self.refused_filters = [one for one, code in answers if code >= packets.FIRST_FAILURE]
+
+    def _confirm(self, packet_id: int, reason: int) -> None:
+        message = self._in_flight.pop(packet_id, None)
+        if message and message.confirm:
+            failed = reason >= packets.FIRST_FAILURE
+            message.confirm(packets.reason_in_words(PacketTypes.PUBACK, reason) if failed else None)
+        self._fill_window()
 
     def _fill_window(self) -> None:
-        while self._waiting and len(self._in_flight) < self.window:
-            if (packet_id := self._mid_generate()) not in self._in_flight:
+        window = min(self.welcome.window, _LARGEST_SEND_WINDOW) if self.welcome else 0
+        while self._waiting and len(self._in_flight) < window:
+            if (packet_id := next(self._packet_ids)) not in self._in_flight:
                 message = self._in_flight[packet_id] = self._waiting.popleft()
-                self._write_publish(message, packet_id)
+                self._write(message, packet_id)
 
-    def _write_publish(self, message: Outgoing, packet_id: int) -> None:
-        topic = message.topic.encode()
-        header = len(topic).to_bytes(2) + topic
-        if packet_id:
-            header += packet_id.to_bytes(2)
-        if self._protocol == MQTTv5:
-            header += b"\0"  # No properties.
-        size = VariableByteIntegers.encode(len(header) + len(message.payload))  # type: ignore[no-untyped-call]
-        self.unsent.append(PUBLISH | bool(packet_id) << 1 | message.retain)
-        self.unsent += size + header + message.payload
-
-    def _handle_pubackcomp(self, cmd: str) -> MQTTErrorCode:
-        packet = self._in_packet["packet"]
-        message = self._in_flight.pop(int.from_bytes(packet[:2]), None)
-        if message and message.confirm:
-            reason = ReasonCode(PacketTypes.PUBACK, identifier=packet[2] if packet[2:] else 0)
-            message.confirm(str(reason).lower() if reason.is_failure else None)
-        self._fill_window()
-        return _SUCCESS
-
-    def _sock_recv(self, bufsize: int) -> bytes:
-        if data := self._incoming.read(bufsize):
-            return data
-        raise BlockingIOError
-
-    def _sock_send(self, buf: bytes | bytearray) -> int:
-        self.unsent += buf
-        return len(buf)
-
-    def _handle_publish(self) -> MQTTErrorCode:
-        flags, packet = self._in_packet["command"], bytes(self._in_packet["packet"])
-        position = 2 + int.from_bytes(packet[:2])
-        topic = packet[2:position].decode(errors="replace")
-        packet_id = 0
-        if flags & 0b110:  # Subscriptions ask for QoS 1, so this is never QoS 2.
-            packet_id = int.from_bytes(packet[position : position + 2])
-            position += 2
-        if self._protocol == MQTTv5:
-            position += _properties_size(packet, position) if packet[position] else 1
-        message = Message(topic, packet[position:], self._arrival_ms, bool(flags & 1))
-        self.received.append((message, packet_id))
-        return _SUCCESS
-
-
-def _properties_size(packet: bytes, position: int) -> int:
-    return sum(VariableByteIntegers.decode(packet[position : position + 4]))  # type: ignore[no-untyped-call]
+    def _write(self, message: Outgoing, packet_id: int) -> None:
+        topic, payload, retain, _ = message
+        self._unsent += packets.publish(topic, payload, retain, packet_id, self._version_5)

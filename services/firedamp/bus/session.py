@@ -1,22 +1,21 @@
 """An MQTT session that reconnects by itself and acknowledges only when told to."""
 
-import select
-import socket
 import ssl
 import time
+from bisect import bisect_right
+from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, Self
+from itertools import accumulate
+from typing import Self
 from uuid import uuid4
 
-from paho.mqtt.client import ConnectFlags, MQTTv5, MQTTv311
 from paho.mqtt.packettypes import PacketTypes
-from paho.mqtt.properties import Properties
-from paho.mqtt.reasoncodes import ReasonCode
 
+from firedamp.bus import packets
 from firedamp.bus.address import Broker
-from firedamp.bus.arrival import ArrivalClock
-from firedamp.bus.client import BatchingClient, Confirmation, Outgoing
+from firedamp.bus.arrival import ArrivalClock, QueueWatch
+from firedamp.bus.client import Confirmation, Connection, Outgoing
 from firedamp.domain.errors import FiredampError
 from firedamp.domain.messages import Message
 
@@ -28,11 +27,9 @@ MAX_HELD_MESSAGES = 50_000
 MAX_HELD_BYTES = 64_000_000
 BATCH_MESSAGES = 2_000
 BATCH_BYTES = 2_000_000
-_LARGEST_WINDOW = 65_535
 _USUAL_WINDOW = 20  # What an MQTT 3.1.1 broker sends before it waits for acknowledgements.
 _WIDE_WINDOW = 200
-_SEND_WINDOW = 1_000
-_LOGIN_REFUSALS = {"Bad user name or password", "Not authorized"}
+_EVICTIONS, _EVICTIONS_WITHIN_S = 3, 30
 
 
 class Session:
@@ -41,7 +38,8 @@ class Session:
     With a `client_id` the broker keeps the session, and its messages, while the client is away.
     `qos0_filters` suit retained topics, which at QoS 1 would overflow a stock broker's queue.
     A wrong password or certificate raises until a first connection has succeeded. After that,
-    every failure is retried and shown in `problem`.
+    every failure is retried and shown in `problem`. `kept_up_ms` is when an earlier process last
+    took this session's messages as they came.
     """
 
     def __init__(
@@ -52,6 +50,7 @@ class Session:
         qos0_filters: Sequence[str] = (),
         client_id: str | None = None,
         will: tuple[str, bytes] | None = None,
+        kept_up_ms: int = 0,
     ) -> None:
         self.broker = broker
         self.connected = False
@@ -62,18 +61,25 @@ class Session:
         """The broker still had this session at the latest connection."""
         self.problem: str | None = None
         self._filters = dict.fromkeys(filters, 1) | dict.fromkeys(qos0_filters, 0)
-        self._client_id = client_id or f"firedamp-{uuid4().hex[:14]}"
-        self._persistent = client_id is not None
-        self._will = will
+        self.queue = QueueWatch(kept_up_ms)
+        self._login = packets.Login(
+            client_id or f"firedamp-{uuid4().hex[:14]}",
+            broker.version != "3.1.1",
+            KEEPALIVE_S,
+            SESSION_EXPIRY_S if client_id else 0,
+            broker.username,
+            broker.password,
+            will,
+        )
         self._tls = broker.tls_context()
-        self._protocol = MQTTv311 if broker.version == "3.1.1" else MQTTv5
-        self._client: BatchingClient | None = None
-        self._answered = self._logged_in = self._window_is_wide = False
+        self._client: Connection | None = None
+        self._logged_in = self._window_is_wide = False
         self._deadline = 0.0  # For the handshake, or for the next attempt.
-        self._held: list[tuple[Message, int]] = []
-        self._held_bytes = 0
+        self._held: list[Message] = []
+        self._packet_ids: list[bytes] = []
+        self._held_bytes = self._offered = self._offered_bytes = 0
         self._clock = ArrivalClock()
-        self._offered = 0
+        self._evicted_at: deque[float] = deque(maxlen=_EVICTIONS)
 
     def __enter__(self) -> Self:
         return self
@@ -85,6 +91,12 @@ class Session:
     def backlog(self) -> int:
         """How many messages wait behind the latest batch."""
         return len(self._held) - self._offered
+
+    @property
+    def is_contested(self) -> bool:
+        """Whether a broker that is well keeps ending the connection, as it does for a namesake."""
+        times = self._evicted_at
+        return len(times) == _EVICTIONS and time.monotonic() - times[0] < _EVICTIONS_WITHIN_S
 
     def connect(self) -> Self:
         """Connect now or raise, for commands that should not wait for a broker."""
@@ -115,22 +127,21 @@ class Session:
 
     def held(self) -> list[Message]:
         """The next batch of what has already arrived."""
-        batch, size = [], 0
-        for message, _ in self._held[:BATCH_MESSAGES]:
-            batch.append(message)
-            if (size := size + len(message.payload)) > BATCH_BYTES:
-                break
-        self._offered = len(batch)
+        batch, size = self._held[:BATCH_MESSAGES], self._held_bytes
+        if len(batch) < len(self._held) or size > BATCH_BYTES:
+            sizes = list(accumulate([len(message.payload) for message in batch]))
+            batch = batch[: bisect_right(sizes, BATCH_BYTES) + 1]
+            size = sizes[len(batch) - 1]
+        self._offered, self._offered_bytes = len(batch), size
         return batch
 
     def acknowledge(self) -> None:
         """Tell the broker that the latest batch is safe."""
-        done = self._held[: self._offered]
-        del self._held[: self._offered]
-        self._offered = 0
-        self._held_bytes -= sum([len(message.payload) for message, _ in done])
         if self._client:
-            self._client.acknowledge([packet_id for _, packet_id in done if packet_id])
+            self._client.acknowledge(self._packet_ids[: self._offered])
+        del self._held[: self._offered], self._packet_ids[: self._offered]
+        self._held_bytes -= self._offered_bytes
+        self._offered = self._offered_bytes = 0
 
     def receive(self, timeout_s: float) -> list[Message]:
         """Poll and acknowledge at once, for callers that store nothing."""
@@ -185,20 +196,18 @@ class Session:
         """Leave politely, so that the broker keeps the acknowledgements and sends no will."""
         if client := self._client:
             with suppress(OSError):
-                _say_goodbye(client)
+                client.say_goodbye()
+            client.close()
         self._client, self.connected = None, False
 
-    def _exchange(self, client: BatchingClient, timeout_s: float) -> None:
-        if client.loop_misc() or (link := client.socket()) is None:
-            raise TimeoutError("it stopped answering")
-        if not self._logged_in and time.monotonic() > self._deadline:
-            raise TimeoutError("it did not answer")
+    def _exchange(self, client: Connection, timeout_s: float) -> None:
         client.flush()
-        select.select(
-            [link] if self._has_room() else [], [link] if client.unsent else [], [], timeout_s
-        )
+        client.wait(timeout_s, to_read=self._has_room())
         while self._has_room() and self._read(client) and len(self._held) < BATCH_MESSAGES:
             pass
+        if not self._logged_in and time.monotonic() > self._deadline:
+            raise TimeoutError("it did not answer")
+        client.keep_alive(is_reading=self._has_room())
         client.flush()
 
     def _may_grow(self) -> bool:
@@ -210,64 +219,50 @@ class Session:
         full = len(self._held) >= MAX_HELD_MESSAGES or self._held_bytes >= MAX_HELD_BYTES
         return not (full and self._logged_in)
 
-    def _read(self, client: BatchingClient) -> int:
-        try:
-            return client.read(self._clock.now_ms())
-        finally:
-            self._held += client.received
-            self._held_bytes += sum([len(message.payload) for message, _ in client.received])
-            self._window_is_wide |= len(self._held) > _WIDE_WINDOW
-            client.received.clear()
+    def _read(self, client: Connection) -> bool:
+        now_ms = self._clock.now_ms()
+        if not self._logged_in and self._login.session_s:
+            self.queue.note_queue(now_ms)
+        if (incoming := client.read(now_ms, self.queue.waiting_since_ms(now_ms))) is None:
+            return False
+        self._held += incoming.messages
+        self._packet_ids += incoming.packet_ids
+        self._held_bytes += sum([len(message.payload) for message in incoming.messages])
+        self._window_is_wide |= len(self._held) > _WIDE_WINDOW
+        if len(self._held) >= BATCH_MESSAGES:
+            self.queue.note_queue(now_ms)
+        if client.welcome and not self._logged_in:
+            self._log_in(client, client.welcome)
+        if client.refused_filters is not None and not self.connected:
+            self._finish_connecting(client.refused_filters)
+        return True
 
     def _open(self) -> None:
-        client = BatchingClient(self._client_id, self._protocol, persistent=self._persistent)
-        client.on_connect, client.on_subscribe = self._on_connect, self._on_subscribe
-        if self.broker.username:
-            client.username_pw_set(self.broker.username, self.broker.password)
-        if self._tls:
-            client.tls_set_context(self._tls)
-        if self._will:
-            client.will_set(*self._will, qos=1, retain=True)
-        options: dict[str, Any] = {}
-        if self._protocol == MQTTv5:
-            properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
-            properties.SessionExpiryInterval = SESSION_EXPIRY_S if self._persistent else 0
-            properties.ReceiveMaximum = _LARGEST_WINDOW
-            options = {"clean_start": not self._persistent, "properties": properties}
-        self._answered = self._logged_in = False
+        self._logged_in = False
         try:
-            client.connect(self.broker.host, self.broker.port, KEEPALIVE_S, **options)
+            self._client = Connection(self.broker, self._tls, self._login)
         except ssl.SSLCertVerificationError as error:
             self._refused(f"its certificate is not trusted: {error.verify_message}")
         except OSError as error:
             self._drop(error)
         else:
-            if isinstance(link := client.socket(), socket.socket):
-                link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            self._client, self._deadline = client, time.monotonic() + HANDSHAKE_S
+            self._deadline = time.monotonic() + HANDSHAKE_S
 
-    def _on_connect(
-        self, _: Any, __: Any, flags: ConnectFlags, reason: ReasonCode, properties: Any
-    ) -> None:
-        self._answered = str(reason) != "Unsupported protocol version"
-        if str(reason) in _LOGIN_REFUSALS:
+    def _log_in(self, client: Connection, welcome: packets.Welcome) -> None:
+        if welcome.reason in {packets.BAD_LOGIN, packets.NOT_AUTHORIZED}:
             self._refused("it refused the user name or password")
-        if reason.is_failure or self._client is None:
-            raise ConnectionRefusedError(str(reason).lower())
-        self._logged_in, self.resumed = True, flags.session_present
-        self._window_is_wide = self._protocol == MQTTv5
-        self._client.window = min(getattr(properties, "ReceiveMaximum", _SEND_WINDOW), _SEND_WINDOW)
+        if welcome.reason:
+            raise ConnectionRefusedError(
+                packets.reason_in_words(PacketTypes.CONNACK, welcome.reason)
+            )
+        self._logged_in, self.resumed = True, welcome.resumed
+        self._window_is_wide = self._login.version_5
         # Subscribe every time: the filters may have changed, or the broker lost them.
-        if self._filters:
-            self._client.subscribe(list(self._filters.items()))
-        else:
-            self._on_subscribe(None, None, 0, [], None)
+        client.subscribe(self._filters)
 
-    def _on_subscribe(
-        self, _: Any, __: Any, ___: int, reasons: list[ReasonCode], ____: Any
-    ) -> None:
-        for topic, reason in zip(self._filters, reasons, strict=True):
-            if reason.is_failure and not topic.startswith("$SYS/"):  # Statistics are optional.
+    def _finish_connecting(self, refused_filters: list[str]) -> None:
+        for topic in refused_filters:
+            if not topic.startswith("$SYS/"):  # Statistics are optional.
                 self._refused(f"it refused the subscription to {topic}")
                 raise ConnectionRefusedError(f"no access to {topic}")
         self.connected, self.problem = True, None
@@ -280,14 +275,18 @@ class Session:
 
     def _drop(self, error: OSError) -> None:
         client, self._client, self.connected = self._client, None, False
-        if client and (link := client.socket()):
-            link.close()
+        if client:
+            client.close()
+        if self._logged_in and isinstance(error, ConnectionResetError | BrokenPipeError):
+            self._evicted_at.append(time.monotonic())
+        else:
+            self._evicted_at.clear()
         # Packet ids die with their connection. The messages stay, since a broker that crashed
         # will not send them again, and a repeat is harmless.
-        self._held = [(message, 0) for message, _ in self._held]
+        self._packet_ids = [b""] * len(self._held)
         if self.broker.version == "auto":
-            try_older = client is not None and not self._answered and self._protocol == MQTTv5
-            self._protocol = MQTTv311 if try_older else MQTTv5
+            try_older = client is not None and self._login.version_5 and _may_lack_version(client)
+            self._login = self._login._replace(version_5=not try_older)
             if try_older:
                 self._deadline = 0.0
                 return
@@ -295,15 +294,5 @@ class Session:
         self.problem = f"cannot reach the broker at {self.broker.url}: {error.strerror or error}"
 
 
-def _say_goodbye(client: BatchingClient) -> None:
-    """Closing a socket with unread data resets it, which can discard what was last sent."""
-    if not isinstance(link := client.socket(), socket.socket):
-        return
-    with link:
-        client.loop_write()
-        link.settimeout(2)
-        link.sendall(bytes(client.unsent) + b"\xe0\x00")  # DISCONNECT
-        client.unsent.clear()
-        deadline = time.monotonic() + 2
-        while link.recv(1 << 16) and time.monotonic() < deadline:
-            pass
+def _may_lack_version(client: Connection) -> bool:
+    return client.welcome is None or client.welcome.reason == packets.UNSUPPORTED_VERSION

@@ -13,6 +13,7 @@ from firedamp_schemas.readings import MAX_PAYLOAD_BYTES
 _STRING_OR_NOT_FINITE = re.compile(
     rb'("(?:[^"\\]|\\.)*+"?)|[-+]?\b(?:nan|inf|infinity|ovf|none)\b', re.IGNORECASE | re.DOTALL
 )
+_REPAIRABLE = re.compile(r"nan|inf|ovf|none|\0", re.IGNORECASE)
 _PRESENCE = re.compile(rb'(?:\{\s*"state"\s*:\s*)?"?(online|offline)"?\s*\}?', re.IGNORECASE)
 _NO_VALUE = frozenset({"", "none", "null", "ovf", "unknown", "unavailable"})
 
@@ -33,12 +34,16 @@ def load_json(payload: bytes) -> Any:
     check_size(payload)
     try:
         return orjson.loads(payload)
-    except orjson.JSONDecodeError:
-        repaired = _STRING_OR_NOT_FINITE.sub(lambda found: found[1] or b"null", payload)
-    try:
-        return orjson.loads(repaired.rstrip(b"\0"))
     except orjson.JSONDecodeError as error:
-        raise PayloadError(f"the payload is not JSON: {error}") from None
+        failure = error
+    # A repair is slow, so it is tried only if it would mend the place where parsing failed.
+    if _REPAIRABLE.search(failure.doc, max(failure.pos - 4, 0), failure.pos + 5):
+        repaired = _STRING_OR_NOT_FINITE.sub(lambda found: found[1] or b"null", payload)
+        try:
+            return orjson.loads(repaired.rstrip(b"\0"))
+        except orjson.JSONDecodeError as error:
+            failure = error
+    raise PayloadError(f"the payload is not JSON: {failure}")
 
 
 def to_number(value: object) -> float:

@@ -4,12 +4,20 @@ import logging
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
+from functools import partial
+from typing import Protocol
 
+from filelock import Timeout
 from pydantic import ValidationError
 
-from firedamp.bus.embedded import EmbeddedBroker
+from firedamp.bus.mosquitto import ChildMosquitto, MosquittoStartError, find_mosquitto
 from firedamp.bus.session import Session
-from firedamp.runtime.service import run_services
+from firedamp.domain.errors import FiredampError
+from firedamp.payloads.clock import NoMemory
+from firedamp.payloads.decoder import Decoder
+from firedamp.runtime.health import Monitor
+from firedamp.runtime.link import client_id_of
+from firedamp.runtime.service import background, lock_on, run_services, running_monitors
 from firedamp.settings import Settings
 from firedamp_schemas import topics
 from firedamp_schemas.health import Health
@@ -19,19 +27,39 @@ log = logging.getLogger(__name__)
 Service = Callable[[Settings, threading.Event], None]
 
 
+_RECEIVERS = ("ingest", "stream")
+
+
+class EmbeddedBroker(Protocol):
+    url: str
+    private_url: str
+    """For the services, which must subscribe before `open` lets devices in at `url`."""
+
+    def open(self) -> None: ...
+
+    def problem(self) -> str | None: ...
+
+
 def run_in_one_process(
     services: Sequence[Service],
     settings: Settings,
     port: int,
     stop: threading.Event,
     then: Service | None = None,
+    *,
+    use_mosquitto: bool = True,
 ) -> None:
     """Run until `stop`, on an embedded broker unless one is set. `then` runs once all is ready."""
     with ExitStack() as stack:
-        embedded = None if settings.broker else stack.enter_context(EmbeddedBroker(port))
-        if embedded:
-            private = {"broker": embedded.private_url, "mqtt_version": "3.1.1"}
+        embedded: EmbeddedBroker | None = None
+        if not settings.broker:
+            _allow_many_connections()
+            embedded = _start_mosquitto(settings, port, stack) if use_mosquitto else None
+            version = "5" if embedded else "3.1.1"
+            embedded = embedded or _start_amqtt(port, stack)
+            private = {"broker": embedded.private_url, "mqtt_version": version}
             settings = settings.model_copy(update=private)
+            stack.enter_context(background(partial(_supervise, embedded), stop))
 
         def open_doors(settings: Settings, stop: threading.Event) -> None:
             if _await_subscriptions(settings, stop):
@@ -44,9 +72,54 @@ def run_in_one_process(
         run_services(settings, [*services, open_doors], stop)
 
 
+def _start_mosquitto(settings: Settings, port: int, stack: ExitStack) -> EmbeddedBroker | None:
+    if (program := find_mosquitto()) is None:
+        return None
+    folder = settings.data_dir / "broker"
+    filters = Decoder(settings.sources, settings.sites, NoMemory()).filters
+    sessions = {client_id_of(Monitor(name, settings.sites)): filters for name in _RECEIVERS}
+    broker = ChildMosquitto(program, port, folder, sessions)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        stack.enter_context(lock_on(folder))
+        return stack.enter_context(broker)
+    except Timeout:
+        raise FiredampError(f"another `up` is already running on {settings.data_dir}") from None
+    except OSError as error:
+        raise FiredampError(f"cannot use {folder}: {error.strerror}") from error
+    except MosquittoStartError as error:
+        log.warning("%s; the slower built-in broker is used", error)
+        return None
+
+
+def _start_amqtt(port: int, stack: ExitStack) -> EmbeddedBroker:
+    from firedamp.bus.amqtt_broker import AmqttBroker  # It is slow to import.
+
+    return stack.enter_context(AmqttBroker(port))
+
+
+def _allow_many_connections() -> None:
+    """The usual limit of 1,024 open files would shut devices out, and then the services' files."""
+    with suppress(ImportError, ValueError):
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = 65_536 if hard == resource.RLIM_INFINITY else hard
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+
+
+def _supervise(broker: EmbeddedBroker, stop: threading.Event) -> None:
+    """stream is told directly, since a broker in trouble may not pass a report on."""
+    while not stop.wait(1):
+        problem = broker.problem()
+        for monitor in list(running_monitors):
+            if monitor.service == "stream":
+                monitor.problem("capacity", problem)
+
+
 def _await_subscriptions(settings: Settings, stop: threading.Event) -> bool:
     """A service reports its health as soon as it has subscribed."""
-    awaited = {"ingest", "stream"}
+    awaited = set(_RECEIVERS)
     with Session(settings.broker_address(), [topics.health(topics.ANY)]) as session:
         while awaited and not stop.is_set():
             for message in session.receive(0.1):

@@ -29,7 +29,7 @@ _LONGEST_FOLDER_NAME = 100
 Task = Callable[[threading.Event], None]
 """Runs until the event is set."""
 
-_running_monitors: list[Monitor] = []
+running_monitors: list[Monitor] = []
 
 
 class ServiceContext:
@@ -53,11 +53,11 @@ class ServiceContext:
             ) from None
         except OSError as error:
             raise FiredampError(f"cannot use {self.directory}: {error.strerror}") from error
-        _running_monitors.append(self.monitor)
+        running_monitors.append(self.monitor)
         return self
 
     def __exit__(self, *_: object) -> None:
-        _running_monitors.remove(self.monitor)
+        running_monitors.remove(self.monitor)
         self._lock.release()
 
     @contextmanager
@@ -181,7 +181,7 @@ def run_services(
             from firedamp.runtime.endpoints import serve_health
 
             stack.enter_context(
-                serve_health(settings.health_host, settings.health_port, _running_monitors)
+                serve_health(settings.health_host, settings.health_port, running_monitors)
             )
         for service in services:
             stack.enter_context(background(partial(service, settings), stop))

@@ -20,6 +20,9 @@ def up(
         int, typer.Option(min=0, max=65_535, help="The embedded broker's port, on loopback.")
     ] = 1883,
     console_port: Annotated[int | None, typer.Option(help="The console's port.")] = None,
+    mosquitto: Annotated[
+        bool, typer.Option(help="Run Mosquitto as the embedded broker, if it is installed.")
+    ] = True,
 ) -> None:
     """Run all the services in one process, for real devices."""
     from firedamp.cli.all_services import all_services
@@ -28,7 +31,7 @@ def up(
 
     settings = load(console={"port": console_port})
     services = all_services(embedded_broker=not settings.broker)
-    run_in_one_process(services, settings, port, stop_on_signals())
+    run_in_one_process(services, settings, port, stop_on_signals(), use_mosquitto=mosquitto)
 
 
 @with_service_options

@@ -7,7 +7,6 @@ from typing import Literal, NamedTuple
 from firedamp.files.spreadsheets import Cell, as_csv
 from firedamp_schemas.times import to_iso
 
-
 Row = Sequence[Cell]
 
 
