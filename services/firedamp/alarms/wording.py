@@ -113,6 +113,9 @@ def limit(
 
 def _set_point_sentence(channel: Channel, code: str, evidence: dict[str, Any]) -> str:
     value, point, peak = evidence["value"], evidence["limit"], evidence["peak"]
+    if channel.description.role is Role.VERDICT:
+        now = "reports" if value >= point else "reported"
+        return f"The device itself {now} {'gas' if code == 'high' else 'some gas'} ({channel.name})"
     _, falling = set_point(channel, code)
     past = f"at or {'below' if falling else 'above'} its {code} set point of {number(point)}"
     if value > point if falling else value < point:
@@ -166,6 +169,8 @@ def gas_gone(channel: Channel, finding: Finding, lasted: float, gravest: Reason)
 
 
 def within_limits(channel: Channel, finding: Finding, lasted: float, gravest: Reason) -> str:
+    if channel.description.role is Role.VERDICT:
+        return f"The device no longer reports gas ({channel.name}), after {duration(lasted)}"
     return (
         f"{channel.name} is {number(finding.value)}, and within its limits, "
         f"after {duration(lasted)}{_reached(channel, gravest)}"
@@ -180,10 +185,16 @@ def _reached(channel: Channel, gravest: Reason) -> str:
 
 
 def sound_again(channel: Channel, finding: Finding, condition: Condition) -> str:
+    if channel.description.role is Role.FAULT:
+        return f"The device no longer reports a fault ({channel.name})"
     return f"{channel.name} is {number(finding.value)}, and no longer {str(condition.name).lower()}"
 
 
 def fault(channel: Channel, finding: Finding, condition: Condition) -> Reason:
+    if channel.description.role is Role.FAULT:
+        summary = f"The device itself reports a fault ({channel.name})"
+        evidence = _evidence(channel, value=finding.value)
+        return Reason("reported", channel.name, Severity.MEDIUM, summary, evidence)
     value, lasted = number(finding.value), duration(finding.lasted)
     sentence = {
         Condition.FROZEN: f"has been frozen at {value} for {lasted}",

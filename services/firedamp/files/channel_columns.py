@@ -11,6 +11,7 @@ from firedamp.domain.text import fit_channel, quoted, simplified
 from firedamp.domain.units import is_unit
 from firedamp.files.options import RecordingOptions
 from firedamp.files.recording_columns import KEY_COLUMNS, distinct_cells, holds_text, named_like
+from firedamp.files.recording_verdicts import reports_in
 from firedamp.files.tables.numbers import NO_VALUE
 from firedamp.files.tables.rows import Chunk
 from firedamp.files.tables.table import TableFile
@@ -111,9 +112,9 @@ class ChannelColumns:
         found: dict[str, NDArray[np.float64]] = {}
         parts = self._long_parts(chunk, *self._long) if self._long else self._wide_parts(chunk)
         for channel, column, rows in parts:
-            values = found.setdefault(channel, np.full(len(chunk), np.nan))
             cells = Chunk(chunk.lines, {column: chunk[column]}).keep(rows)
-            values[rows] = self._values(cells, column, channel)
+            for name, values in self._with_reports(cells, column, channel).items():
+                found.setdefault(name, np.full(len(chunk), np.nan))[rows] = values
         found = {name: values for name, values in found.items() if not np.isnan(values).all()}
         for name in found:
             self.names.setdefault(name, len(self.names))
@@ -188,6 +189,17 @@ class ChannelColumns:
         for channel, unit in zip(channels, units, strict=True):
             yield channel, column, rows & cells.eq_missing(unit).to_numpy()
         yield self._channel(name), column, rows & ~cells.is_in(units).fill_null(False).to_numpy()
+
+    def _with_reports(
+        self, chunk: Chunk, column: str, channel: str
+    ) -> dict[str, NDArray[np.float64]]:
+        """A column's own channel, and those that its flags or words stand for."""
+        reports = reports_in(chunk[column], channel)
+        if not reports:
+            return {channel: self._values(chunk, column, channel)}
+        has_own_column = self._columns.keys() - {channel}
+        reports = {name: values for name, values in reports.items() if name not in has_own_column}
+        return {channel: self._table.try_numbers(chunk[column])[0]} | reports
 
     def _values(self, chunk: Chunk, column: str, channel: str) -> NDArray[np.float64]:
         """A cell that cannot be read stops the file only where it could hide gas or weather."""
