@@ -98,18 +98,23 @@ def test_a_malformed_command_is_answered_and_garbage_ignored(stream, bus):
     assert (answer["id"], answer["ok"]) == ("7", False)
 
 
-def test_lost_state_is_a_fault_and_leaves_no_alarm_that_can_never_clear(
-    stream, bus, leaking, mosquitto, tmp_path
+@pytest.mark.parametrize("lost", [["stream"], ["stream", "store"]])
+def test_a_standing_alarm_outlives_its_state_and_ends_with_its_gas(
+    stream, bus, leaking, mosquitto, tmp_path, lost
 ):
+    assert order(mosquitto, "acknowledge").ok
     stream.stop()
-    (tmp_path / "firedamp-data/stream/stream.db").write_bytes(b"damaged" * 1000)
-    stream.start()
-    wait_until(lambda: "state" in fault_causes(bus, "stream"), "the fault")
-    wait_until(lambda: not read_retained(mosquitto.address, [LEAK]), "the stale alarm to go")
-    other = Sensor(bus, "other")
-    other.send(3600)
-    other.send(60, ppm=40)
-    wait_until(lambda: events(bus, "leak", "other"), "a new leak")
+    for path in [path for name in lost for path in tmp_path.glob(f"firedamp-data/{name}/*.db")]:
+        path.write_bytes(b"damaged" * 1000)
+    stream.start().wait_for_output("being rebuilt")
+    leaking.send(1800, ppm=40)
+    assert order(mosquitto, "acknowledge", kind="leak").message == "already acknowledged"
+    assert json.loads(read_retained(mosquitto.address, [LEAK])[LEAK])["active"]
+    leaking.send(1800)
+    wait_until(lambda: events(bus, "leak", change="cleared"), "the all-clear")
+    assert len({event["id"] for event in events(bus, "leak")}) == 1
+    if "store" not in lost:
+        wait_until(lambda: "state" in fault_causes(bus, "stream"), "the fault")
 
 
 def test_a_damaged_store_holds_up_no_alarm(start_firedamp, mosquitto, bus, tmp_path):

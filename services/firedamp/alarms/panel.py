@@ -16,6 +16,7 @@ from firedamp.alarms.desk import CommandDesk
 from firedamp.alarms.devices import WatchedDevices, is_real
 from firedamp.alarms.faults import DeviceFaults
 from firedamp.alarms.lifecycle import WatchedDevice
+from firedamp.alarms.recovery import Recovery
 from firedamp.detection.config import DetectionConfig
 from firedamp.detection.detector import Detector, Finding, Part
 from firedamp.detection.kernels.layout import NONE
@@ -53,6 +54,7 @@ class AlarmPanel:
         self._watched = WatchedDevices(config, inventory, self._detector)
         self._faults = DeviceFaults(config, self._watched, self._detector)
         self._desk = CommandDesk(self._watched, self._detector, self._faults)
+        self.recovery = Recovery(self._watched, self._detector)
         self._matchers: dict[str, Matcher] = {}
         self._timers: dict[DeviceKey, int] = {}
         self._unannounced = set(inventory.devices)
@@ -92,6 +94,7 @@ class AlarmPanel:
         events: list[AlarmEvent] = []
         for findings in self._scan(readings, events):
             events += self._interpret(findings, None)
+        events += self.recovery.observe(readings)
         return self._noted(events)
 
     def study(self, history: Iterable[Readings]) -> int:
@@ -173,6 +176,10 @@ class AlarmPanel:
     def tick(self, wall_ms: int, listened_s: float) -> list[AlarmEvent]:
         """Let time pass. Only `listened_s`, spent connected and caught up, counts as silence."""
         events: list[AlarmEvent] = []
+        for key in self.recovery.take_unsettled():
+            events += self.recovery.announce(key, wall_ms)
+            self._unannounced.add(key)
+            self._set_timer(key)
         for key in sorted(self._unannounced & self._watched.devices.keys()):
             device = self._watched.devices[key]
             row = self._detector.devices[device.row]

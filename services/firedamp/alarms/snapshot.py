@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 import orjson
@@ -41,6 +42,15 @@ class Form(Generic[Memory]):
             raise ValueError(f"version {version} needs a newer Firedamp")
         for step in self.steps[version - 1 :]:
             step(fields)
+
+    def filled_fields(self, memory: Memory, without: set[str]) -> dict[str, Any]:
+        """The fields that differ from those of a new memory, as JSON."""
+        fields = self.adapter.dump_python(memory, mode="json", exclude=without)
+        return {name: value for name, value in fields.items() if value != self._empty[name]}
+
+    @cached_property
+    def _empty(self) -> dict[str, Any]:
+        return dict(self.adapter.dump_python(self.adapter.validate_python({}), mode="json"))
 
     def read(self, fields: dict[str, Any], version: int) -> Memory:
         self.upgrade(fields, version)

@@ -1,16 +1,18 @@
 """The detector's state on disk: a snapshot, and the numbered inputs that came after it."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import closing
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
+from firedamp.domain.errors import FiredampError
 from firedamp.domain.time import now_ms
 from firedamp.state.database import Database
 
 _ENTRIES_PER_READ = 200
 _RECORDS_PER_STEP = 40
 _ROWS_DELETED_PER_STEP = 200
-_IN_FORCE = "generation = (SELECT generation FROM progress)"
+IN_FORCE = "generation = (SELECT generation FROM progress)"
+
+Entry = TypeVar("Entry")
 
 
 class Journal:
@@ -18,6 +20,8 @@ class Journal:
 
     def __init__(self, database: Database) -> None:
         self.database = database
+        self.sites_cut_short: set[str] = set()
+        """Those taken over from a worker that was killed. Their last inputs are in its journal."""
         database.require("snapshot", "journal", "progress")
 
     def judged(self) -> int:
@@ -28,15 +32,34 @@ class Journal:
         """The number of the last input that the snapshot holds."""
         return int(self.database.query("SELECT covered FROM progress")[0][0])
 
-    def entries(self, after: int, through: int = 2**62) -> Iterator[bytes]:
-        statement = "SELECT * FROM journal WHERE number > ? AND number <= ? LIMIT ?"
-        while rows := self.database.query(statement, after, through, _ENTRIES_PER_READ):
-            after = rows[-1][0]
-            yield from (data for _, data in rows)
+    def last(self) -> int:
+        """The number of the last input, judged or not."""
+        return max(self.judged(), self.database.query("SELECT max(number) FROM journal")[0][0] or 0)
 
-    def records(self) -> list[tuple[str, bytes]]:
-        statement = f"SELECT key, record FROM snapshot WHERE {_IN_FORCE} ORDER BY rowid"
-        return self.database.query(statement)
+    def entries(
+        self, decode: Callable[[bytes], Entry], after: int, through: int
+    ) -> Iterator[tuple[int, Entry]]:
+        """The inputs by number. One that cannot be read is set aside."""
+        for start in range(after, through, _ENTRIES_PER_READ):
+            numbers = "number > ? AND number <= ?", start, min(start + _ENTRIES_PER_READ, through)
+            yield from self.database.read("journal", "number", "input", decode, *numbers).items()
+
+    def size_bytes(self) -> int:
+        return int(self.database.query("SELECT total(length(input)) FROM journal")[0][0])
+
+    def restore(self, load: Callable[[str, bytes], None]) -> tuple[list[str], list[str]]:
+        """Load each part of the snapshot. Return the keys that were, and those set aside."""
+        loaded, lost = [], []
+        statement = f"SELECT rowid, key, record FROM snapshot WHERE {IN_FORCE} ORDER BY rowid"
+        for rowid, key, record in self.database.query(statement):
+            try:
+                load(key, record)
+            except FiredampError as error:
+                self.database.set_aside("snapshot", "key", "record", error, "rowid = ?", rowid)
+                lost.append(key)
+            else:
+                loaded.append(key)
+        return loaded, lost
 
     def append(self, entries: Sequence[tuple[int, bytes]], judged: int) -> None:
         with self.database.transaction() as connection:
@@ -65,7 +88,7 @@ class Journal:
 
     def _sweep(self) -> Iterator[int]:
         for table, outdated in (
-            ("snapshot", f"NOT {_IN_FORCE}"),
+            ("snapshot", f"NOT {IN_FORCE}"),
             ("journal", "number <= (SELECT covered FROM progress)"),
         ):
             while deleted := self._delete_some(table, outdated):
@@ -75,25 +98,3 @@ class Journal:
         some = f"SELECT rowid FROM {table} WHERE {condition} LIMIT {_ROWS_DELETED_PER_STEP}"
         with self.database.transaction() as connection:
             return connection.execute(f"DELETE FROM {table} WHERE rowid IN ({some})").rowcount
-
-    def adopt(self, other_file: Path, sites: Sequence[str]) -> list[str]:
-        """Copy those of our sites for which another worker saved later state, and name them."""
-        rows = f"FROM snapshot WHERE {_IN_FORCE}"
-        latest = f"SELECT site, max(saved) {rows} AND site NOT GLOB '_*' GROUP BY site"
-        of_site = f"SELECT key, site, saved, record {rows} AND site = ? ORDER BY rowid"
-        ours = dict(self.database.query(latest))
-        with closing(Database(other_file)) as other, self.database.transaction() as connection:
-            if not other.query("PRAGMA table_info(snapshot)"):  # That worker is only just starting.
-                return []
-            moved = [
-                site
-                for site, saved in other.query(latest)
-                if (site in sites or not sites) and saved > ours.get(site, 0)
-            ]
-            for site in moved:
-                connection.execute("DELETE FROM snapshot WHERE site = ?", (site,))
-                connection.executemany(
-                    "INSERT INTO snapshot SELECT generation, ?, ?, ?, ? FROM progress",
-                    other.query(of_site, site),
-                )
-        return moved

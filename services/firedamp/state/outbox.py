@@ -66,6 +66,11 @@ class Outbox:
                 self._database.set_aside("outbox", "total", "data", error, "total = ?", total)
         return load
 
+    def waiting_points(self) -> list[Point]:
+        """Every point that the store has yet to take, oldest first."""
+        entries = self._database.read("outbox", "total", "data", _points_from, "kind = 'points'")
+        return [point for points in entries.values() for point in points]
+
     def remove(self, load: Load) -> None:
         with self._database.transaction() as connection:
             connection.execute("DELETE FROM outbox WHERE total <= ?", (load.end,))

@@ -84,8 +84,17 @@ TABLES: dict[str, list[Step]] = {
         "CREATE TABLE IF NOT EXISTS journal (number INTEGER PRIMARY KEY, input BLOB NOT NULL)"
     ],
     "progress": [
-        "CREATE TABLE IF NOT EXISTS progress AS SELECT 0 AS judged, 0 AS generation, 0 AS covered"
+        "CREATE TABLE IF NOT EXISTS progress AS SELECT 0 AS judged, 0 AS generation, 0 AS covered",
+        "ALTER TABLE progress ADD has_records INTEGER NOT NULL DEFAULT FALSE",
     ],
+    "record": [
+        """CREATE TABLE record (
+            site TEXT NOT NULL, device TEXT NOT NULL, field TEXT NOT NULL, item,
+            body TEXT NOT NULL, version INTEGER NOT NULL, saved INTEGER NOT NULL
+        )""",
+        "CREATE INDEX record_by_device ON record (site, device)",
+    ],
+    "unlearned": ["CREATE TABLE unlearned (site TEXT, device TEXT, PRIMARY KEY (site, device))"],
     "unsent": [
         "CREATE TABLE IF NOT EXISTS unsent (number INTEGER PRIMARY KEY, event TEXT NOT NULL)"
     ],

@@ -4,6 +4,9 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import count
 
+from pydantic import ValidationError
+
+from firedamp.alarms.devices import is_real
 from firedamp.bus.client import Confirmation
 from firedamp.bus.session import Session
 from firedamp.runtime.health import Monitor
@@ -70,21 +73,26 @@ class Announcer:
         if self._at_broker is not None:
             self._at_broker.setdefault(topic, payload)  # What we have sent since is newer.
 
-    def reconcile(self) -> None:
-        """Mend what the broker retains, once it has said. Subscribers see no needless repeat."""
+    def reconcile(self) -> list[AlarmEvent]:
+        """Mend what the broker retains, once it has said. Subscribers see no needless repeat.
+
+        Return the standing alarms that only the broker knows of, since their state has been lost.
+        """
         if self._at_broker is None:
-            return
+            return []
         at_broker, self._at_broker = self._at_broker, None
         for key, events in self.latest.items():
             for kind, event in events.items():
                 retained = at_broker.pop(topics.alarm(key, kind), None)
                 if retained != event.model_dump_json().encode():
                     self._publish(event)
-        # What is left is from state that has been lost. No event would ever clear it.
+        orphans = []
         for topic in filter(at_broker.get, at_broker):
-            self._session.publish(topic, b"", retain=True)
-            if b'"active":true' in at_broker[topic]:
-                self._monitor.incident("state", f"{topic} was withdrawn: its state has been lost")
+            if orphan := _standing_alarm(topic, at_broker[topic]):
+                orphans.append(orphan)
+            else:
+                self._session.publish(topic, b"", retain=True)
+        return orphans
 
     def forget(self, key: DeviceKey) -> None:
         for kind in self.latest.pop(key, {}):
@@ -102,3 +110,13 @@ class Announcer:
         # Even if refused: the store has it, and the next connection will mend the topic.
         self._unconfirmed.pop(number, None)
         self.changed = True
+
+
+def _standing_alarm(topic: str, payload: bytes) -> AlarmEvent | None:
+    """Only a sensor's, since nothing would ever end another."""
+    try:
+        event = AlarmEvent.model_validate_json(payload)
+    except ValidationError:
+        return None
+    belongs = is_real(event.key) and topic == topics.alarm(event.key, event.kind)
+    return event if belongs and event.standing else None

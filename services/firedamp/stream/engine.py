@@ -3,22 +3,34 @@
 Saving every device's state with each batch would cost far more than judging it. So the inputs are
 journalled instead, and the state is saved whenever the journal has outgrown it. The detector is
 deterministic: the last snapshot and the journal together rebuild it exactly.
+
+What people did or were told does not depend on that. It is saved as records with each commit.
 """
 
 import logging
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from queue import SimpleQueue
 
 from firedamp.alarms.panel import AlarmPanel, warm_up
+from firedamp.alarms.recovery import Lesson
+from firedamp.alarms.snapshot import DEVICE, SITE
 from firedamp.domain.errors import FiredampError
+from firedamp.domain.phrases import counted
 from firedamp.runtime.health import Monitor
 from firedamp.runtime.service import ServiceContext
 from firedamp.state.database import Database, DiskError
 from firedamp.state.files import STREAM_FILE
 from firedamp.state.journal import Journal
-from firedamp.stream.inputs import Input, PanelOutput, decode, encode, feed
+from firedamp.state.moving import take_over
+from firedamp.state.records import WHOLE_SITE, Records
+from firedamp.stream.inputs import Input, Orphan, PanelOutput, Relearned, decode, encode, feed
+from firedamp.stream.recall import Recalled
+from firedamp.stream.restart import restart
+from firedamp_schemas.names import DeviceKey
 
 log = logging.getLogger(__name__)
 
@@ -35,11 +47,19 @@ class Engine:
         self.has_run_before = journal.judged() > 0
         self.ready = False
         """Until `recover` has run, inputs are journalled but wait to be judged."""
+        self.lessons: SimpleQueue[Lesson] = SimpleQueue()
+        """One for each device that has to be learned again from its stored readings."""
         self._journal = journal
         self._monitor = monitor
         self._judged = journal.judged()
-        self._waiting = deque(decode(data) for data in journal.entries(after=self._judged))
-        self._submitted = self._judged + len(self._waiting)
+        self._submitted = journal.last()
+        self._waiting = deque(journal.entries(decode, after=self._judged, through=self._submitted))
+        self._records = Records(self.database)
+        self._changed: set[DeviceKey] = set()
+        """The devices and sites whose records the next commit must save."""
+        self._unlearned = set(self._records.unlearned())
+        self._saved_unlearned: set[DeviceKey] | None = None
+        self._offered: SimpleQueue[Input] = SimpleQueue()
         self._unsaved: list[tuple[int, bytes]] = []
         self._journal_bytes = 0
         self._snapshot_at = time.monotonic()
@@ -55,23 +75,23 @@ class Engine:
     def backlog(self) -> int:
         return len(self._waiting)
 
-    def recover(self) -> None:
+    def recover(self, recall: Callable[[], Recalled | None] = lambda: None) -> None:
         """Load the kernels and the state. Slow on a first run, so it may have its own thread."""
         warm_up()
-        for key, record in self._journal.records():
-            try:
-                self.panel.restore(key, record)
-            except FiredampError as error:
-                self._monitor.incident("state", f"{key} starts afresh: {error}")
-        for data in self._journal.entries(after=self._journal.covered(), through=self._judged):
-            self._feed(decode(data), PanelOutput([], []))  # Its events were saved along with it.
-            self._journal_bytes += len(data)
+        replay = partial(self._feed, outcome=PanelOutput([], []))
+        self._relearn(restart(self.panel, self._journal, replay, recall) | self._unlearned)
+        self._journal_bytes += self._journal.size_bytes()
+        self._note_changes(self.panel.recovery.keys)
         self.ready = True
+
+    def offer(self, item: Input) -> None:
+        """Submit an input from another thread."""
+        self._offered.put(item)
 
     def submit(self, inputs: Iterable[Input]) -> None:
         for item in inputs:
             self._submitted += 1
-            self._waiting.append(item)
+            self._waiting.append((self._submitted, item))
             if not self._journal_has_gap:
                 self._unsaved.append((self._submitted, data := encode(item)))
                 self._journal_bytes += len(data)
@@ -79,9 +99,17 @@ class Engine:
     def judge(self) -> PanelOutput:
         outcome = PanelOutput([], [])
         deadline = time.monotonic() + JUDGING_S
+        while not self._offered.empty():
+            self.submit([self._offered.get()])
         while self.ready and self._waiting and time.monotonic() < deadline:
-            self._feed(self._waiting.popleft(), outcome)
-            self._judged += 1
+            self._judged, item = self._waiting.popleft()
+            self._feed(item, outcome)
+            if isinstance(item, Orphan):
+                self._relearn({item.event.key} - self._unlearned)
+            elif isinstance(item, Relearned):
+                self._unlearned.discard(item.lesson.device)
+        self._note_changes(event.key for event in outcome.events)
+        self._note_changes(answer.request.device for answer in outcome.answers)
         return outcome
 
     @contextmanager
@@ -95,11 +123,16 @@ class Engine:
         at_once = settled and (snapshot or self._journal_has_gap)
         if at_once or (settled and not self.is_saving and self._journal_is_long()):
             self._begin_snapshot()
+        if at_once:
+            self._note_changes(self.panel.recovery.keys)
+        ready = self.ready  # Another thread sets it.
         unsaved, self._unsaved = self._unsaved, []
         try:
             with self.database.transaction(flush=has_news or at_once or not settled):
                 if at_once or not self._journal_has_gap:
                     self._journal.append(unsaved, self._judged)
+                if ready:
+                    self._save_records()
                 self._save_step()
                 while at_once and self.is_saving:
                     self._save_step()
@@ -110,6 +143,37 @@ class Engine:
             raise
         if at_once:
             self._journal_has_gap = False
+        if ready:
+            self._changed.clear()
+            self._saved_unlearned = set(self._unlearned)
+
+    def _note_changes(self, keys: Iterable[DeviceKey]) -> None:
+        for key in keys:
+            self._changed |= {key, DeviceKey(key.site, WHOLE_SITE)}
+
+    def _save_records(self) -> None:
+        recovery = self.panel.recovery
+        for key in self._changed:
+            if key.device == WHOLE_SITE:
+                self._records.save(key, recovery.site_records(key.site), SITE.version)
+            else:
+                self._records.save(key, recovery.device_records(key), DEVICE.version)
+        if self._saved_unlearned is None:
+            self._records.mark_complete()
+        if self._saved_unlearned != self._unlearned:
+            self._records.save_unlearned(self._unlearned)
+
+    def _relearn(self, devices: set[DeviceKey]) -> None:
+        self._unlearned |= devices
+        lessons = [self.panel.recovery.lesson_for(key) for key in sorted(devices)]
+        for lesson in sorted(lessons, key=lambda one: one.leak_began_ms is None):
+            self.lessons.put(lesson)
+        if devices:
+            self._monitor.incident(
+                "relearning",
+                f"what was learned of {counted(len(devices), 'device')} was lost, "
+                "and is being rebuilt from the stored readings",
+            )
 
     def _begin_snapshot(self) -> None:
         self._journal_bytes, self._snapshot_at = 0, time.monotonic()
@@ -139,8 +203,10 @@ def open_journal(context: ServiceContext, database: Database) -> Journal:
     journal = Journal(database)
     for other_file in context.siblings(STREAM_FILE):
         try:
-            for site in journal.adopt(other_file, context.monitor.sites):
+            for site, is_whole in take_over(database, other_file, context.monitor.sites).items():
                 log.info("took over the state of %s from %s", site, other_file.parent)
-        except DiskError as error:
-            log.warning("took no state over: %s", error)
+                if not is_whole:
+                    journal.sites_cut_short.add(site)
+        except FiredampError as error:
+            context.monitor.incident("state", f"took no state over: {error}")
     return journal

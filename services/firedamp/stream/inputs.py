@@ -2,9 +2,10 @@
 
 from typing import Annotated, Literal, NamedTuple, assert_never
 
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from firedamp.alarms.panel import AlarmPanel
+from firedamp.alarms.recovery import Lesson
 from firedamp.domain.readings import Readings
 from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.commands import Command, CommandResult
@@ -52,7 +53,26 @@ class NewSignatures(BaseModel):
     signatures: Signatures
 
 
-_Described = Tick | CommandRequest | ReportedFault | Presence | Ranges | NewSignatures
+class Orphan(BaseModel):
+    """An alarm that the broker retains, and of which the worker knows nothing."""
+
+    kind: Literal["orphan"] = "orphan"
+    event: AlarmEvent
+
+
+class Relearned(BaseModel):
+    """What the stored readings taught of a device: nothing, if there were none."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    kind: Literal["relearned"] = "relearned"
+    lesson: Lesson
+    record: bytes | None
+
+
+_Described = (
+    Orphan | Relearned | Tick | CommandRequest | ReportedFault | Presence | Ranges | NewSignatures
+)
 _ADAPTER: TypeAdapter[_Described] = TypeAdapter(Annotated[_Described, Field(discriminator="kind")])
 Input = Readings | _Described
 
@@ -89,6 +109,11 @@ def feed(panel: AlarmPanel, item: Input, outcome: PanelOutput) -> None:
             panel.set_ranges(item.device, item.ranges)
         case NewSignatures():
             panel.use_signatures(item.site, item.signatures)
+        case Orphan():
+            events += [item.event] if panel.recovery.adopt(item.event) else []
+        case Relearned():
+            if item.record:
+                panel.recovery.relearn(item.lesson, item.record)
         case _:
             assert_never(item)
 

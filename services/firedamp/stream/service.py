@@ -2,6 +2,7 @@
 
 import threading
 from contextlib import ExitStack, closing
+from functools import partial
 
 from firedamp.alarms.panel import AlarmPanel
 from firedamp.notices.notifier import Notifier
@@ -11,12 +12,15 @@ from firedamp.settings import Settings
 from firedamp.state.files import STREAM_FILE
 from firedamp.store import open_store
 from firedamp.stream.engine import Engine, open_journal
+from firedamp.stream.recall import recall_in_time
+from firedamp.stream.relearning import keep_relearning
 from firedamp.stream.worker import Worker
 
 
 def run(settings: Settings, stop: threading.Event, *, broker_keeps_sessions: bool = True) -> None:
     """The embedded broker starts empty along with this service, which is then no sign of a gap."""
-    panel = AlarmPanel(settings.detection, settings.load_inventory())
+    new_panel = partial(AlarmPanel, settings.detection, settings.load_inventory())
+    panel = new_panel()
     with ExitStack() as stack:
         context = stack.enter_context(ServiceContext("stream", settings))
         database = stack.enter_context(context.database(STREAM_FILE))
@@ -29,5 +33,8 @@ def run(settings: Settings, stop: threading.Event, *, broker_keeps_sessions: boo
         )
         stack.enter_context(background(drain.run, stop, patience_s=LAST_DRAIN_S + 1))
         stack.enter_context(background(notifier.run, stop, patience_s=2))
-        stack.enter_context(background(lambda _: engine.recover(), stop, patience_s=0))
+        recall = partial(recall_in_time, settings, store, drain.outbox)
+        stack.enter_context(background(lambda _: engine.recover(recall), stop, patience_s=0))
+        relearning = partial(keep_relearning, new_panel, store, engine)
+        stack.enter_context(background(relearning, stop, patience_s=1))
         worker.run(stop)

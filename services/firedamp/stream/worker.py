@@ -21,7 +21,7 @@ from firedamp.state.time_memory import StoredTimeMemory
 from firedamp.stream import points
 from firedamp.stream.announcer import Announcer
 from firedamp.stream.engine import Engine
-from firedamp.stream.inputs import CommandAnswer, CommandRequest, Input, PanelOutput, Tick
+from firedamp.stream.inputs import CommandAnswer, CommandRequest, Input, Orphan, PanelOutput, Tick
 from firedamp.stream.router import Router
 from firedamp.stream.states import StateMirror
 from firedamp.stream.watch import FloodWatch, ServiceWatch, UnreadWatch
@@ -159,7 +159,7 @@ class Worker:
             ]
         )
         if self._listened_since_connect_s >= RETAINED_ARRIVE_S and self._session.connected:
-            self._announcer.reconcile()
+            self._engine.submit(Orphan(event=event) for event in self._announcer.reconcile())
         devices = self._engine.panel.devices
         self._states.take_roll(devices)
         self._monitor.gauge("devices", len(devices))

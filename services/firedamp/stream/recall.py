@@ -1,0 +1,121 @@
+"""What the store remembers of alarms and upkeep, for when the worker's own records do not."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import partial
+from queue import Empty, SimpleQueue
+
+from firedamp.alarms.devices import is_real
+from firedamp.alarms.memory import DeviceMemory, SiteMemory
+from firedamp.alarms.recovery import alarm_behind
+from firedamp.domain.errors import FiredampError
+from firedamp.domain.points import Point
+from firedamp.settings import Settings
+from firedamp.state.outbox import Outbox
+from firedamp.store.base import Store
+from firedamp.store.documents import document_in, documents_in
+from firedamp_schemas.alarms import AlarmEvent, Change
+from firedamp_schemas.commands import Action, Command
+from firedamp_schemas.names import SERVICES_SITE, DeviceKey
+from firedamp_schemas.state import Maintenance
+from firedamp_schemas.times import DAY_MS
+
+PATIENCE_S = 5
+_UPKEEP = frozenset({Action.BUMP_TEST, Action.CALIBRATE, Action.REBASELINE})
+
+
+@dataclass
+class Recalled:
+    devices: dict[DeviceKey, DeviceMemory] = field(
+        default_factory=partial(defaultdict, DeviceMemory)
+    )
+    sites: dict[str, SiteMemory] = field(default_factory=partial(defaultdict, SiteMemory))
+
+    def events(self, key: DeviceKey) -> list[AlarmEvent]:
+        alarms = self.devices[key].alarms.values() if key in self.devices else ()
+        return [alarm.latest for alarm in alarms if alarm.latest]
+
+
+def recall_in_time(settings: Settings, store: Store, outbox: Outbox) -> Recalled | None:
+    """None if the store is down or slow, since alarms must not wait for it."""
+    answers: SimpleQueue[Recalled | None] = SimpleQueue()
+
+    def ask() -> None:
+        try:
+            answers.put(recall(settings, store, outbox))
+        except FiredampError:  # The drain reports it.
+            answers.put(None)
+
+    threading.Thread(target=ask, daemon=True).start()
+    try:
+        return answers.get(timeout=PATIENCE_S)
+    except Empty:
+        return None
+
+
+def recall(settings: Settings, store: Store, outbox: Outbox) -> Recalled:
+    waiting = outbox.waiting_points()  # First, since they may be moving into the store.
+
+    def is_ours(site: str) -> bool:
+        return not settings.sites or site in settings.sites or site == SERVICES_SITE
+
+    def points(source: Iterable[Point], measurement: str) -> list[Point]:
+        return [
+            point
+            for point in source
+            if point.measurement == measurement and is_ours(point.tags["site"])
+        ]
+
+    recalled = Recalled()
+    of_alarms = points([*store.read_points("alarm_event"), *waiting], "alarm_event")
+    told = _latest(documents_in(of_alarms, AlarmEvent))
+    commands = points([*store.read_points("command"), *waiting], "command")
+    if not (told or commands):
+        return recalled  # No worker has run on this store, so nothing can have been lost.
+    recalled.devices |= {key: DeviceMemory() for key in store.devices() if is_ours(key.site)}
+    for event in told:
+        recalled.devices[event.key].alarms[event.kind] = alarm_behind(event)
+    forgotten: dict[DeviceKey, int] = {}
+    for point in {(one.time_ms, str(one.fields.get("id"))): one for one in commands}.values():
+        key = DeviceKey(point.tags["site"], point.tags["device"])
+        if point.fields.get("ok") and (command := document_in(point, Command)):
+            if command.action is Action.FORGET:
+                forgotten[key] = point.time_ms
+            elif command.signature and command.name:
+                recalled.sites[key.site].gas_names[command.signature] = command.name
+            elif is_real(key):
+                _note(recalled.devices[key], command, point.time_ms, settings)
+    for key, time_ms in forgotten.items():
+        if all(event.time <= time_ms for event in recalled.events(key)):
+            recalled.devices.pop(key, None)
+    return recalled
+
+
+def _latest(events: Iterable[AlarmEvent]) -> list[AlarmEvent]:
+    """The last event of each device's last alarm of each kind.
+
+    Commands are timed by the wall clock and the rest by the readings, so time alone cannot say.
+    """
+    return list({(event.key, event.kind): event for event in sorted(events, key=_stage)}.values())
+
+
+def _stage(event: AlarmEvent) -> tuple[int, bool, int, bool]:
+    return (
+        event.raised_at or event.time,
+        not event.active,
+        event.time,
+        event.event is not Change.RAISED,
+    )
+
+
+def _note(memory: DeviceMemory, command: Command, time_ms: int, settings: Settings) -> None:
+    if command.action in _UPKEEP:
+        details = command.model_dump(include=set(Maintenance.model_fields))
+        memory.maintenance.append(Maintenance(time=time_ms, **details))
+    if command.action is Action.CALIBRATE:
+        interval_ms = round(DAY_MS * settings.detection.calibration_interval_days)
+        memory.calibration_due = time_ms + interval_ms
+    if command.action in {Action.OUT_OF_SERVICE, Action.IN_SERVICE}:
+        memory.out_of_service = command.reason if command.action is Action.OUT_OF_SERVICE else None
