@@ -73,7 +73,7 @@ class CommandDesk:
     def _forget(
         self, device: WatchedDevice, command: Command, wall_ms: int
     ) -> tuple[str, list[AlarmEvent]]:
-        if device.profile:
+        if device.profile and device.profile.key == device.key:
             raise FiredampError(f"{device.key} is in the inventory: take it out of there first")
         is_reporting = not present.is_silent(device, self._detector)
         in_gas = is_reporting and present.gas_reasons(device) and not command.air_is_clean

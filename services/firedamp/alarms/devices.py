@@ -35,6 +35,7 @@ class WatchedDevices:
         self.behind: Counter[DeviceKey] = Counter()
         """How many devices report through each gateway."""
         self._config, self._inventory, self._detector = config, inventory, detector
+        self._changed: set[DeviceKey] = set()
         self._gateway_rows: dict[DeviceKey, int] = {}
         self._listed_gateways = {
             DeviceKey(profile.site, profile.gateway)
@@ -95,7 +96,13 @@ class WatchedDevices:
         channel = self._detector.add_channel(device.row, name, description)
         device.channels[name], device.slots[name] = channel, channel.gauge
         self.configure_channel(device, channel)
+        self._changed.add(device.key)
         return channel
+
+    def take_changed(self) -> set[DeviceKey]:
+        """The devices that have gained a channel since the last call."""
+        changed, self._changed = self._changed, set()
+        return changed
 
     def configure_channel(self, device: WatchedDevice, channel: Channel) -> None:
         """Of several thermometers or hygrometers, the first to report compensates the others."""

@@ -9,15 +9,18 @@ from pathlib import Path
 from firedamp.alarms.replay import replay
 from firedamp.cli import output_files
 from firedamp.cli.progress import progress
+from firedamp.detection.config import DetectionConfig
 from firedamp.domain.errors import FiredampError
 from firedamp.domain.inventory import Inventory
-from firedamp.domain.phrases import counted
+from firedamp.domain.phrases import counted, listed
 from firedamp.domain.readings import Readings
+from firedamp.domain.setpoints import describe, lacking_limits
 from firedamp.files.incident_table import incidents_as_csv
 from firedamp.files.recording import RecordingOptions, read_recording
 from firedamp.reports.replay.tally import Tally
 from firedamp.settings import Settings
 from firedamp_schemas.alarms import AlarmEvent, Kind
+from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.times import to_iso
 
 
@@ -40,7 +43,11 @@ def run(
         for event in replay(batches, settings.detection, inventory, tally.incidents.extend):
             tally.add(event)
             print(event.model_dump_json() if as_json else _line(event))
-    print(*_summary(tally, inventory), sep="\n", file=sys.stderr if as_json else sys.stdout)
+    print(
+        *_summary(tally, inventory, settings.detection),
+        sep="\n",
+        file=sys.stderr if as_json else sys.stdout,
+    )
     if incidents:
         output_files.write(incidents, incidents_as_csv(tally.incidents))
     if report:
@@ -58,7 +65,7 @@ def _line(event: AlarmEvent) -> str:
     return f"{to_iso(event.time)}  {event.key}  {what:15}  {event.severity:8}  {event.summary}"
 
 
-def _summary(tally: Tally, inventory: Inventory) -> Iterator[str]:
+def _summary(tally: Tally, inventory: Inventory, config: DetectionConfig) -> Iterator[str]:
     """Say what was watched, so that no alarms cannot be mistaken for no gas."""
     channels: defaultdict[str, dict[str, None]] = defaultdict(dict)
     for key, names in tally.channels.items():
@@ -71,8 +78,36 @@ def _summary(tally: Tally, inventory: Inventory) -> Iterator[str]:
     for role, names in channels.items():
         label = "Not watched" if role == "unwatched" else f"Read as {role.replace('_', ' ')}"
         yield f"{label}: {', '.join(names)}"
+    yield from _limits_not_in_force(tally, inventory, config)
     alarms = ", ".join(f"{tally.count(kind):,} {kind}" for kind in Kind)
     yield f"Alarms: {alarms}; {counted(len(tally.incidents), 'leak incident')}"
+
+
+def _limits_not_in_force(
+    tally: Tally, inventory: Inventory, config: DetectionConfig
+) -> Iterator[str]:
+    unlimited: dict[str, None] = {}
+    sent: dict[DeviceKey, Iterable[str]] = {}
+    for key, names in tally.channels.items():
+        described = {
+            name: describe(name, inventory.channel(key, name), config.methane_lel_percent)
+            for name in names
+        }
+        unlimited |= dict.fromkeys(lacking_limits(described))
+        profile = inventory.device(key)
+        sent[profile.key if profile else key] = names
+    if unlimited:
+        yield f"A dangerous gas with no limits (give its unit or limits): {', '.join(unlimited)}"
+    # Listed devices that the recording lacks matter only if it has others, which may be they.
+    has_strangers = not sent.keys() <= inventory.devices.keys()
+    lost = [
+        f"{channel} of {key}"
+        for key, profile in inventory.devices.items()
+        if key in sent or has_strangers
+        for channel in profile.limits_without_channel(sent.get(key, ()))
+    ]
+    if lost:
+        yield f"Limits in the inventory that match nothing in the recording: {listed(lost)}"
 
 
 def _write_report(

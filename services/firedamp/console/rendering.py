@@ -13,6 +13,7 @@ from firedamp.alarms.incidents import wording as incident_words
 from firedamp.console import evidence, fleet, formatting
 from firedamp.console.formatting import Clock, time_zone
 from firedamp.domain import phrases
+from firedamp.domain.setpoints import lacking_limits
 from firedamp.domain.time import now_ms
 from firedamp.reports.pages import templates
 from firedamp_schemas.alarms import AlarmEvent
@@ -86,6 +87,7 @@ _TEMPLATES.filters.update(
     condition=fleet.condition_of,
     watched=fleet.watched_channels,
     unwatched=fleet.unwatched_channels,
+    lacking_limits=lacking_limits,
     arranged=evidence.arrange,
     alarm_orders=_alarm_orders,
 )

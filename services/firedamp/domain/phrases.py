@@ -57,3 +57,9 @@ def aligned(rows: Sequence[Sequence[str]], alignment: str = "") -> Iterator[str]
     for row in rows:
         cells = zip(row, alignment.ljust(len(row), "<"), widths, strict=False)
         yield "  ".join(f"{cell:{align}{width}}" for cell, align, width in cells).rstrip()
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    """The first few names, and how many more there are."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

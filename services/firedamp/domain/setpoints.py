@@ -1,6 +1,7 @@
 """What a channel's name and profile say about its gas, unit, limits and possible values."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from firedamp.domain.channels import Role, meaning_of
 from firedamp.domain.gases import Gas, SetPoints
 from firedamp.domain.inventory import ChannelProfile
 from firedamp.domain.units import Quantity, Unit
-from firedamp_schemas.state import Limits
+from firedamp_schemas.state import ChannelState, Limits
 
 WARNING, ALARM = 0.5, 1.0
 """The values of a device's own verdict."""
@@ -126,6 +127,22 @@ def describe(channel: str, profile: ChannelProfile, methane_lel_percent: float) 
         profile.sensitivity,
         ppm_per_unit,
     )
+
+
+def lacking_limits(channels: Mapping[str, ChannelState | Description]) -> list[str]:
+    """A device's channels that measure a dangerous gas, and have no limits.
+
+    A flag needs none, nor does the raw signal behind a concentration that has them.
+    """
+    guarded = {one.gas for one in channels.values() if one.limits}
+    return [
+        name
+        for name, one in channels.items()
+        if not (one.limits or (one.unit and one.gas in guarded))
+        and (gas := gases.BY_SPELLING.get(one.gas or ""))
+        and gas.dangerous
+        and f"{name}_alarm" not in channels
+    ]
 
 
 def _default_limits(gas: Gas | None, unit: Unit) -> SetPoints:

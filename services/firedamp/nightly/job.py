@@ -212,7 +212,7 @@ class Job:
             window,
             window.end_ms <= self._now_ms,
             sorted(self._counts(devices[0].site, window).items()),
-            [inventory.devices[each] for each in devices if each in inventory.devices],
+            list(filter(None, map(inventory.device, devices))),
             inventory.channels,
             (self._nightly.pipeline, self._nightly.tolerance, self._nightly.seed),
             versions()["firedamp"],

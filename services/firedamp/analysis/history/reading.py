@@ -64,7 +64,7 @@ def read_histories(
             if study is None:
                 yield None
                 continue
-            profile = inventory.devices.get(study.device)
+            profile = inventory.device(study.device)
             model, zone = (profile.model, profile.zone) if profile else (None, None)
             yield DeviceHistory(study, model, zone, _measure_all(averages, study, start_ms, end_ms))
 

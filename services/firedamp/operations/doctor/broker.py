@@ -13,7 +13,9 @@ from firedamp.bus.address import Broker
 from firedamp.bus.requests import read_retained
 from firedamp.bus.session import Session
 from firedamp.domain.errors import FiredampError
+from firedamp.domain.phrases import listed
 from firedamp.operations.doctor.diagnosis import ClockOffsets, Diagnosis, fail, ok, warn
+from firedamp.operations.doctor.limits import check_limits
 from firedamp.operations.doctor.services import check_services
 from firedamp_schemas import topics
 from firedamp_schemas.alarms import AlarmEvent, Kind
@@ -21,7 +23,6 @@ from firedamp_schemas.names import SERVICES_SITE, DeviceKey
 
 DROPS_TOPIC = "$SYS/broker/publish/messages/dropped"
 ROUND_TRIP_S = 5
-_MOST_NAMES = 5
 
 
 def check_broker(broker: Broker, clocks: ClockOffsets) -> Iterator[Diagnosis]:
@@ -41,6 +42,7 @@ def check_broker(broker: Broker, clocks: ClockOffsets) -> Iterator[Diagnosis]:
         yield from _anonymous_access(broker)
         yield from check_services(broker, clocks)
         yield from _device_clocks(broker)
+        yield from check_limits(broker)
     except FiredampError as error:
         yield fail("broker", str(error), f"let this login subscribe to {topics.ROOT}/#")
 
@@ -127,9 +129,8 @@ def _device_clocks(broker: Broker) -> Iterator[Diagnosis]:
             if fault.active and any(cause.code == "clock" for cause in fault.causes):
                 wrong.append(str(fault.key))
     if wrong:
-        more = f" and {len(wrong) - _MOST_NAMES} more" if len(wrong) > _MOST_NAMES else ""
         yield warn(
             "clock",
-            f"it is unset or ahead on {', '.join(sorted(wrong)[:_MOST_NAMES])}{more}",
+            f"it is unset or ahead on {listed(sorted(wrong))}",
             "give those devices a time server; until then their readings get their arrival time",
         )
