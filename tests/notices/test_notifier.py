@@ -7,6 +7,7 @@ from contextlib import closing, suppress
 import pytest
 
 from firedamp.domain.errors import FiredampError
+from firedamp.notices import courier
 from firedamp.notices import notifier as notifier_module
 from firedamp.notices.notifier import Notifier
 from firedamp.runtime.health import Monitor
@@ -25,8 +26,8 @@ LAST = "Leak at plant, last (critical)"
 
 @pytest.fixture(autouse=True)
 def quick_retries(monkeypatch):
-    monkeypatch.setattr(notifier_module, "FIRST_RETRY_S", 0.01)
-    monkeypatch.setattr(notifier_module, "LONGEST_RETRY_S", 0.05)
+    monkeypatch.setattr(courier, "FIRST_RETRY_S", 0.01)
+    monkeypatch.setattr(courier, "LONGEST_RETRY_S", 0.05)
 
 
 @pytest.fixture

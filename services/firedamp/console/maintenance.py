@@ -60,7 +60,7 @@ def _needs(
     due = device.calibration_due
     if fault := standing.get((device.key, Kind.FAULT)):
         for cause in fault.causes:
-            if cause.code == "bump_test":
+            if cause.code in {"bump_test", "calibration"}:
                 yield Need.FAILED_TEST, cause.summary, fault.raised_at
     drift = standing.get((device.key, Kind.DRIFT))
     # An overdue calibration is one of this alarm's causes too, but a job of its own.

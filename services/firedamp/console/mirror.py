@@ -64,7 +64,10 @@ def filters(sites: Sequence[str]) -> list[str]:
 class Mirror:
     """Fed by the broker's thread and read by the web server's."""
 
-    def __init__(self) -> None:
+    def __init__(self, sites: Sequence[str] = ()) -> None:
+        self._sites = [*sites, SERVICES_SITE] if sites else []
+        self._caught_up: set[str] = set()
+        """The services whose alarms have all arrived since they or this connection began."""
         self._lock = threading.Lock()
         self._alarms: dict[str, AlarmEvent] = {}
         self._states: dict[str, DeviceState] = {}
@@ -79,6 +82,7 @@ class Mirror:
         with self._lock:
             if self._connected and not connected:
                 self._unconfirmed = {*self._alarms, *self._states, *self._unreadable}
+                self._caught_up.clear()
             self._connected = connected
 
     def take(self, messages: Iterable[Message]) -> None:
@@ -111,6 +115,8 @@ class Mirror:
                 doubts.append(f"The message on {min(self._unreadable)} cannot be read.")
             if missing := self._missing_alarms():
                 doubts.append(f"The broker has not delivered {missing} of the standing alarms.")
+            if not doubts and (behind := self._catch_up(services)):
+                doubts.append(behind)
             return MirrorView(
                 list(self._alarms.values()),
                 {state.key: state for state in self._states.values()},
@@ -142,6 +148,18 @@ class Mirror:
             Service(health=beat.health, running=self._connected and now < beat.quiet_at)
             for _, beat in sorted(self._heartbeats.items())
         ]
+
+    def _catch_up(self, services: Sequence[Service]) -> str | None:
+        """A heartbeat overtakes the alarms that are still on their way, so it says how many."""
+        for health in [one.health for one in services if one.running]:
+            if health.alarm_topics is None:
+                self._caught_up.discard(health.instance)
+                return "The stream service is starting, and has yet to list its alarms."
+            if health.instance not in self._caught_up:
+                if health.undelivered(self._alarms.keys() - self._unconfirmed, self._sites):
+                    return "The alarms are still arriving from the broker."
+                self._caught_up.add(health.instance)
+        return None
 
     def _missing_alarms(self) -> int:
         """A broker with a short queue drops retained messages without a word."""

@@ -24,7 +24,7 @@ POLL_S = 0.1
 
 
 def run(settings: Settings, stop: threading.Event) -> None:
-    mirror = Mirror()
+    mirror = Mirror(settings.sites)
     with ExitStack() as stack:
         context = stack.enter_context(ServiceContext("console", settings))
         listener = stack.enter_context(_listen(settings.console))

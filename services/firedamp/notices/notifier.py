@@ -1,7 +1,6 @@
 """Queues notices in memory, keeps a copy on disk, and delivers them from a thread per target."""
 
 import threading
-import time
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -11,9 +10,10 @@ from uuid import uuid4
 from pydantic import BaseModel
 
 from firedamp.domain.time import now_ms
-from firedamp.notices.incidents import Incident, Incidents, News, Occasion
+from firedamp.notices.courier import Batch, Courier
+from firedamp.notices.news import News, Occasion, Stories, Story
 from firedamp.notices.targets import Destination
-from firedamp.notices.wording import Notice, write_letter, write_notice
+from firedamp.notices.wording import Letter, Notice, write_notice
 from firedamp.runtime.health import Monitor
 from firedamp.runtime.service import Every, background
 from firedamp.settings.notifications import NotificationSettings
@@ -22,12 +22,9 @@ from firedamp_schemas.alarms import AlarmEvent
 
 MAX_WAITING = 10_000
 """For each target. Beyond it the oldest notices are dropped, those about gas last."""
-MAX_SINGLE_LETTERS = 3
-FIRST_RETRY_S = 1.0
-LONGEST_RETRY_S = 60.0
 FAILURES_BEFORE_PROBLEM = 3
 _POLL_S = 0.1
-_NOTICE, _INCIDENT = "notice", "incident"
+_NOTICE, _STORY = "notice", "incident"
 
 Saved = TypeVar("Saved", bound=BaseModel)
 Row = tuple[str, str]
@@ -48,34 +45,42 @@ class Notifier:
         self._settings, self._database, self._monitor = settings, database, monitor
         self._destinations = [Destination(*target) for target in settings.routes().items()]
         self._lock = threading.Lock()
-        self._waiting: dict[str, dict[str, Notice]] = {one.name: {} for one in self._destinations}
+        self._waiting: dict[str, Batch] = {one.name: {} for one in self._destinations}
         self._unsaved: dict[Row, BaseModel | None] = {}
         self._being_saved: dict[Row, str | None] = {}
         self._failing: set[str] = set()
         database.require("notification")
-        self._incidents = Incidents(self._load(_INCIDENT, Incident).items())
+        self._stories = Stories(self._load(_STORY, Story).items())
+        orphans: Batch = {}
         for key, notice in self._load(_NOTICE, Notice).items():
-            if notice.target in self._waiting:
-                self._waiting[notice.target][key] = notice
-            else:
-                self._unsaved[_NOTICE, key] = None
+            self._waiting.get(notice.target, orphans)[key] = notice
+        self._hand_over(orphans)
 
     def submit(self, events: Iterable[AlarmEvent]) -> None:
         """Decide what to send. This touches neither the disk nor the network."""
-        if not self._destinations:
-            return
         now = now_ms()
-        stories: dict[str, list[News]] = {}
+        by_story: dict[str, list[News]] = {}
         with self._lock:
             for event in events:
-                key, news = self._incidents.note(event, now)
-                self._unsaved[_INCIDENT, key] = self._incidents.by_key[key]
+                key, news = self._stories.note(event, now)
+                self._unsaved[_STORY, key] = self._stories.by_key[key]
                 if news:
-                    _add_to_story(stories.setdefault(key, []), news)
-            for news in [news for story in stories.values() for news in story]:
-                for destination in self._destinations:
-                    if destination.wants(news):
-                        self._enqueue(write_notice(news, destination.name, now))
+                    _add_news(by_story.setdefault(key, []), news)
+            for key, items in by_story.items():
+                for news in items if self._destinations else ():
+                    self._address(write_notice(news, key, now), self._destinations)
+
+    def catch_up(self, alarms: Iterable[AlarmEvent]) -> None:
+        """Tell each target, such as a new one, of the standing alarms that it has not heard of."""
+        now, standing = now_ms(), [alarm for alarm in alarms if alarm.annunciated]
+        self.submit(standing)  # New settings may have raised one while the journal was replayed.
+        with self._lock:
+            for alarm in sorted(standing, key=lambda alarm: -alarm.severity.rank):
+                key, _ = self._stories.note(alarm, now)
+                occasion = Occasion.REMINDER if alarm.acknowledged else Occasion.NEW
+                if self._stories.by_key[key].heard_by is not None:
+                    notice = write_notice(News(occasion, alarm, alarm.severity), key, now)
+                    self._address(notice, self._unaware_of(notice))
 
     def save(self) -> None:
         """Write the unsaved changes, as part of the caller's transaction if one is open."""
@@ -108,14 +113,39 @@ class Notifier:
             while not stop.wait(1):
                 if hourly():
                     with self._lock:
-                        for key in self._incidents.forget_ended(now_ms()):
-                            self._unsaved[_INCIDENT, key] = None
+                        for key in self._stories.forget_ended(now_ms()):
+                            self._unsaved[_STORY, key] = None
                 self._commit()
                 self._monitor.gauge("notices_waiting", sum(map(len, self._waiting.values())))
 
     def _load(self, record_type: str, model: type[Saved]) -> dict[str, Saved]:
         parse = model.model_validate_json
         return self._database.read("notification", "key", "record", parse, "type = ?", record_type)
+
+    def _hand_over(self, orphans: Batch) -> None:
+        """Give the notices of a target that was renamed or removed to those that lack them."""
+        distinct = {(one.title, one.body): one for one in orphans.values()}.values()
+        for notice, destinations in [(one, self._unaware_of(one)) for one in distinct]:
+            self._address(notice, destinations)
+        for key, notice in orphans.items():
+            self._unsaved[_NOTICE, key] = None
+            story = self._stories.by_key.get(notice.story or "")
+            if notice.story and story and story.heard_by and notice.target in story.heard_by:
+                story.heard_by.remove(notice.target)
+                self._unsaved[_STORY, notice.story] = story
+
+    def _unaware_of(self, notice: Notice) -> list[Destination]:
+        story = self._stories.by_key.get(notice.story or "")
+        heard_by = (story and story.heard_by) or []
+        return [one for one in self._destinations if one.name not in heard_by]
+
+    def _address(self, notice: Notice, destinations: Iterable[Destination]) -> None:
+        story = self._stories.by_key.get(notice.story or "")
+        for name in [one.name for one in destinations if one.wants(notice)]:
+            self._enqueue(notice.model_copy(update={"target": name}))
+            if notice.story and story and story.heard_by is not None and name not in story.heard_by:
+                story.heard_by.append(name)
+                self._unsaved[_STORY, notice.story] = story
 
     def _enqueue(self, notice: Notice) -> None:
         queue, key = self._waiting[notice.target], uuid4().hex
@@ -140,32 +170,30 @@ class Notifier:
                         del self._being_saved[row]
 
     def _deliver(self, destination: Destination, stop: threading.Event) -> None:
-        failures, retry_at = 0, 0.0
+        name = destination.name
+        send, on_sent = partial(self._send, destination, stop), partial(self._sent, name)
+        courier = Courier(send, on_sent, self._settings.console_url)
         while not stop.wait(_POLL_S):
-            if time.monotonic() < retry_at or not (batch := self._next_batch(destination.name)):
-                continue
-            self._commit()  # A restart must know of a notice that may have gone out.
-            if destination.send(write_letter(list(batch.values()), self._settings.console_url)):
-                self._sent(destination.name, batch)
-                failures = 0
-            else:
-                self._monitor.count("notice_failures")
-                retry_at = time.monotonic() + min(
-                    FIRST_RETRY_S * 2 ** min(failures, 16), LONGEST_RETRY_S
-                )
-                failures += 1
-            self._report(destination.name, failing=failures >= FAILURES_BEFORE_PROBLEM)
+            if courier.is_due(ready := self._ready(name)):
+                self._commit()  # A restart must know of a notice that may have gone out.
+                courier.deliver(ready)
+                self._report(name, failing=courier.failed_rounds >= FAILURES_BEFORE_PROBLEM)
 
-    def _next_batch(self, target: str) -> dict[str, Notice]:
-        """The notices for the next message. Gas goes first, and a flood becomes one digest."""
+    def _ready(self, target: str) -> Batch:
+        """Gas never waits. Other notices wait a little for more, to share a message."""
         with self._lock:
             waiting = dict(self._waiting[target])
-        batch = {key: notice for key, notice in waiting.items() if notice.urgent}
-        if waiting and not batch:
-            waited_ms = now_ms() - next(iter(waiting.values())).created_ms
-            if not 0 <= waited_ms < self._settings.gather_s * 1000:
-                batch = waiting
-        return batch if len(batch) > MAX_SINGLE_LETTERS else dict(list(batch.items())[:1])
+        oldest = next((notice for notice in waiting.values() if not notice.urgent), None)
+        if oldest and 0 <= now_ms() - oldest.created_ms < self._settings.gather_s * 1000:
+            return {key: notice for key, notice in waiting.items() if notice.urgent}
+        return waiting
+
+    def _send(self, destination: Destination, stop: threading.Event, letter: Letter) -> bool:
+        if stop.is_set():
+            return False
+        if not (sent := destination.send(letter)):
+            self._monitor.count("notice_failures")
+        return sent
 
     def _sent(self, target: str, keys: Iterable[str]) -> None:
         with self._lock:
@@ -183,10 +211,16 @@ class Notifier:
             self._monitor.problem("notifications", sentence if names else None)
 
 
-def _add_to_story(story: list[News], news: News) -> None:
-    """An incident that starts and grows within one batch makes one notice, as it last stood."""
-    grew = news.occasion in {Occasion.WORSE, Occasion.REMINDER}
-    if grew and story and story[-1].occasion in {Occasion.NEW, Occasion.SPREAD, Occasion.WORSE}:
-        story[-1] = news._replace(occasion=story[-1].occasion)
+def _add_news(items: list[News], news: News) -> None:
+    """A story that starts and grows within one batch makes one notice, as it last stood."""
+    last = items[-1] if items else None
+    if (
+        last
+        and last.occasion in {Occasion.NEW, Occasion.SPREAD, Occasion.WORSE, Occasion.MORE}
+        and news.occasion in {Occasion.WORSE, Occasion.MORE, Occasion.REMINDER}
+        and news.event.zone == last.event.zone
+        and news.severity.rank >= last.severity.rank
+    ):
+        items[-1] = news._replace(occasion=last.occasion)
     else:
-        story.append(news)
+        items.append(news)

@@ -3,8 +3,7 @@
 import logging
 
 from firedamp.domain.errors import FiredampError
-from firedamp.notices.incidents import News, Occasion
-from firedamp.notices.wording import Letter
+from firedamp.notices.wording import Letter, Notice
 from firedamp.settings.notifications import Route, Target
 
 
@@ -25,14 +24,12 @@ class Destination:
                 "a plain webhook is json://HOST/PATH, or jsons:// for HTTPS"
             )
 
-    def wants(self, news: News) -> bool:
-        route, event = self._route, news.event
+    def wants(self, notice: Notice) -> bool:
+        route, kind = self._route, notice.kind
         return (
-            event.kind in route.kinds
-            and news.severity.rank >= route.min_severity.rank
-            and (not route.sites or event.site in route.sites)
-            and (not route.zones or event.zone in route.zones)
-            and (route.endings or news.occasion not in {Occasion.ENDED, Occasion.RETURNED})
+            (route.takes(kind, notice.site, notice.zone) if notice.site else kind in route.kinds)
+            and notice.severity.rank >= route.min_severity.rank
+            and (route.endings or not (notice.ended or notice.returned))
         )
 
     def send(self, letter: Letter) -> bool:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from firedamp import ADVISORY
-from firedamp.notices.incidents import News, Occasion
-from firedamp_schemas.alarms import Kind, Severity
+from firedamp.notices.news import News, Occasion
+from firedamp_schemas.alarms import GAS_KINDS, Kind, Severity
 from firedamp_schemas.names import SERVICES_SITE
 
 _DIGEST_CHARACTERS = 1500  # With its footer, this fits the 2,000 that chat services allow.
@@ -18,6 +18,7 @@ _HEADLINES = {
     Occasion.NEW: "{kind} at {place} ({severity})",
     Occasion.SPREAD: "{kind} has spread to {place} ({severity})",
     Occasion.WORSE: "{kind} at {place} is now {severity}",
+    Occasion.MORE: "{kind} at {place} is getting worse ({severity})",
     Occasion.REMINDER: "{kind} at {place} still needs attention ({severity})",
     Occasion.ENDED: "{kind} at {place} has ended",
     Occasion.RETURNED: "{kind} at {place} is back ({severity})",
@@ -34,10 +35,14 @@ class Notice(BaseModel):
     ended: bool
     title: str
     body: str
+    returned: bool = False
+    story: str | None = None
+    site: str | None = None
+    zone: str | None = None
 
     @property
     def urgent(self) -> bool:
-        return self.kind in {Kind.LEAK, Kind.LIMIT}
+        return self.kind in GAS_KINDS
 
 
 class Letter(NamedTuple):
@@ -52,7 +57,8 @@ class Letter(NamedTuple):
 TEST_LETTER = Letter("Firedamp: a test", "This is only a test. Alarms will arrive here.", "info")
 
 
-def write_notice(news: News, target: str, now_ms: int) -> Notice:
+def write_notice(news: News, story: str, now_ms: int) -> Notice:
+    """A notice that is yet to be addressed."""
     event = news.event
     device = f"{event.name} ({event.device})" if event.name else event.device
     if event.site == SERVICES_SITE:
@@ -78,7 +84,11 @@ def write_notice(news: News, target: str, now_ms: int) -> Notice:
         kind=_KINDS[event.kind], place=place, severity=news.severity
     )
     return Notice(
-        target=target,
+        target="",
+        story=story,
+        site=event.site,
+        zone=event.zone,
+        returned=news.occasion is Occasion.RETURNED,
         created_ms=now_ms,
         kind=event.kind,
         severity=news.severity,
@@ -90,17 +100,35 @@ def write_notice(news: News, target: str, now_ms: int) -> Notice:
 
 def write_letter(notices: Sequence[Notice], console_url: str | None) -> Letter:
     """One notice in full, or a digest of several with the most severe first."""
-    ranked = sorted(notices, key=lambda notice: (notice.ended, -notice.severity.rank))
-    worst = ranked[0]
-    title, body = (worst.title, worst.body) if len(ranked) == 1 else _digest(ranked)
+    ranked = _ranked(notices)
+    title, body = (ranked[0].title, ranked[0].body) if len(ranked) == 1 else _digest(ranked)
+    return _letter(ranked[0], title, body, console_url)
+
+
+def write_stub(notices: Sequence[Notice], console_url: str | None) -> Letter:
+    """For a target that refuses these notices: none of the names that it may object to."""
+    worst = _ranked(notices)[0]
+    title = f"{_tally(notices)} ({worst.severity})"
+    body = "This target refused the full text. See the console, or `firedamp alarms list`."
+    return _letter(worst, title, body, console_url)
+
+
+def _ranked(notices: Sequence[Notice]) -> list[Notice]:
+    return sorted(notices, key=lambda notice: (notice.ended, -notice.severity.rank))
+
+
+def _letter(worst: Notice, title: str, body: str, console_url: str | None) -> Letter:
     footer = f"{console_url}\n{ADVISORY}" if console_url else ADVISORY
     tone = "success" if worst.ended else "failure" if worst.urgent else "warning"
     return Letter(f"Firedamp: {title}", f"{body}\n\n{footer}", tone)
 
 
+def _tally(notices: Sequence[Notice]) -> str:
+    counts = Counter("ended" if notice.ended else notice.kind.value for notice in notices)
+    return ", ".join(f"{count} {what}" for what, count in counts.items())
+
+
 def _digest(ranked: Sequence[Notice]) -> tuple[str, str]:
-    counts = Counter("ended" if notice.ended else notice.kind.value for notice in ranked)
-    tally = ", ".join(f"{count} {what}" for what, count in counts.items())
     lines: list[str] = []
     room = _DIGEST_CHARACTERS
     for notice in ranked:
@@ -109,7 +137,7 @@ def _digest(ranked: Sequence[Notice]) -> tuple[str, str]:
             lines.append(f"And {len(ranked) - len(lines)} more.")
             break
         lines.append(line)
-    return f"{len(ranked)} notices ({tally})", "\n".join(lines)
+    return f"{len(ranked)} notices ({_tally(ranked)})", "\n".join(lines)
 
 
 def _one_line(text: str) -> str:

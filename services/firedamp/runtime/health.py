@@ -26,6 +26,7 @@ class Monitor:
         self.service = service
         self.sites = sorted(sites)
         self.instance = "-".join([service, *self.sites])
+        self.alarm_topics: dict[str, int] | None = {}
         self._lock = threading.Lock()
         self._counters: Counter[str] = Counter()
         self._gauges: dict[str, float] = {}
@@ -71,6 +72,7 @@ class Monitor:
                 problems=dict(self._problems),
                 counters=dict(self._counters),
                 gauges=dict(self._gauges),
+                alarm_topics=self.alarm_topics,
             )
 
 

@@ -44,6 +44,7 @@ class ServiceLink:
         self._persistent = persistent
         self._listening = context.directory / _LISTENING_FILE
         self._connections_seen = self._connections_reported = 0
+        self._starting = False
         self.session = Session(
             settings.broker_address(),
             filters,
@@ -86,7 +87,8 @@ class ServiceLink:
             self._connections_reported = self.session.connections
             self._due = Every(HEARTBEAT_S)  # A will may have emptied the topic meanwhile.
             log.info("%s: listening", monitor.instance)
-        if not self._due():
+        was_starting, self._starting = self._starting, monitor.alarm_topics is None
+        if not (self._due() or was_starting != self._starting):
             return None
         self._note_keeping_up()
         self._context.check_disk()

@@ -38,6 +38,13 @@ class Route(BaseModel):
     min_severity: Severity = Field(default=Severity.LOW, description="The least severity to send.")
     endings: bool = Field(default=False, description="Also send a notice when an incident ends.")
 
+    def takes(self, kind: Kind, site: str, zone: str | None) -> bool:
+        return (
+            kind in self.kinds
+            and (not self.sites or site in self.sites)
+            and (not self.zones or zone in self.zones)
+        )
+
 
 class Target(Route):
     url_file: Path | None = Field(

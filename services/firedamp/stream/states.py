@@ -12,15 +12,19 @@ from firedamp.bus.session import Session
 from firedamp.domain.points import Point
 from firedamp.domain.time import now_ms
 from firedamp.notices import home_assistant
+from firedamp.runtime.service import Every
 from firedamp.stream import points
 from firedamp.stream.announcer import Announcer
 from firedamp_schemas import topics
+from firedamp_schemas.alarms import GAS_KINDS
 from firedamp_schemas.names import DeviceKey
-from firedamp_schemas.state import Phase
+from firedamp_schemas.state import DeviceState, Phase
 
 # A device is visited once a round and refreshed if due, which comes to at least once a minute.
 ROUND_S = 50
 REFRESH_S = 29
+IN_GAS_S = 1.0
+"""How often the values of devices in a gas alarm are published. People are watching those."""
 SLOWEST_VISITS_PER_S = 20
 MOST_PER_STEP = 50
 GATHER_S = 0.5
@@ -44,6 +48,9 @@ class StateMirror:
         self._changed: dict[DeviceKey, None] = {}
         self._round: deque[DeviceKey] = deque()
         self._known: set[DeviceKey] = set()
+        self._in_gas: dict[DeviceKey, int | None] = {}
+        """The time of the reading that each last showed, least recently looked at first."""
+        self._in_gas_due = Every(IN_GAS_S)
         self._visits_due = 0.0
         self._stepped_at = time.monotonic()
 
@@ -58,6 +65,7 @@ class StateMirror:
         self._known.discard(key)
         self._shown.pop(key, None)
         self._changed.pop(key, None)
+        self._in_gas.pop(key, None)
         self._session.publish(topics.state(key), b"", retain=True)
         if self._home_assistant_instance:
             self._retain(home_assistant.withdraw(key))
@@ -80,6 +88,9 @@ class StateMirror:
             self._shown.pop(key, None)
             written += self._visit(key, now)
             self._tell_home_assistant(key)
+        if self._in_gas and self._in_gas_due():
+            for key in list(islice(self._in_gas, MOST_PER_STEP)):
+                self._publish(self._panel.state(key), unless_as_of=self._in_gas[key])
         if self._visits_due < min(rate * GATHER_S, MOST_PER_STEP):
             return written
         while self._visits_due >= 1 and self._known:
@@ -109,6 +120,14 @@ class StateMirror:
         alarms = self._announcer.latest.get(key, {}).values()
         written = [points.alarm_state(event, wall_ms) for event in alarms]
         if state:
-            self._session.publish(topics.state(key), state.model_dump_json(), qos=0, retain=True)
+            self._publish(state)
             written += [points.device_state(state, wall_ms), *points.baselines(state)]
         return written
+
+    def _publish(self, state: DeviceState, *, unless_as_of: int | None = None) -> None:
+        key = state.key
+        self._in_gas.pop(key, None)
+        if not GAS_KINDS.isdisjoint(state.alarms):
+            self._in_gas[key] = state.last_reading
+        if unless_as_of is None or unless_as_of != state.last_reading:
+            self._session.publish(topics.state(key), state.model_dump_json(), qos=0, retain=True)

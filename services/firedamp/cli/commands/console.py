@@ -30,13 +30,16 @@ def console(
 
 
 def notify(config: ConfigOption = None) -> None:
-    """Send a test notice to each notification target."""
+    """Send a test notice to each notification target, and check its sites and zones."""
     from firedamp.domain.errors import FiredampError
     from firedamp.notices.targets import Destination
     from firedamp.notices.wording import TEST_LETTER
+    from firedamp.operations.doctor.diagnosis import Verdict
+    from firedamp.operations.doctor.notices import check_notices
     from firedamp.settings import load_settings
 
-    routes = load_settings(config).notifications.routes()
+    settings = load_settings(config)
+    routes = settings.notifications.routes()
     if not routes:
         raise FiredampError("no notification target is set; see FIREDAMP_NOTIFICATIONS__URL")
     failed = []
@@ -45,5 +48,11 @@ def notify(config: ConfigOption = None) -> None:
             typer.echo(f"Sent to {destination.name}.")
         else:
             failed.append(destination.name)
-    if failed:
-        raise FiredampError(f"could not send to {', '.join(failed)}; `apprise -vv` shows why")
+    problems = [f"could not send to {', '.join(failed)}; `apprise -vv` shows why"] * bool(failed)
+    for diagnosis in check_notices(settings):
+        if diagnosis.verdict is Verdict.FAIL:
+            problems.append(diagnosis.observation)
+        elif diagnosis.verdict is Verdict.WARN:
+            typer.echo(f"Warning: {diagnosis.observation}.", err=True)
+    if problems:
+        raise FiredampError("; ".join(problems))

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from firedamp.operations.doctor.broker import check_broker
 from firedamp.operations.doctor.clock import check_clock
-from firedamp.operations.doctor.diagnosis import ClockOffsets, Diagnosis, warn
+from firedamp.operations.doctor.diagnosis import ClockOffsets, Diagnosis
 from firedamp.operations.doctor.grafana import check_grafana
+from firedamp.operations.doctor.notices import check_notices
 from firedamp.operations.doctor.store import check_store
 from firedamp.settings import Settings
 
@@ -17,9 +18,4 @@ def examine(settings: Settings) -> Iterator[Diagnosis]:
     yield from check_store(settings, clocks)
     yield from check_grafana(settings.nightly, clocks)
     yield from check_clock(clocks)
-    if not settings.notifications.routes():
-        yield warn(
-            "notices",
-            "none is configured here, so stream tells nobody of an alarm",
-            "set FIREDAMP_NOTIFICATIONS__URL",
-        )
+    yield from check_notices(settings)

@@ -1,13 +1,13 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from firedamp.notices.incidents import REMEMBER_ENDED_MS, Incident, Incidents
+from firedamp.notices.news import REMEMBER_ENDED_MS, Stories, Story
 from support.samples import alarm
 
 
-def occasions(*events, incidents=None):
-    incidents = incidents or Incidents()
-    noted = [incidents.note(event, 1)[1] for event in events]
+def occasions(*events, stories=None):
+    stories = stories or Stories()
+    noted = [stories.note(event, 1)[1] for event in events]
     return [news.occasion if news else None for news in noted]
 
 
@@ -35,7 +35,9 @@ def test_growing_more_severe_is_news_once():
 
 
 def test_an_unanswered_incident_is_repeated_once_a_round():
-    rounds = [leak(number, "escalated", time=time) for time in (1, 2) for number in (1, 2)]
+    rounds = [
+        leak(number, "escalated", time=time, reminder=True) for time in (1, 2) for number in (1, 2)
+    ]
     assert occasions(leak(1), leak(2), *rounds)[2:] == ["reminder", None, "reminder", None]
 
 
@@ -57,7 +59,7 @@ def test_an_alarm_that_is_set_aside_is_news_when_it_comes_back():
 
 
 def test_shelving_one_sensor_does_not_silence_the_next():
-    assert occasions(leak(1), leak(1, "shelved", shelved_until=5), leak(2))[2] == "reminder"
+    assert occasions(leak(1), leak(1, "shelved", shelved_until=5), leak(2))[2] == "spread"
 
 
 def test_the_limits_that_one_leak_trips_share_their_news_but_others_do_not():
@@ -65,12 +67,12 @@ def test_the_limits_that_one_leak_trips_share_their_news_but_others_do_not():
     assert occasions(leak(1), leak(2), *limits)[2:] == ["new", None, "new", "new"]
 
 
-def test_only_long_ended_incidents_are_forgotten():
-    incidents = Incidents()
-    occasions(leak(1), alarm(kind="fault"), leak(1, "cleared"), incidents=incidents)
-    assert incidents.forget_ended(REMEMBER_ENDED_MS) == []
-    assert incidents.forget_ended(REMEMBER_ENDED_MS + 2) == ["leak one"]
-    assert list(incidents.by_key) == ["fault boiler-1 fault"]
+def test_only_long_ended_stories_are_forgotten():
+    stories = Stories()
+    occasions(leak(1), alarm(kind="fault"), leak(1, "cleared"), stories=stories)
+    assert stories.forget_ended(REMEMBER_ENDED_MS) == []
+    assert stories.forget_ended(REMEMBER_ENDED_MS + 2) == ["leak one"]
+    assert list(stories.by_key) == ["fault boiler-1 fault"]
 
 
 STEPS = st.tuples(
@@ -86,10 +88,10 @@ def test_events_submitted_again_after_a_restart_are_never_news(steps, replay_fro
         leak(number, change, severity=severity, time=time)
         for time, (number, change, severity) in enumerate(steps)
     ]
-    before = Incidents()
-    occasions(*events, incidents=before)
-    after = Incidents(
-        (key, Incident.model_validate_json(incident.model_dump_json()))
-        for key, incident in before.by_key.items()
+    before = Stories()
+    occasions(*events, stories=before)
+    after = Stories(
+        (key, Story.model_validate_json(story.model_dump_json()))
+        for key, story in before.by_key.items()
     )
-    assert not any(occasions(*events[replay_from:], incidents=after))
+    assert not any(occasions(*events[replay_from:], stories=after))
