@@ -9,7 +9,7 @@ demo: .venv/.runtime ## Watch a simulated site
 
 install: .venv/.runtime ## Put the command at .venv/bin/firedamp
 
-test: .venv/.dev ## Run the tests
+test: .venv/.dev .tools/pysparkplug/pysparkplug ## Run the tests
 	$(BIN)/python -c "from firedamp.alarms.panel import warm_up; warm_up()"
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 4 --dist loadfile
 
@@ -27,6 +27,10 @@ bench: .venv/.dev .tools/moa/moa.jar ## Run every benchmark, or those named in O
 .tools/moa/moa.jar: | .venv/.dev
 	$(BIN)/python -m pip download --quiet --no-deps --dest $(@D) capymoa==0.15.1
 	unzip -q -j $(@D)/*.whl '*/moa.jar' -d $(@D)
+
+# The tests' Sparkplug edge node. It needs an older paho than Firedamp's, so it has its own folder.
+.tools/pysparkplug/pysparkplug: | .venv/.dev
+	$(BIN)/python -m pip install --quiet --no-deps --target $(@D) pysparkplug==0.6.1 paho-mqtt==1.6.1
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

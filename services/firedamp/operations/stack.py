@@ -44,7 +44,7 @@ SECRETS = {
     "console": Reader.SERVICES,
 }
 
-_PUBLISHED = [f"{topics.ROOT}/#", "homeassistant/#"]
+_PUBLISHED = [f"{topics.ROOT}/#", "homeassistant/#", "spBv1.0/+/NCMD/+"]
 _HEARD = ["#", "$SYS/#"]  # Other vendors' devices may use any topic.
 _BROKER_LOGINS = {
     "broker-admin": Login("admin", [*_PUBLISHED, CONTROL_TOPIC], [*_HEARD, RESPONSE_TOPIC]),

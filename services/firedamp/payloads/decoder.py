@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from firedamp.domain.messages import Message
 from firedamp.payloads import native
@@ -12,13 +13,16 @@ from firedamp.payloads.flags import add_verdicts
 from firedamp.payloads.pacing import Pacer
 from firedamp.payloads.patterns import without_overlap
 from firedamp.payloads.registry import MAX_CHANNELS_PER_DEVICE, KnownDevice, Registry
-from firedamp.payloads.sources import Source
+from firedamp.payloads.sources import Format, Source
 from firedamp.payloads.values import PayloadError, load_json, read_presence
 from firedamp.payloads.vendors.reader import SourceReader, TopicMeaning
 from firedamp_schemas import topics
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.readings import DeviceReport
 from firedamp_schemas.times import MINUTE_MS
+
+if TYPE_CHECKING:
+    from firedamp.payloads.sparkplug.host import SparkplugHost
 
 __all__ = ["Decoded", "Decoder", "TimeMemory"]
 
@@ -48,7 +52,9 @@ class Decoder:
         self._registry = Registry(max_channels)
         self._pacer = Pacer(memory)
         self._native_topics: dict[str, KnownDevice] = {}
-        readers = map(SourceReader, sources)
+        plugs = [source for source in sources if source.format is Format.SPARKPLUG]
+        self.sparkplug = _sparkplug_host(plugs, sites) if plugs else None
+        readers = (SourceReader(source) for source in sources if source not in plugs)
         self._readers = [reader for reader in readers if not sites or reader.may_serve(sites)]
         self._cached_route = lru_cache(_CACHED_ROUTES)(self._find_route)
         own = topics.devices_of(sites)
@@ -57,14 +63,19 @@ class Decoder:
                 *map(topics.readings, own),
                 *map(topics.status, own),
                 *(one for reader in self._readers for one in reader.filters),
+                *(self.sparkplug.filters if self.sparkplug else ()),
             ]
         )
         """The subscriptions that this decoder needs."""
 
     def decode(self, messages: Sequence[Message]) -> Decoded:
         """One bad message never affects another. Only a failure of the time memory is raised."""
-        self._pacer.begin(messages)
         out = Collector(self._registry, self._memory, self._pacer)
+        if self.sparkplug:
+            messages, refusals = self.sparkplug.translate(messages)
+            for message, reason, key in refusals:
+                out.reject(message, reason, key and self._if_well_named(key))
+        self._pacer.begin(messages)
         for message in messages:
             try:
                 if not message.payload:  # It only clears a retained topic.
@@ -172,6 +183,12 @@ class Decoder:
             out.decoded.presence.append((key, read_presence(message.payload)))
         else:
             out.decoded.skipped += 1
+
+
+def _sparkplug_host(sources: Sequence[Source], sites: Sequence[str]) -> "SparkplugHost":
+    from firedamp.payloads.sparkplug.host import SparkplugHost  # Others do without protobuf.
+
+    return SparkplugHost(sources, sites)
 
 
 def _note_report(

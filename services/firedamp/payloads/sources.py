@@ -1,5 +1,6 @@
 """The `[[sources]]` settings, which say how to read devices that have a format of their own."""
 
+import re
 from enum import StrEnum
 from typing import Annotated, Any, NamedTuple, Self
 from zoneinfo import ZoneInfo
@@ -10,6 +11,8 @@ from firedamp.payloads.patterns import TopicPattern
 from firedamp_schemas.names import ChannelName, Name
 
 DEFAULT_SITE = "default"
+_SPARKPLUG_ONLY = {"device_from", "repeat_s"}
+_WHOLE_NODES = re.compile(r"spBv1\.0/(([^/{]+|\{site\})/(\+/([^/{]+|\{site\})/)?)?#")
 
 
 class Format(StrEnum):
@@ -19,8 +22,17 @@ class Format(StrEnum):
     THINGS_STACK = "things-stack"
     CHIRPSTACK = "chirpstack"
     SENML = "senml"
+    SPARKPLUG = "sparkplug"
     JSON = "json"
     NUMBER = "number"
+
+
+class DeviceNaming(StrEnum):
+    """What names a device in Sparkplug."""
+
+    DEVICE = "device"
+    NODE_AND_DEVICE = "node-and-device"
+    FOLDER = "folder"
 
 
 class Layout(NamedTuple):
@@ -42,6 +54,7 @@ USUAL_LAYOUTS = {
         "v3/+/devices/{device}/up", "", "received_at", "uplink_message.decoded_payload"
     ),
     Format.CHIRPSTACK: Layout("application/+/device/{device}/event/up", "", "time", "object"),
+    Format.SPARKPLUG: Layout("spBv1.0/#"),
     Format.JSON: Layout(time_field="time"),
 }
 
@@ -101,6 +114,15 @@ class Source(BaseModel):
         default={}, description="The channel for each field that needs a new name or unit."
     )
     only_listed: bool = Field(default=False, description="Drop whatever `fields` does not list.")
+    device_from: DeviceNaming = Field(
+        default=DeviceNaming.DEVICE, description="In Sparkplug: what names a device."
+    )
+    repeat_s: float = Field(
+        default=5,
+        ge=0,
+        le=3600,
+        description="In Sparkplug: how often an unchanged value is repeated; 0 for never.",
+    )
 
     @property
     def layout(self) -> Layout:
@@ -120,7 +142,14 @@ class Source(BaseModel):
         if not layout.topic:
             raise ValueError(f"a source in the {self.format} format needs a `topic`")
         names = TopicPattern(layout.topic).names
-        names_itself = self.format is Format.SENML or (
+        if self.format is Format.SPARKPLUG and not _WHOLE_NODES.fullmatch(layout.topic):
+            raise ValueError(
+                "`topic` must take all of a node's messages, as spBv1.0/GROUP/# and "
+                "spBv1.0/GROUP/+/NODE/# do"
+            )
+        if self.format is not Format.SPARKPLUG and self.model_fields_set & _SPARKPLUG_ONLY:
+            raise ValueError("`device_from` and `repeat_s` are for the sparkplug format")
+        names_itself = self.format in {Format.SENML, Format.SPARKPLUG} or (
             self.device_field and not self.sends_bare_numbers
         )
         if not (self.device or "device" in names or names_itself):
