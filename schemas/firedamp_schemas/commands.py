@@ -6,6 +6,7 @@ from typing import Annotated, Self
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, StringConstraints, model_validator
 
 from firedamp_schemas.alarms import Kind
+from firedamp_schemas.incidents import Verdict
 from firedamp_schemas.names import ChannelName
 from firedamp_schemas.times import Timestamp
 
@@ -37,6 +38,8 @@ class Action(StrEnum):
     """Name one of the site's gas signatures. The topic's device is ignored."""
     FORGET = "forget"
     """The device is gone for good: clear its alarms and drop its state."""
+    REVIEW = "review"
+    """Add to one of the site's incidents. The topic's device is ignored."""
 
 
 _REQUIRED = {
@@ -47,6 +50,7 @@ _REQUIRED = {
     Action.REVOKE_MARK: ("mark",),
     Action.BUMP_TEST: ("passed",),
     Action.NAME: ("signature", "name"),
+    Action.REVIEW: ("incident",),
 }
 
 
@@ -84,12 +88,21 @@ class Command(BaseModel):
     air_is_clean: bool | None = Field(
         default=None, description="Take the air for clean, although a gas alarm stands."
     )
+    incident: Word | None = Field(default=None, description="The id of the incident to review.")
+    verdict: Verdict | None = None
+    cause: Sentence | None = None
+    note: Sentence | None = None
+    repair: Sentence | None = Field(default=None, description="What was done about the incident.")
+    repaired_at: Timestamp | None = Field(default=None, description="Default: when it is sent.")
 
     @model_validator(mode="after")
     def _has_what_its_action_needs(self) -> Self:
         required = _REQUIRED.get(self.action, ())
         if missing := [field for field in required if getattr(self, field) is None]:
             raise ValueError(f"{self.action} needs {' and '.join(missing)}")
+        review = self.verdict, self.cause, self.note, self.repair, self.repaired_at
+        if self.action is Action.REVIEW and all(part is None for part in review):
+            raise ValueError("review needs a verdict, a cause, a note or a repair")
         if self.tolerance_percent is not None and self.test_gas is None:
             raise ValueError("a tolerance needs the test gas's value")
         if self.test_gas is not None and (self.action != Action.CALIBRATE or self.as_left is None):

@@ -68,7 +68,7 @@ def test_the_report_draws_by_itself_and_keeps_names_as_text(firedamp, recording,
         page.goto((tmp_path / "out.html").as_uri(), timeout=120_000)
         assert page.locator("#signal .legendtext").all_text_contents().count("baseline") == 1
         assert page.locator("#clusters .point").count() > 1000
-        assert MARKUP in page.locator("tbody").inner_text()
+        assert [MARKUP in text for text in page.locator("tbody").all_inner_texts()] == [True, True]
         assert MARKUP in page.locator("#timeline .ytick").text_content()
         page.select_option("#channel", label="battery (not watched)")
         assert page.locator("#signal .ytitle").text_content() == "battery"

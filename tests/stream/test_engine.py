@@ -93,7 +93,7 @@ def test_a_snapshot_cut_short_at_any_step_restores_the_same_state(tmp_path, monk
     with restored.transaction(snapshot=True):
         pass
     counts = "SELECT (SELECT count(*) FROM snapshot), (SELECT count(*) FROM journal)"
-    assert restored.database.query(counts) == [(4, 0)]
+    assert restored.database.query(counts) == [(len(list(restored.panel.snapshot())), 0)]
 
 
 @pytest.mark.usefixtures("snapshots")

@@ -15,7 +15,7 @@ from firedamp_schemas.commands import Command
 from firedamp_schemas.state import HarmlessMark
 from firedamp_schemas.times import DAY_MS, to_iso
 
-_USUAL_TEST_S, _LONGEST_TEST_S = 1800.0, 4 * 3600.0
+USUAL_TEST_S, _LONGEST_TEST_S = 1800.0, 4 * 3600.0
 _REMEMBERED_MS = DAY_MS
 """An alarm that ended longer ago than this is not what an operator means to shelve."""
 _MOST_MARKS = 20
@@ -161,7 +161,7 @@ class Operation:
         return f"{self._command.mark} is revoked"
 
     def _start_test(self) -> str:
-        seconds = self._command.duration_s or _USUAL_TEST_S
+        seconds = self._command.duration_s or USUAL_TEST_S
         if seconds > _LONGEST_TEST_S:
             raise FiredampError(f"a test can last {duration(_LONGEST_TEST_S)} at most")
         self._memory.test = GasTest(until=self._now + round(1000 * seconds))

@@ -20,6 +20,8 @@ _LIMITS = Condition.LOW | Condition.HIGH | Condition.TWA | Condition.STEL
 _NO_VALUE = Condition.IMPOSSIBLE | Condition.MISSING
 _ORDER = tuple(Kind)
 _NEAR_PEAK = 0.7
+_NEW_PEAK = 1.5
+"""A leak that has grown by this factor is worth an event, which keeps its incident's peak true."""
 
 
 def _reason_name(condition: Condition, channel: str, late: bool) -> str:
@@ -89,7 +91,7 @@ class RowFindings:
         device, exposure = self._device, self._device.memory.exposure
         if exposure is None or not (device.alarm(Kind.LEAK).reasons or device.is_active(Kind.LEAK)):
             exposure = exposures.begin(device, self._time_ms)
-        exposures.grow(device, exposure, channel, finding)
+        exposures.grow(exposure, channel, finding)
         exposure.saturated |= finding.saturated
         self._near_peak |= not finding.late and finding.excess >= _NEAR_PEAK * finding.peak
         return wording.gas(channel, finding, earlier)
@@ -108,7 +110,7 @@ class RowFindings:
         device.note_reported(kind, reason.since, max(end_ms, reason.since))
         exposure = device.memory.exposure if kind is Kind.LEAK else None
         if exposure:
-            exposures.grow(device, exposure, channel, finding)
+            exposures.grow(exposure, channel, finding)
             final = wording.gas(channel, finding, reason)
             reason.strength = final.strength
             reason.evidence |= {name: final.evidence[name] for name in ("peak", "strength")}
@@ -116,7 +118,6 @@ class RowFindings:
             return
         gravest = device.gravest_ended(kind) or reason
         if exposure:
-            exposures.end(device, exposure, end_ms)
             summary = wording.gas_gone(channel, finding, exposure.lasted, gravest)
         else:
             began_ms = (alarm.latest and alarm.latest.raised_at) or reason.since
@@ -141,9 +142,7 @@ class RowFindings:
             news = exposures.identify(device, exposure, self._detector, self._matcher)
         if device.memory.marks:
             exposures.apply_marks(device)
-        if latest and latest.incident and self._time_ms - latest.time >= 1000 * MINUTE:
-            me, incident = device.key.device, None
-            if latest.incident.strongest != me:
-                incident = device.incident()
-            news |= incident is not None and incident.strongest == me
+        if latest and self._time_ms - latest.time >= 1000 * MINUTE:
+            told = max((cause.strength or 0.0 for cause in latest.causes), default=0.0)
+            news |= 0 < _NEW_PEAK * told <= max(reason.strength for reason in reasons.values())
         return device.settle(Kind.LEAK, self._time_ms, news=news)

@@ -11,7 +11,7 @@ from firedamp.alarms.memory import Alarm, DeviceMemory, Reason, SiteMemory, Zone
 from firedamp.detection.config import DetectionConfig
 from firedamp.detection.detector import Channel
 from firedamp.domain.inventory import DeviceProfile
-from firedamp_schemas.alarms import GAS_KINDS, AlarmEvent, Cause, Change, Incident, Kind, Severity
+from firedamp_schemas.alarms import GAS_KINDS, AlarmEvent, Cause, Change, Kind, Severity
 from firedamp_schemas.names import DeviceKey
 
 _REMEMBERED_ALARMS = 32
@@ -260,8 +260,6 @@ class WatchedDevice:
     ) -> AlarmEvent:
         alarm = self.alarm(kind)
         alarm.least_severity = Severity.LOW
-        if kind is Kind.LEAK:
-            fields = {"incident": self.incident() or latest.incident, **fields}
         if alarm.ended:
             evidence = self._evidence(kind, _ranked(alarm.ended.values()))
             fields = {"evidence": wording.at_its_worst(evidence), **fields}
@@ -304,7 +302,7 @@ class WatchedDevice:
             signature = self.memory.exposure.signature if self.memory.exposure else None
             name = self.site.gas_names.get(signature or "")
             summary += f"; it resembles {name}" if name else ""
-            fields |= {"resembles": name or signature, "incident": self.incident()}
+            fields["resembles"] = name or signature
         return {"summary": summary, "evidence": self._evidence(kind, reasons), **fields}
 
     def _evidence(self, kind: Kind, ranked: list[Reason]) -> dict[str, Any]:
@@ -316,20 +314,6 @@ class WatchedDevice:
         if kind is Kind.LEAK and exposure and exposure.signature:
             evidence["signature"] = exposure.signature
         return evidence
-
-    def incident(self) -> Incident | None:
-        """The incident that the latest leak alarm belongs to, as it stands now."""
-        exposure = self.memory.exposure
-        for incident in self.zone.incidents:
-            if exposure and incident.id == exposure.incident:
-                strengths = incident.strengths
-                return Incident(
-                    id=incident.id,
-                    first=next(iter(strengths)),
-                    strongest=incident.strongest,
-                    size=len(strengths),
-                )
-        return None
 
 
 def _ranked(reasons: Iterable[Reason]) -> list[Reason]:

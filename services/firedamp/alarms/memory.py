@@ -74,7 +74,6 @@ class Exposure:
     lasted: float = 0.0
     saturated: bool = False
     signature: str | None = None
-    incident: str | None = None
 
 
 @dataclass(slots=True)
@@ -118,18 +117,7 @@ class DeviceMemory:
 
 
 @dataclass(slots=True)
-class IncidentMemory:
-    id: str
-    began: int
-    latest: int
-    strongest: str
-    strengths: dict[str, float] = field(default_factory=dict)
-    """By device, in the order in which they saw it."""
-
-
-@dataclass(slots=True)
 class ZoneMemory:
-    incidents: list[IncidentMemory] = field(default_factory=list)
     changes: dict[str, dict[int, dict[str, float]]] = field(default_factory=dict)
     """Drift as a share of the span: by channel, review period and device."""
 

@@ -15,6 +15,7 @@ from firedamp.alarms.conditions import RowFindings
 from firedamp.alarms.desk import CommandDesk
 from firedamp.alarms.devices import WatchedDevices, is_real
 from firedamp.alarms.faults import DeviceFaults
+from firedamp.alarms.incidents.book import SNAPSHOT_NAMES, IncidentBook
 from firedamp.alarms.lifecycle import WatchedDevice
 from firedamp.alarms.recovery import Recovery
 from firedamp.detection.config import DetectionConfig
@@ -55,6 +56,7 @@ class AlarmPanel:
         self._faults = DeviceFaults(config, self._watched, self._detector)
         self._desk = CommandDesk(self._watched, self._detector, self._faults)
         self.recovery = Recovery(self._watched, self._detector)
+        self.incidents = IncidentBook(config)
         self._matchers: dict[str, Matcher] = {}
         self._timers: dict[DeviceKey, int] = {}
         self._unannounced = set(inventory.devices)
@@ -95,6 +97,7 @@ class AlarmPanel:
         for findings in self._scan(readings, events):
             events += self._interpret(findings, None)
         events += self.recovery.observe(readings)
+        self.incidents.observe(readings, events)
         return self._noted(events)
 
     def study(self, history: Iterable[Readings]) -> int:
@@ -194,6 +197,7 @@ class AlarmPanel:
         for key in sorted(key for key, due in self._timers.items() if due <= wall_ms):
             events += timers.run_timers(self._watched.devices[key], self._detector, wall_ms)
             self._set_timer(key)
+        self.incidents.note(events)
         return self._noted(events)
 
     def _noted(self, events: list[AlarmEvent]) -> list[AlarmEvent]:
@@ -217,6 +221,7 @@ class AlarmPanel:
     ) -> tuple[CommandResult, list[AlarmEvent]]:
         """Carry out an operator's command, or say why not. A repeat gets the first answer."""
         result, events = self._desk.apply(key, command, wall_ms)
+        self.incidents.note(events)
         self._set_timer(key)
         return result, events
 
@@ -255,10 +260,14 @@ class AlarmPanel:
             yield site, snapshot.pack(snapshot.SITE, memory)
         for key, device in self._watched.devices.items():
             yield str(key), self._watched.save(device)
+        yield from self.incidents.snapshot()
 
     def restore(self, key: str, record: bytes) -> None:
         """Take back one record, in any order. A damaged one raises, and changes nothing."""
         site, _, name = key.partition("/")
+        if name in SNAPSHOT_NAMES:
+            self.incidents.restore(key, record)
+            return
         if name:
             device = self._watched.load(DeviceKey(site, name), record)
             self._unannounced.add(device.key)

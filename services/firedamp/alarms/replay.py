@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from firedamp.alarms.incidents.book import IncidentBook
 from firedamp.alarms.panel import AlarmPanel
 from firedamp.detection.config import DetectionConfig
 from firedamp.domain.inventory import Inventory
@@ -22,11 +21,8 @@ def replay(
     At the end, `take_incidents` is given the recording's incidents, in order of their starts.
     """
     panel = AlarmPanel(config, inventory, recorded=True)
-    incidents = IncidentBook(config)
     for readings in batches:
-        events = panel.observe(readings)
-        incidents.observe(readings, [event.model_copy() for event in events])
-        yield from events
+        yield from panel.observe(readings)
     if take_incidents:
-        incidents.finish()
-        take_incidents(sorted(incidents.take_changes(), key=lambda one: (one.start, one.id)))
+        panel.incidents.finish()
+        take_incidents(sorted(panel.incidents.take_changes(), key=lambda one: (one.start, one.id)))

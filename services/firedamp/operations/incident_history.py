@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from firedamp.alarms.incidents.book import IncidentBook
 from firedamp.alarms.panel import AlarmPanel
 from firedamp.domain.phrases import counted
 from firedamp.domain.readings import Readings
@@ -19,20 +18,19 @@ class IncidentHistory:
 
     def __init__(self, settings: Settings) -> None:
         self._panel = AlarmPanel(settings.detection, settings.load_inventory(), recorded=True)
-        self._book = IncidentBook(settings.detection)
         self._last_ms = ALL_TIME.start_ms
 
     def passing(self, batches: Iterable[Readings]) -> Iterator[Readings]:
         """Hand the batches on, and judge them."""
         for batch in batches:
-            self._book.observe(batch, self._panel.observe(batch))
+            self._panel.observe(batch)
             self._last_ms = max(self._last_ms, int(batch.times.max()))
             yield batch
 
     def record(self, store: Store) -> str:
         """A record that the store has is never replaced, since people may have added to it."""
-        self._book.finish()
-        found = [self._ended(record) for record in self._book.take_changes()]
+        self._panel.incidents.finish()
+        found = [self._ended(record) for record in self._panel.incidents.take_changes()]
         stored = defaultdict(list)
         for record in read_incidents(store):
             stored[record.site, record.zone].append(record)

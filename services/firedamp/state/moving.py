@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from firedamp.state.database import Database
 from firedamp.state.journal import IN_FORCE
 
-_TABLES = ("snapshot", "progress", "journal", "record", "unlearned")
+_TABLES = ("snapshot", "progress", "journal", "record", "unlearned", "incident")
 _SAVED = {
     "snapshot": f"SELECT site, max(saved) FROM snapshot WHERE {IN_FORCE} GROUP BY site",
     "record": "SELECT site, max(saved) FROM record GROUP BY site",
@@ -54,13 +54,13 @@ def _last_saved(database: Database) -> dict[str, int]:
 
 
 def _copy_site(other: Database, connection: sqlite3.Connection, site: str) -> None:
-    for table in ("snapshot", "record", "unlearned"):
+    for table in ("snapshot", "record", "unlearned", "incident"):
         connection.execute(f"DELETE FROM {table} WHERE site = ?", (site,))
     parts = f"SELECT key, site, saved, record FROM snapshot WHERE {IN_FORCE} AND site = ?"
     connection.executemany(
         "INSERT INTO snapshot SELECT generation, ?, ?, ?, ? FROM progress",
         other.query(f"{parts} ORDER BY rowid", site),
     )
-    for table in ("record", "unlearned"):
+    for table in ("record", "unlearned", "incident"):
         for row in other.query(f"SELECT * FROM {table} WHERE site = ? ORDER BY rowid", site):
             connection.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)

@@ -95,6 +95,11 @@ TABLES: dict[str, list[Step]] = {
         "CREATE INDEX record_by_device ON record (site, device)",
     ],
     "unlearned": ["CREATE TABLE unlearned (site TEXT, device TEXT, PRIMARY KEY (site, device))"],
+    "incident": [
+        """CREATE TABLE incident (
+            id TEXT PRIMARY KEY, site TEXT NOT NULL, retained INTEGER NOT NULL, record TEXT NOT NULL
+        )"""
+    ],
     "unsent": [
         "CREATE TABLE IF NOT EXISTS unsent (number INTEGER PRIMARY KEY, event TEXT NOT NULL)"
     ],

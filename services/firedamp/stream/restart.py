@@ -55,6 +55,7 @@ def restart(
         elif key in recovery.keys:
             latest = {event.kind: event for event in [*told[key], *recalled.events(key)]}
             recovery.recall(key, latest.values(), replayed=whole)
+    panel.incidents.align(panel.alarms())
     return set(filter(is_real, lost))
 
 

@@ -29,7 +29,7 @@ def run(settings: Settings, stop: threading.Event, *, broker_keeps_sessions: boo
         drain = Drain(database, store, context.monitor)
         notifier = Notifier(settings.notifications, database, context.monitor)
         worker = Worker(
-            settings, context, engine, notifier, broker_keeps_sessions=broker_keeps_sessions
+            settings, context, engine, notifier, store, broker_keeps_sessions=broker_keeps_sessions
         )
         stack.enter_context(background(drain.run, stop, patience_s=LAST_DRAIN_S + 1))
         stack.enter_context(background(notifier.run, stop, patience_s=2))

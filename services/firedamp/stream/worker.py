@@ -18,10 +18,13 @@ from firedamp.state.database import DiskError
 from firedamp.state.outbox import Outbox
 from firedamp.state.surroundings import load_surroundings, save_surroundings
 from firedamp.state.time_memory import StoredTimeMemory
+from firedamp.store.base import Store
+from firedamp.store.incidents import incident_point
 from firedamp.stream import points
 from firedamp.stream.announcer import Announcer
 from firedamp.stream.engine import Engine
 from firedamp.stream.inputs import CommandAnswer, CommandRequest, Input, Orphan, PanelOutput, Tick
+from firedamp.stream.ledger import Ledger
 from firedamp.stream.router import Router
 from firedamp.stream.states import StateMirror
 from firedamp.stream.watch import FloodWatch, ServiceWatch, UnreadWatch
@@ -49,6 +52,7 @@ class Worker:
         context: ServiceContext,
         engine: Engine,
         notifier: Notifier,
+        store: Store,
         *,
         broker_keeps_sessions: bool,
     ) -> None:
@@ -68,6 +72,7 @@ class Worker:
         self._link = ServiceLink(context, settings, self._router.filters, self._router.qos0_filters)
         self._session = self._link.session
         self._announcer = Announcer(engine.database, self._session, self._monitor)
+        self._ledger = Ledger(engine.database, self._session, store)
         self._states = StateMirror(
             engine.panel,
             self._announcer,
@@ -108,10 +113,12 @@ class Worker:
         if messages:
             self._take_in(messages)
         outcome = self._engine.judge() if self._watching else PanelOutput([], [])
+        self._keep_incidents(outcome)
         self._record(outcome)
         if messages or self._has_news() or self._engine.is_saving:
             self._commit()
         self._announcer.send()
+        self._ledger.send()
         for answer in outcome.answers:
             self._answer(answer)
         self._session.acknowledge()
@@ -127,10 +134,12 @@ class Worker:
         self._listened_since_connect_s = 0.0
         self._announcer.on_connect()
         self._states.on_connect()
+        self._ledger.on_connect()
 
     def _start_watching(self) -> None:
         self._watching = True
         self._announcer.remember(self._engine.panel.alarms())
+        self._ledger.end_abandoned(self._engine.panel.incidents.open_ids(), now_ms())
         log.info("%s: watching", self._monitor.instance)
 
     def _keep_time(self) -> None:
@@ -170,7 +179,11 @@ class Worker:
 
     def _take_in(self, messages: list[Message]) -> None:
         routed = self._router.route(messages)
-        self._engine.submit(filter(self._is_ours, routed.inputs))
+        for item in filter(self._is_ours, routed.inputs):
+            if isinstance(item, CommandRequest) and item.command.action is Action.REVIEW:
+                self._ledger.request_review(item)
+            else:
+                self._engine.submit([item])
         self._floods.count(routed.decoded, now_ms())
         self._unread.hear(routed.decoded, self._announcer.latest, now_ms())
         for health in routed.reports:
@@ -193,6 +206,12 @@ class Worker:
             return item.device in self._announcer.latest
         return True
 
+    def _keep_incidents(self, outcome: PanelOutput) -> None:
+        if self._watching:
+            self._ledger.note(self._engine.panel.incidents.take_changes(), outcome.events)
+        outcome.answers.extend(self._ledger.answer_reviews())
+        self._unsaved_points += map(incident_point, self._ledger.take_changes())
+
     def _record(self, outcome: PanelOutput) -> None:
         if outcome.events:
             self._announcer.add(outcome.events)
@@ -209,7 +228,7 @@ class Worker:
         ]
 
     def _has_news(self) -> bool:
-        return self._announcer.changed or bool(self._unsaved_points)
+        return self._announcer.changed or self._ledger.has_unsaved or bool(self._unsaved_points)
 
     def _commit(self, *, snapshot: bool = False) -> None:
         if time.monotonic() < self._disk_retry_at and not snapshot:
@@ -219,6 +238,7 @@ class Worker:
             with progress, self._times.transaction():
                 save_surroundings(self._engine.database, self._surroundings)
                 self._announcer.save()
+                self._ledger.save()
                 self._notifier.save()
                 self._outbox.add_points(self._unsaved_points)
         except DiskError as error:
@@ -227,6 +247,7 @@ class Worker:
         else:
             self._unsaved_points.clear()
             self._announcer.changed = False
+            self._ledger.saved()
             self._monitor.problem("disk", None)
 
     def _answer(self, answer: CommandAnswer) -> None:
@@ -234,7 +255,7 @@ class Worker:
         carried_out = result.ok and not is_repeat
         if carried_out and request.command.action is Action.FORGET:
             self._forget(request.device)
-        elif carried_out and request.command.action is not Action.NAME:
+        elif carried_out and request.command.action not in {Action.NAME, Action.REVIEW}:
             self._states.mark_changed([request.device])
         self._session.publish(topics.results(request.device), result.model_dump_json())
 

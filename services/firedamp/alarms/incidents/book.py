@@ -5,28 +5,29 @@ same events give the same incidents whenever and in whatever batches they come.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
+from firedamp.alarms import snapshot
 from firedamp.alarms.incidents.tracked import TrackedIncident, began_ms, rise_of
 from firedamp.detection.config import DetectionConfig
-from firedamp.domain.errors import FiredampError, first_problem
 from firedamp.domain.readings import Readings
 from firedamp_schemas.alarms import AlarmEvent, Change, Kind
 from firedamp_schemas.incidents import IncidentRecord
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.times import DAY_MS
 
-SNAPSHOT_NAME = "_incidents"
-"""Takes a device's place in the key of a site's saved incidents."""
+_SAVED_AS = "_incidents"
+SNAPSHOT_NAMES = frozenset({_SAVED_AS})
+"""What takes a device's place in the keys that `snapshot` yields."""
 _ADMITS_FOR_MS = DAY_MS
 """After this, only gas that has never gone keeps an incident going, so that puffs cannot."""
 _MUCH_MORE = 10
 """So many times an incident's peak, in a place that it has not reached, is another release."""
 _KEPT_ENDED = 16
 """In each zone, for alarms in readings that arrive late."""
-_SAVED = TypeAdapter(list[TrackedIncident])
+_SAVED = snapshot.Form(TypeAdapter(list[TrackedIncident]))
 
 
 class IncidentBook:
@@ -56,6 +57,28 @@ class IncidentBook:
         changed, self._changed = self._changed, {}
         return [incident.record() for incident in changed.values()]
 
+    def open_ids(self) -> set[str]:
+        return {each.id for zone in self._zones.values() for each in zone if each.is_open}
+
+    def align(self, alarms: Iterable[AlarmEvent]) -> None:
+        """After a restart, follow the alarms that people were told of.
+
+        Under new settings the journal may have given others, which are no news now.
+        """
+        told = {
+            event.key: event
+            for event in alarms
+            if event.kind is Kind.LEAK and event.active and event.incident
+        }
+        for key, incident in list(self._in_alarm.items()):
+            event, followed = told.get(key), (incident.witnesses[key.device].alarm, incident.id)
+            if event and event.incident and (event.id, event.incident.id) == followed:
+                del told[key]
+            else:
+                self._leave(incident, key, incident.latest_ms, incident.gas_seen_ms)
+        self._changed.clear()
+        self.note([event.model_copy(update={"event": Change.UPDATED}) for event in told.values()])
+
     def _follow(self, event: AlarmEvent) -> None:
         incident = self._in_alarm.get(event.key)
         if incident and incident.witnesses[event.device].alarm != event.id:
@@ -83,7 +106,7 @@ class IncidentBook:
 
     def _incident_for(self, event: AlarmEvent) -> TrackedIncident:
         zone = self._zones[event.site, event.zone]
-        # An alarm that stood through an upgrade names an incident that this book has not seen.
+        # An alarm that stood through an upgrade, or a loss of state, already names its incident.
         named = event.incident.id if event.incident else None
         willing = [
             each for each in zone if (each.id == named if named else self._admits(each, event))
@@ -116,14 +139,10 @@ class IncidentBook:
         for (site, _), incidents in self._zones.items():
             sites[site] += incidents
         for site, incidents in sites.items():
-            yield f"{site}/{SNAPSHOT_NAME}", _SAVED.dump_json(incidents)
+            yield f"{site}/{_SAVED_AS}", snapshot.pack(_SAVED, incidents)
 
     def restore(self, key: str, record: bytes) -> None:
-        try:
-            incidents = _SAVED.validate_json(record)
-        except ValidationError as error:
-            problem = first_problem(error)
-            raise FiredampError(f"the saved state of {key} is damaged: {problem}") from None
+        incidents, _ = snapshot.unpack(_SAVED, key, record)
         for incident in incidents:
             self._zones[incident.site, incident.zone].append(incident)
             for device, witness in incident.witnesses.items():

@@ -3,6 +3,7 @@
 import heapq
 from dataclasses import dataclass, field
 
+from firedamp.alarms.extent import worst
 from firedamp_schemas.alarms import AlarmEvent, Incident, Severity
 from firedamp_schemas.incidents import IncidentRecord, Sighting
 
@@ -84,11 +85,16 @@ class TrackedIncident:
         sighting = witness.sighting
         if rise > witness.rise or sighting.peak is None:
             witness.rise = rise
-            sighting.channel = event.causes[0].channel if event.causes else None
+            channel = event.evidence.get("channel")
+            sighting.channel = channel if isinstance(channel, str) else None
             sighting.peak, sighting.baseline = _peak(event), _figure(event, "baseline")
         if rise > self.rise:
             self.strongest = event.device
-        self.severity = max(self.severity, event.severity, key=lambda severity: severity.rank)
+        # The alarm's own severity also rises when nobody answers, which says nothing of the gas.
+        severities = [cause.severity for cause in event.causes if cause.severity] or [
+            event.severity
+        ]
+        self.severity = worst(self.severity, *severities)
         self.resembles = event.resembles or self.resembles
 
     def leave(self, device: str, time_ms: int, gas_seen_ms: int) -> None:

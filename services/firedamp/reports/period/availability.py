@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from firedamp.alarms.commands import USUAL_TEST_S
 from firedamp.domain.text import natural_order
 from firedamp.domain.time import ALL_TIME, Span
 from firedamp.reports.period.history import Deed, History
@@ -15,7 +16,6 @@ from firedamp_schemas.alarms import AlarmEvent, Kind, Severity
 from firedamp_schemas.commands import Action
 from firedamp_schemas.names import DeviceKey
 
-USUAL_TEST_S = 1800
 _MISSED_INTERVALS = 3
 """As for the `silent` fault, fewer are no gap."""
 _ENDS_A_TEST = frozenset({Action.BUMP_TEST, Action.CALIBRATE})
@@ -78,7 +78,7 @@ def _set_aside(deeds: Iterable[Deed]) -> Iterator[Span]:
     """Out of service by order, or under test until the test is recorded or its time is up."""
     out: Span | None = None
     test: Span | None = None
-    for time_ms, _, command in deeds:
+    for time_ms, _, command, _ in deeds:
         action = command.action
         if out and action in {Action.OUT_OF_SERVICE, *_RETURNS}:
             yield out._replace(end_ms=min(out.end_ms, time_ms))

@@ -29,6 +29,7 @@ class Deed(NamedTuple):
     time_ms: int
     device: DeviceKey
     command: Command
+    answer: str
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def read_history(store: Store, inventory: Inventory, span: Span, sites: Sequence
     since = points("alarm_event", ALL_TIME._replace(start_ms=span.start_ms))
     events = list(documents_in(since, AlarmEvent))
     deeds = [
-        Deed(point.time_ms, _device_of(point), command)
+        Deed(point.time_ms, _device_of(point), command, str(point.fields.get("message")))
         for point in points("command", ALL_TIME._replace(end_ms=span.end_ms))
         if point.fields.get("ok") and (command := document_in(point, Command))
     ]

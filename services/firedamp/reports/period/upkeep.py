@@ -9,18 +9,18 @@ _WORK = {
     Action.BUMP_TEST: "bump test",
     Action.REBASELINE: "new baseline",
 }
-_OUTCOMES = {True: "passed", False: "failed", None: None}
 _COLUMNS = (
     Column("time", "Time", "time"),
     SITE,
     DEVICE,
     Column("work", "Work"),
     Column("channel", "Channel"),
-    Column("outcome", "Outcome"),
+    Column("test_gas", "Test gas", "number"),
     Column("as_found", "As found", "number"),
     Column("as_left", "As left", "number"),
     Column("gas_lot", "Gas lot"),
     Column("author", "By"),
+    Column("outcome", "Outcome"),
     Column("reason", "Remark"),
 )
 
@@ -32,14 +32,15 @@ def table(history: History) -> Table:
             *key,
             _WORK[command.action],
             command.channel,
-            _OUTCOMES[command.passed],
+            command.test_gas,
             command.as_found,
             command.as_left,
             command.gas_lot,
             command.author,
+            answer.removeprefix("recorded").lstrip("; "),
             command.reason,
         )
-        for time_ms, key, command in history.deeds
+        for time_ms, key, command, answer in history.deeds
         if command.action in _WORK and time_ms >= history.span.start_ms
     ]
     return Table(_COLUMNS, rows)
