@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 from firedamp.cli.app import build_app
 from firedamp.domain.errors import FiredampError
+from firedamp.domain.time import now_ms
 from firedamp.settings import load_settings
 from firedamp.store import open_store
 from firedamp_schemas.times import to_iso
@@ -64,6 +65,18 @@ def test_import_seeds_baselines_and_export_gives_the_history_back(firedamp, tmp_
     firedamp("export", "hour.parquet", "--device", "plant/a", "--to", "2024-05-16T17:00")
     firedamp("import", "hour.parquet", "--no-seed", "--data-dir", "other")
     assert stored(data_dir="other") == stored()[:60]
+
+
+def test_import_says_what_the_retention_would_delete(firedamp, tmp_path):
+    recent = now_ms() - 60_000
+    lines = [f"{to_iso(time)},2\n" for time in (T0, T0 + 1000, recent)]
+    (tmp_path / "a.csv").write_text("time,ch4_ppm\n" + "".join(lines))
+    (tmp_path / "firedamp.toml").write_text("retention_days = 30")
+    report = firedamp("import", "a.csv", "--no-seed")
+    assert "Stored 1 reading of" in report
+    assert "Left out 2 readings" in report
+    assert "retention_days = 30" in report
+    assert [time for _, time, _ in stored()] == [recent]
 
 
 @pytest.mark.parametrize(

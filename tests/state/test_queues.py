@@ -34,7 +34,7 @@ def test_the_outbox_gives_back_everything_in_order_after_a_restart(path):
     assert outbox.size_bytes >= 20 * len(times)
     while load := outbox.oldest():
         drained += [part.times for part in load.batches]
-        outbox.remove(load)
+        outbox.remove(load.end)
         loads += 1
     assert loads > 1
     assert np.array_equal(np.concatenate(drained), times)
@@ -46,7 +46,7 @@ def test_what_is_added_while_a_load_is_out_stays(path):
     outbox.add_readings(batch([1]))
     load = outbox.oldest()
     outbox.add_points([Point("m", {"a": "b"}, 7, {"n": 1.5, "gone": float("nan")})])
-    outbox.remove(load)
+    outbox.remove(load.end)
     assert outbox.oldest().points == [Point("m", {"a": "b"}, 7, {"n": 1.5})]
 
 

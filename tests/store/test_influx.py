@@ -1,8 +1,14 @@
+import httpx
 import pytest
 
 from firedamp.domain.points import Point
 from firedamp.domain.readings import Readings
-from firedamp.store.base import StoreLoginError, StoreRefusedError, StoreUnavailableError
+from firedamp.store.base import (
+    StoreLoginError,
+    StoreRefusedError,
+    StoreSetupError,
+    StoreUnavailableError,
+)
 from firedamp.store.influx import InfluxStore
 from firedamp.store.line_protocol import encode_point
 from firedamp_schemas.names import DeviceKey
@@ -38,3 +44,37 @@ def test_bad_data_is_refused_and_a_failed_statement_raises(influxdb):
 def test_no_text_can_start_a_line_of_its_own():
     line = encode_point(Point("m", {"tag": "a\nevil x=1\\"}, 5, {"text": 'b"\nevil x=1'}))
     assert line == rb'm,tag=a\ evil\ x\=1/ text="b\" evil x=1" 5'
+
+
+def stand_in(monkeypatch, version, answer):
+    """A store whose server is only imitated, since the tests have InfluxDB 1 alone."""
+
+    def handle(_, request):
+        if request.url.path != "/ping":
+            return answer(request)
+        if request.headers.get("Authorization") != "Bearer token":
+            return httpx.Response(401)
+        return httpx.Response(200, headers={"X-Influxdb-Version": version})
+
+    monkeypatch.setattr(httpx.HTTPTransport, "handle_request", handle)
+    return InfluxStore(f"http://127.0.0.1:{free_port()}/gas", password="token")
+
+
+def test_version_3_is_refused_before_anything_is_written_or_read(monkeypatch):
+    store = stand_in(monkeypatch, "3.4.2", lambda request: pytest.fail(str(request.url)))
+    for use in (store.check, store.devices, lambda: store.write_readings(READING)):
+        with pytest.raises(StoreSetupError, match=r"it is InfluxDB 3\.4\.2.*use InfluxDB 1 or 2"):
+            use()
+
+
+def test_a_missing_bucket_on_version_2_is_called_that(monkeypatch):
+    def answer(request):
+        if request.url.path == "/write":
+            return httpx.Response(404, json={"code": "not found", "message": "no dbrp found"})
+        return httpx.Response(
+            200, json={"results": [{"error": "not implemented: CREATE DATABASE"}]}
+        )
+
+    with pytest.raises(StoreSetupError, match="no bucket gas") as failure:
+        stand_in(monkeypatch, "v2.7.12", answer).write_readings(READING)
+    assert "not implemented" not in str(failure.value)

@@ -3,7 +3,7 @@
 import time
 from typing import NamedTuple
 
-from firedamp_schemas.times import to_iso
+from firedamp_schemas.times import DAY_MS, to_iso
 
 
 class Span(NamedTuple):
@@ -21,6 +21,10 @@ ALL_TIME = Span()
 
 def now_ms() -> int:
     return time.time_ns() // 1_000_000
+
+
+def days_ago_ms(days: float) -> int:
+    return now_ms() - round(days * DAY_MS)
 
 
 def short_iso(time_ms: int) -> str:

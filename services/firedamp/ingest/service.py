@@ -2,6 +2,7 @@
 
 import logging
 import math
+import shutil
 import threading
 import time
 from contextlib import ExitStack, closing, suppress
@@ -10,7 +11,7 @@ from functools import partial
 from firedamp.domain.messages import Message
 from firedamp.domain.time import now_ms
 from firedamp.ingest.receipts import Receipts, receipt_payload
-from firedamp.ingest.retention import enforce_retention
+from firedamp.ingest.retention import enforce_retention, expiry_warning
 from firedamp.ingest.strays import keep_rescuing
 from firedamp.payloads.decoder import Decoded, Decoder
 from firedamp.runtime.drain import LAST_DRAIN_S, Drain
@@ -22,7 +23,7 @@ from firedamp.state.database import Database, DiskError
 from firedamp.state.files import INGEST_FILE
 from firedamp.state.time_memory import StoredTimeMemory
 from firedamp.store import open_store
-from firedamp.store.base import Store, StoreLoginError, StoreUnavailableError
+from firedamp.store.base import Store, StoreSetupError, StoreUnavailableError
 from firedamp_schemas import topics
 
 log = logging.getLogger(__name__)
@@ -31,6 +32,9 @@ log = logging.getLogger(__name__)
 POLL_S = 0.1
 LINGER_S = 0.15
 """Lets a batch grow, since each commit costs a flush of the disk."""
+DISK_LEFT_FREE_BYTES = 500_000_000
+"""A growing outbox leaves this much, or a quarter of a small disk, to stream and the store."""
+_FLOWING_BYTES = 1_000_000
 
 
 def run(settings: Settings, stop: threading.Event) -> None:
@@ -38,7 +42,7 @@ def run(settings: Settings, stop: threading.Event) -> None:
         context = stack.enter_context(ServiceContext("ingest", settings))
         database = stack.enter_context(context.database(INGEST_FILE))
         store = stack.enter_context(closing(open_store(settings)))
-        _refuse_wrong_login(store)
+        _refuse_wrong_setup(store)
         drain = Drain(database, store, context.monitor)
         stack.enter_context(background(drain.run, stop, patience_s=LAST_DRAIN_S + 2))
         others = partial(context.siblings, INGEST_FILE)
@@ -50,12 +54,12 @@ def run(settings: Settings, stop: threading.Event) -> None:
         Intake(settings, context, database, drain).run(stop)
 
 
-def _refuse_wrong_login(store: Store) -> None:
-    """A store that is down may come back, but a wrong password will not mend itself."""
+def _refuse_wrong_setup(store: Store) -> None:
+    """A store that is down may come back, but a wrong password or version will not mend itself."""
     try:
         store.check()
     except StoreUnavailableError as error:
-        if isinstance(error, StoreLoginError):
+        if isinstance(error, StoreSetupError):
             raise
 
 
@@ -65,6 +69,8 @@ class Intake:
     ) -> None:
         self._monitor = context.monitor
         self._outbox, self._rejects = drain.outbox, drain.rejects
+        self._folder = context.directory
+        self._retention_days = settings.retention_days
         self._limit_mb = settings.outbox_limit_mb
         self._times = StoredTimeMemory(database)
         self._decoder = Decoder(
@@ -115,9 +121,13 @@ class Intake:
 
     def _outbox_is_full(self) -> bool:
         size = self._outbox.size_bytes
+        disk = shutil.disk_usage(self._folder)
+        room = disk.free - min(DISK_LEFT_FREE_BYTES, disk.total // 4)
+        limit = min(self._limit_mb * 1e6, max(size + room, _FLOWING_BYTES))
         # Once full, it stays so until a tenth has drained, lest the fault chatter.
-        self._full = size >= self._limit_mb * (0.9e6 if self._full else 1e6)
-        warning = f"the outbox is at its limit of {self._limit_mb:g} MB; no more is acknowledged"
+        self._full = size >= limit * (0.9 if self._full else 1)
+        extent = "all that its disk can spare" if limit < self._limit_mb * 1e6 else "its limit"
+        warning = f"the outbox holds {size / 1e6:.1f} MB, {extent}; no more is acknowledged"
         self._monitor.gauge("outbox_bytes", size)
         self._monitor.problem("outbox", warning if self._full else None)
         return self._full
@@ -129,6 +139,10 @@ class Intake:
         if decoded.rejected and self._may_log_reject():
             message, reason = decoded.rejected[0]
             log.warning("rejected %r: %s (`firedamp rejected` lists all)", message.topic, reason)
+        if self._retention_days and (
+            warning := expiry_warning(decoded.batches, self._retention_days)
+        ):
+            self._monitor.incident("expired", warning)
         if discarded:
             self._monitor.count("rejected_discarded", discarded)
             self._monitor.incident("rejects", "so much is rejected that the oldest is discarded")

@@ -45,4 +45,4 @@ def rescue(path: Path, sites: Sequence[str], outbox: Outbox) -> None:
                 for batch in load.batches:
                     outbox.add_readings(batch)
                 outbox.add_points(load.points)
-                stray.remove(load)
+                stray.remove(through=load.end)

@@ -13,7 +13,7 @@ import numpy as np
 from firedamp.domain.errors import FiredampError
 from firedamp.domain.phrases import counted
 from firedamp.domain.readings import Readings
-from firedamp.domain.time import Span, now_ms
+from firedamp.domain.time import ALL_TIME, Span, days_ago_ms, now_ms
 from firedamp.files.influx_history import read_series
 from firedamp.files.options import RecordingOptions
 from firedamp.files.recording import read_recording
@@ -84,7 +84,7 @@ def load(
     if (first := next(batches, None)) is None:
         raise FiredampError("there are no readings between --from and --to")
     with closing(open_store(settings)) as store:
-        loader = _Loader(store, advance)
+        loader = _Loader(store, settings.retention_days, advance)
         stored = loader.store_each(chain([first], batches))
         stored = incidents.passing(stored) if incidents else stored
         seeding = [_seed(seed, settings, stored, loader)] if seed else []
@@ -92,9 +92,7 @@ def load(
             pass
         recorded = [incidents.record(store)] if incidents else []
 
-    span = f"from {to_iso(first.times[0])} to {to_iso(loader.last_ms)}"
-    amount = f"{counted(loader.count, 'reading')} of {counted(len(loader.devices), 'device')}"
-    report = [f"Stored {amount}, {span}."]
+    report = loader.report()
     inventory = settings.load_inventory()
     if not any(
         inventory.role(key, name).watched for key in loader.devices for name in first.channels
@@ -104,23 +102,46 @@ def load(
 
 
 class _Loader:
-    def __init__(self, store: Store, advance: Callable[[int], None]) -> None:
+    def __init__(
+        self, store: Store, retention_days: float | None, advance: Callable[[int], None]
+    ) -> None:
         self._store = store
         self._advance = advance
         self.started = False
-        self.count = 0
-        self.last_ms = 0
         self.devices: set[DeviceKey] = set()
+        self._retention_days = retention_days
+        self._kept_from_ms = days_ago_ms(retention_days) if retention_days else ALL_TIME.start_ms
+        self._stored = self._expired = 0
+        self._first_ms, self._last_ms = ALL_TIME.end_ms, ALL_TIME.start_ms
 
     def store_each(self, batches: Iterator[Readings]) -> Iterator[Readings]:
+        """What the retention would delete within the hour is not stored, but still passed on."""
         self.started = True
         for batch in batches:
-            self._store.write_readings(batch)
-            self.count += len(batch)
-            self.last_ms = int(batch.times[-1])
+            if len(kept := batch[batch.times >= self._kept_from_ms]):
+                self._store.write_readings(kept)
+                self._first_ms = min(self._first_ms, int(kept.times.min()))
+                self._last_ms = max(self._last_ms, int(kept.times.max()))
+            self._stored += len(kept)
+            self._expired += len(batch) - len(kept)
             self.devices.update(batch.devices[index] for index in np.unique(batch.device_index))
             self._advance(len(batch))
             yield batch
+
+    def report(self) -> list[str]:
+        amount = f"{counted(self._stored, 'reading')} of {counted(len(self.devices), 'device')}"
+        lines = []
+        if self._stored:
+            lines.append(
+                f"Stored {amount}, from {to_iso(self._first_ms)} to {to_iso(self._last_ms)}."
+            )
+        if self._expired:
+            lines.append(
+                f"Left out {counted(self._expired, 'reading')} from before "
+                f"{to_iso(self._kept_from_ms)}, because retention_days = {self._retention_days:g} "
+                "would delete them. To keep them, raise or remove that setting and import again."
+            )
+        return lines
 
 
 def _seed(seed: Seeder, settings: Settings, stored: Iterator[Readings], loader: _Loader) -> str:

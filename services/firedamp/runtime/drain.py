@@ -3,18 +3,18 @@
 import logging
 import threading
 import time
-from collections import deque
 from collections.abc import Sequence
 
 from firedamp.domain.messages import Message
 from firedamp.domain.points import Point
-from firedamp.domain.readings import Readings
 from firedamp.domain.time import now_ms
 from firedamp.runtime.health import Monitor
+from firedamp.runtime.refusals import Refusal, write_what_is_taken
 from firedamp.runtime.service import Every
 from firedamp.state.database import Database, DiskError
-from firedamp.state.outbox import Outbox
+from firedamp.state.outbox import Load, Outbox
 from firedamp.state.rejects import Rejects
+from firedamp.state.reserve import draw_on_reserve, keep_reserve
 from firedamp.store.base import Store, StoreRefusedError, StoreUnavailableError
 from firedamp_schemas import topics
 
@@ -25,7 +25,7 @@ WORTH_WRITING_BYTES = 300_000
 RETRY_S = 1.0
 LAST_DRAIN_S = 6.0
 """How long a stopping service goes on writing. Docker kills it after ten seconds."""
-REQUESTS_PER_REFUSAL = 400
+TIDY_EVERY_S = 10
 
 
 class Drain:
@@ -35,9 +35,13 @@ class Drain:
         self._database = database
         self._store = store
         self._monitor = monitor
-        self._time_to_shrink = Every(600)
+        self._time_to_tidy = Every(TIDY_EVERY_S)
+        # What the store has had but the outbox still holds, as when a full disk allows no deleting.
+        self._written_to = 0
+        self._refused: list[tuple[Message, str]] = []
 
     def run(self, stop: threading.Event) -> None:
+        keep_reserve(self._database.path.parent)
         while not stop.is_set():
             if self.step():
                 self._gather(stop)
@@ -55,60 +59,53 @@ class Drain:
                 return
 
     def step(self) -> bool:
-        """Write the oldest load, if there is one. False if it has to be tried again."""
+        """Write the oldest load, if there is one. False if it is time to wait and try again."""
+        load = None
         try:
-            if load := self.outbox.oldest():
-                refused = self._write_readings(load.batches)
-                self._write_points(load.points)
-                with self._database.transaction():
-                    self.rejects.add(refused)
-                    self.outbox.remove(load)
-                self._monitor.count("readings_drained", sum(map(len, load.batches)))
-                self._monitor.problem("store", None)
-            elif self._time_to_shrink():
+            if load := self.outbox.oldest(after=self._written_to):
+                self._write(load)
+            self._remove_written()
+            if self.outbox.size_bytes < WORTH_WRITING_BYTES and self._time_to_tidy():
                 self._database.release_space()
-        except (StoreUnavailableError, DiskError) as error:
+                keep_reserve(self._database.path.parent)
+        except StoreUnavailableError as error:
             self._monitor.problem("store", f"{error}; data waits in the outbox")
             return False
+        except DiskError as error:
+            self._monitor.problem("outbox_stuck", f"{error}; the outbox cannot be cleared")
+            draw_on_reserve(self._database.path.parent)
+            return load is not None
+        self._monitor.problem("outbox_stuck", None)
         return True
 
-    def _write_readings(self, batches: list[Readings]) -> list[tuple[Message, str]]:
-        """Write, and return what the store refused."""
-        try:
-            if batches:
-                self._store.write_readings(*batches)
-        except StoreRefusedError as error:
-            log.warning("%s", error)
-            return self._isolate(batches)
-        return []
+    def _write(self, load: Load) -> None:
+        refusals = write_what_is_taken(self._store, load.batches)
+        self._write_points(load.points)
+        self._written_to = load.end
+        self._monitor.count("readings_drained", sum(map(len, load.batches)))
+        self._monitor.problem("store", None)
+        if refusals:
+            self._report(refusals)
 
-    def _isolate(self, batches: list[Readings]) -> list[tuple[Message, str]]:
-        """Halve until the bad rows stand alone, since some versions refuse the good ones too.
+    def _report(self, refusals: list[Refusal]) -> None:
+        for part, reason in refusals:
+            message = Message(topics.readings(part.devices[0]), part.to_payload(), now_ms())
+            self._refused.append((message, reason))
+        devices = sorted({part.devices[0] for part, _ in refusals})
+        whose = f"{devices[0]}{f' and {len(devices) - 1:,} more' if devices[1:] else ''}"
+        self._monitor.count("readings_refused", sum(len(part) for part, _ in refusals))
+        self._monitor.incident(
+            "refused",
+            f"readings of {whose} were refused by {refusals[0].reason}; "
+            "they are kept for `firedamp rejected retry`",
+        )
 
-        The search is limited, so that a flood of bad rows cannot hold up the rest. What is still
-        refused then is set aside whole, which never mixes two devices.
-        """
-        by_device: dict[str, list[Readings]] = {}
-        for batch in batches:
-            for part in batch.by_device():
-                by_device.setdefault(topics.readings(part.devices[0]), []).append(part)
-        refused = []
-        suspects = deque([[part for parts in by_device.values() for part in parts]])
-        requests = 0
-        while suspects:
-            parts = suspects.popleft()
-            try:
-                requests += 1
-                self._store.write_readings(*parts)
-            except StoreRefusedError as error:
-                one_device = parts[0].devices == parts[-1].devices
-                rows = sum(map(len, parts))
-                if rows > 1 and (requests < REQUESTS_PER_REFUSAL or not one_device):
-                    suspects.extend(_halves(parts))
-                else:
-                    self._monitor.count("readings_refused", rows)
-                    refused += [(_as_message(part), str(error)) for part in parts]
-        return refused
+    def _remove_written(self) -> None:
+        if self._written_to:
+            with self._database.transaction():
+                self.rejects.add(self._refused)
+                self.outbox.remove(through=self._written_to)
+            self._written_to, self._refused = 0, []
 
     def _write_points(self, points: Sequence[Point]) -> None:
         try:
@@ -118,17 +115,9 @@ class Drain:
             if len(points) == 1:
                 self._monitor.count("points_refused")
                 log.warning("%s; it refused %s", error, points[0])
+                self._monitor.incident(
+                    "refused_records", f"a record of {points[0].measurement} was refused by {error}"
+                )
             else:
                 self._write_points(points[: len(points) // 2])
                 self._write_points(points[len(points) // 2 :])
-
-
-def _halves(parts: list[Readings]) -> tuple[list[Readings], list[Readings]]:
-    if len(parts) > 1:
-        return parts[: len(parts) // 2], parts[len(parts) // 2 :]
-    (part,) = parts
-    return [part[: len(part) // 2]], [part[len(part) // 2 :]]
-
-
-def _as_message(part: Readings) -> Message:
-    return Message(topics.readings(part.devices[0]), part.to_payload(), now_ms())

@@ -19,6 +19,7 @@ from firedamp.domain.time import now_ms
 from firedamp.runtime.health import Monitor
 from firedamp.settings import Settings
 from firedamp.state.database import DamagedFileError, Database
+from firedamp.state.reserve import draw_on_reserve
 
 LOW_DISK_BYTES = 1_000_000_000
 LOW_DISK_DAYS = 3
@@ -64,6 +65,7 @@ class ServiceContext:
     def database(self, file_name: str) -> Iterator[Database]:
         """Open the service's database. A damaged one is set aside, so that the service can run."""
         path = self.directory / file_name
+        draw_on_reserve(self.directory)
         report = partial(self.monitor.incident, "state")
         try:
             database = Database(path, verify=True, report=report)

@@ -154,7 +154,7 @@ class Database:
     def release_space(self) -> None:
         """Give the pages of deleted rows back to the file system."""
         with self._lock, self._errors():
-            self._connection.executescript("PRAGMA incremental_vacuum")
+            self._connection.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint")
 
     def close(self) -> None:
         with self._lock:

@@ -48,14 +48,17 @@ class Outbox:
         if points:
             self._add("points", orjson.dumps(points, default=list))
 
-    def oldest(self) -> Load | None:
+    def oldest(self, after: int = 0) -> Load | None:
         """An entry that cannot be read is set aside, so that it holds up no other."""
         rows = self._database.query(
-            "SELECT * FROM outbox WHERE total <= (SELECT min(total) FROM outbox) + ?", LOAD_BYTES
+            """SELECT * FROM outbox WHERE total > ?1
+            AND total <= (SELECT min(total) FROM outbox WHERE total > ?1) + ?2""",
+            after,
+            LOAD_BYTES,
         )
         if not rows:
             return None
-        load = Load([], [], rows[-1][0])
+        load = Load([], [], after)
         for total, kind, data in rows:
             try:
                 if kind == "readings":
@@ -64,6 +67,8 @@ class Outbox:
                     load.points.extend(_points_from(data))
             except UNREADABLE as error:
                 self._database.set_aside("outbox", "total", "data", error, "total = ?", total)
+            else:  # The key of an entry that was set aside may be given again.
+                load = load._replace(end=total)
         return load
 
     def waiting_points(self) -> list[Point]:
@@ -71,9 +76,9 @@ class Outbox:
         entries = self._database.read("outbox", "total", "data", _points_from, "kind = 'points'")
         return [point for points in entries.values() for point in points]
 
-    def remove(self, load: Load) -> None:
+    def remove(self, through: int) -> None:
         with self._database.transaction() as connection:
-            connection.execute("DELETE FROM outbox WHERE total <= ?", (load.end,))
+            connection.execute("DELETE FROM outbox WHERE total <= ?", (through,))
 
     def _add(self, kind: str, data: bytes) -> None:
         with self._database.transaction() as connection:

@@ -22,12 +22,23 @@ class StoreUnavailableError(FiredampError):
     """The store cannot be used now. The same request may succeed later."""
 
 
-class StoreLoginError(StoreUnavailableError):
+class StoreSetupError(StoreUnavailableError):
+    """The store cannot be used until somebody changes it or the settings."""
+
+
+class StoreLoginError(StoreSetupError):
     """The store does not accept the credentials."""
 
 
 class StoreRefusedError(FiredampError):
     """The store will never take some of this data, and may or may not have kept the rest."""
+
+    def __init__(self, reason: str, channel: str | None = None, dropped: int | None = None) -> None:
+        super().__init__(reason)
+        self.channel = channel
+        """The one that it objects to, if it says."""
+        self.dropped = dropped
+        """How many rows it left out, if it says."""
 
 
 class Store(Protocol):

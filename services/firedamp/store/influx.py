@@ -1,9 +1,10 @@
-"""InfluxDB through `/write` and InfluxQL, the one protocol that 1.x, 2.x and 3 share."""
+"""InfluxDB through `/write` and InfluxQL, the protocol that versions 1 and 2 share."""
 
+import re
 import ssl
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -21,6 +22,7 @@ from firedamp.store.base import (
     ROUTINE_MEASUREMENTS,
     StoreLoginError,
     StoreRefusedError,
+    StoreSetupError,
     StoreUnavailableError,
 )
 from firedamp.store.line_protocol import encode_point, encode_readings
@@ -31,6 +33,8 @@ ROWS_PER_CHUNK = 20_000
 _WRITE_TIMEOUT = httpx.Timeout(20, connect=3)
 _QUERY_TIMEOUT = httpx.Timeout(300, connect=3)
 _BAD_DATA = {400, 413, 422}
+_CONFLICT = re.compile(r'field type conflict: input field "(.*?)" on measurement')
+_DROPPED = re.compile(r"dropped=(\d+)")
 
 Series = dict[str, Any]
 
@@ -46,6 +50,8 @@ class InfluxStore:
         """`url` is `http://HOST:PORT/DATABASE`. On 2.x the password is a token."""
         server, _, database = url.rstrip("/").rpartition("/")
         self._url, self._database = url, unquote(database)
+        self._password = password
+        self._version: str | None = None
         secure = url.startswith("https")
         try:
             # Loading the system's certificates takes longer than most commands do.
@@ -62,6 +68,7 @@ class InfluxStore:
         )
 
     def check(self) -> None:
+        self._refuse_version_3()
         with self._errors():
             response = self._http.get("/query", params={"q": "SHOW DATABASES"}, timeout=3)
         if response.status_code != httpx.codes.FORBIDDEN:  # A login may be allowed only to write.
@@ -141,6 +148,7 @@ class InfluxStore:
 
     def query(self, statement: str) -> Iterator[Series]:
         """Run InfluxQL and yield each chunk of each series, with times in milliseconds."""
+        self._refuse_version_3()
         parameters = {"epoch": "ms", "chunked": "true", "chunk_size": str(ROWS_PER_CHUNK)}
         with (
             self._errors(),
@@ -180,14 +188,54 @@ class InfluxStore:
     def _write(self, lines: list[bytes]) -> None:
         if not lines:
             return
+        self._refuse_version_3()
         response = self._post(lines)
         if response.status_code == httpx.codes.NOT_FOUND:
-            # 1.x creates the database on request. 2.x will not, and says so.
-            list(self.query(f"CREATE DATABASE {quote_name(self._database)}"))
+            self._create_database()
             response = self._post(lines)
         if response.status_code in _BAD_DATA and not _is_wrong_scheme(response):
-            raise StoreRefusedError(self._complaint(response.text))
+            cause = _explanation(response)
+            conflict, dropped = _CONFLICT.search(cause), _DROPPED.search(cause)
+            raise StoreRefusedError(
+                self._complaint(cause),
+                conflict[1] if conflict else None,
+                int(dropped[1]) if dropped else None,
+            )
         self._raise_unless_ok(response)
+
+    def _create_database(self) -> None:
+        try:
+            list(self.query(f"CREATE DATABASE {quote_name(self._database)}"))
+        except StoreUnavailableError as error:
+            if "not implemented" not in str(error):  # That is how version 2 declines.
+                raise
+            name = self._database
+            raise StoreSetupError(
+                self._complaint(
+                    f"it has no bucket {name}, or this token cannot see it; create one with "
+                    f"`influx bucket create --name {name}` (before InfluxDB 2.4, also map it "
+                    "with `influx v1 dbrp create`)"
+                )
+            ) from None
+
+    def _refuse_version_3(self) -> None:
+        """It takes the same requests, but answers some of them in part, and says nothing."""
+        if self._version is None:
+            with self._errors():
+                response = self._http.get("/ping", timeout=3)
+                if response.status_code == httpx.codes.UNAUTHORIZED and self._password:
+                    token = {b"Authorization": f"Bearer {self._password}".encode()}
+                    response = self._http.get("/ping", headers=token, auth=None, timeout=3)
+            if response.is_server_error:  # A proxy, while the store is down.
+                self._raise_unless_ok(response)
+            self._version = response.headers.get("x-influxdb-version", "").lstrip("v")
+        if self._version.startswith("3."):
+            raise StoreSetupError(
+                self._complaint(
+                    f"it is InfluxDB {self._version}, which cannot delete readings and leaves "
+                    "older ones out of its answers; use InfluxDB 1 or 2, or SQLite"
+                )
+            )
 
     def _post(self, lines: list[bytes]) -> httpx.Response:
         with self._errors():
@@ -239,6 +287,13 @@ def _group_by_request(batches: Sequence[Readings]) -> Iterator[list[Readings]]:
 
 def _encode_all(batches: Sequence[Readings]) -> list[bytes]:
     return [line for batch in batches for line in encode_readings(batch)]
+
+
+def _explanation(response: httpx.Response) -> str:
+    with suppress(orjson.JSONDecodeError, AttributeError):
+        body = orjson.loads(response.content)
+        return str(body.get("error") or body.get("message") or response.text)
+    return response.text
 
 
 def _is_wrong_scheme(response: httpx.Response) -> bool:

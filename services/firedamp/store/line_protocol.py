@@ -1,4 +1,4 @@
-"""InfluxDB's line protocol, in the subset that versions 1, 2 and 3 all accept."""
+"""InfluxDB's line protocol, in the subset that versions 1 and 2 both accept."""
 
 import math
 from functools import lru_cache
