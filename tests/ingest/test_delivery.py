@@ -158,3 +158,13 @@ def test_a_wrong_password_ends_it_with_one_line(tmp_path, wrong):
     assert wrong.lower() in line
     assert "refused the user name or password" in line
     assert "hunter2" not in line
+
+
+def test_an_outbox_on_a_full_disk_drains_when_the_store_is_back(start_ingest, device, influxdb):
+    influxdb.kill()
+    ingest = start_ingest().wait_for_output("listening")
+    send(device, range(30), rows=5000)
+    wait_until(lambda: len(receipted(device)) == 30)
+    resource.prlimit(ingest.child.pid, resource.RLIMIT_FSIZE, (4096, resource.RLIM_INFINITY))
+    influxdb.start()
+    ingest.wait_for(lambda: influxdb.count("ch4") == 150_000, "every reading")

@@ -57,9 +57,9 @@ def a_clock_stands_or_counts_minutes(system):
 
 def a_clock_is_five_minutes_fast(system):
     for number in range(130):
-        system.send("fast", now_ms() + 300_000 + (3000 if number % 4 == 3 else -3000), 2)
+        system.send("fast", now_ms() + 300_000 + (30_000 if number % 4 == 3 else -30_000), 2)
         time.sleep(0.005)
-    system.send("fast", now_ms() + 297_000, GAS)
+    system.send("fast", now_ms() + 270_000, GAS)
     system.stores("fast", 131)
     system.shows("fast", "clock")
     assert len(events(system.bus, "fault", "fast", "raised")) == 1
