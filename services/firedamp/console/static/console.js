@@ -54,9 +54,12 @@ async function once(element, task) {
   busy.delete(element);
 }
 
+const isFilled = (field) => (field.type === "checkbox" ? field.checked : field.value !== "");
+
 function fieldsOf(form) {
-  const filled = [...form.elements].filter((field) => field.name && field.value !== "");
+  const filled = [...form.elements].filter((field) => field.name && isFilled(field));
   const value = (field) => {
+    if (field.type === "checkbox") return true;
     if (field.type === "number") return field.valueAsNumber;
     if (field.type === "datetime-local") return new Date(field.value).toISOString();
     return "json" in field.dataset ? JSON.parse(field.value) : field.value;
