@@ -32,7 +32,9 @@ class Rig(Bench):
 
     def failures(self):
         fault = self.latest("fault")
-        return {(one.code, one.channel) for one in fault.causes} if fault and fault.active else set()
+        return (
+            {(one.code, one.channel) for one in fault.causes} if fault and fault.active else set()
+        )
 
 
 @pytest.fixture
@@ -164,7 +166,9 @@ def test_calibrating_one_channel_does_not_put_off_the_others(rig):
 def test_a_calibration_can_fail(rig, figures, passes):
     rig.command("bump_test", passed=False, channel="co_ppm")
     assert rig.command("calibrate", channel="co_ppm", **figures).ok
-    assert {code for code, _ in rig.failures()} == (set() if passes else {"bump_test", "calibration"})
+    assert {code for code, _ in rig.failures()} == (
+        set() if passes else {"bump_test", "calibration"}
+    )
     assert (rig.state().calibration_due is not None) == passes
 
 
@@ -225,7 +229,9 @@ def test_test_gas_is_not_learned_by_a_calibration(rig):
     assert rig.state().channels["ch4_ppm"].baseline == pytest.approx(2, abs=0.2)
 
 
-@pytest.mark.parametrize(("ending", "patience"), [("in_service", MINUTE), ("bump_test", 10 * MINUTE)])
+@pytest.mark.parametrize(
+    ("ending", "patience"), [("in_service", MINUTE), ("bump_test", 10 * MINUTE)]
+)
 def test_gas_that_outlasts_its_test_is_announced_and_latches(rig, ending, patience):
     rig.command("start_test", duration_s=10 * MINUTE)
     rig.command("shelve", kind="limit", reason="test", duration_s=DAY)

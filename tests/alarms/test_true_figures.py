@@ -23,7 +23,9 @@ def test_a_latched_alarm_stays_critical_with_true_figures_until_it_is_reset(benc
     alarm = bench.latest("limit")
     assert (alarm.severity, alarm.latched) == ("critical", True)
     assert (alarm.evidence["value"], alarm.evidence["peak"]) == (47, 122)
-    assert alarm.summary.startswith("co_ppm is 47, at or above its low set point of 35, after reach")
+    assert alarm.summary.startswith(
+        "co_ppm is 47, at or above its low set point of 35, after reach"
+    )
     bench.hold(HOUR, 2, 0.05, "co_ppm")
     co(bench, 40)
     assert {event.severity for event in bench.events if event.kind == "limit"} == {"critical"}

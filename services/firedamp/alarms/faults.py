@@ -75,14 +75,20 @@ class DeviceFaults:
 
     def after_restart(self, device: WatchedDevice, wall_ms: int) -> list[AlarmEvent]:
         """End the faults that new settings have outdated. One that still holds comes back."""
+        events = []
+        if self._is_cut_off(device):  # The inventory may have put it behind another gateway.
+            events += self._set_gateway(self._watched.gateway_of(device), wall_ms, down=True)
         if not device.is_active(Kind.FAULT):
-            return []
-        events = self._review_gateway(device, wall_ms)
+            return events
+        events += self._review_gateway(device, wall_ms)
         for cause in _SETTINGS_BEHIND:
             reason = device.alarm(Kind.FAULT).reasons.get(cause)
             if reason and reason.evidence != self._room_for(cause):
                 events += _set_reason(device, cause, None, wall_ms)
         return events
+
+    def _is_cut_off(self, device: WatchedDevice) -> bool:
+        return bool(self._detector.devices[device.row]["conditions"] & CUT_OFF)
 
     def _room_for(self, cause: str) -> dict[str, Any]:
         return {name: getattr(self._config, name) for name in _SETTINGS_BEHIND.get(cause, ())}
@@ -93,7 +99,7 @@ class DeviceFaults:
         if "gateway" not in reasons:
             return []
         if any(
-            self._detector.devices[each.row]["conditions"] & CUT_OFF
+            self._is_cut_off(each)
             for each in watched.devices.values()
             if watched.gateway_of(each) == gateway.key
         ):
