@@ -33,8 +33,10 @@ def discover(
         topic_filter = TopicPattern(topic).filter
     except ValueError as error:
         raise FiredampError(f"--topic: {error}") from None
-    address = load_settings(config, broker=broker).broker_address()
-    survey, stop = Survey(), stop_on_signals()
+    present = load_settings(config, broker=broker)
+    address = present.broker_address()
+    survey = Survey(present.load_inventory(), present.sources, present.sites)
+    stop = stop_on_signals()
     with Session(address, [topic_filter]) as session:
         session.connect()
         typer.echo(f"Listening to {address.url} for {duration:g} s; Ctrl-C ends early.", err=True)
@@ -47,9 +49,14 @@ def discover(
         typer.echo(
             f"Devices in Firedamp's own format, which need no settings: {native:,}.", err=True
         )
-    if settings := survey.settings():
+    settings = survey.settings()
+    if survey.already_read:
+        typer.echo(f"Topics that the settings already read: {survey.already_read:,}.", err=True)
+    if settings:
+        if present.equipment:
+            typer.echo('# Beside these, write `equipment = "FILE"` for any `sources = "FILE"`.\n')
         typer.echo(settings, nl=False)
-    elif not native:
+    elif not (native or survey.already_read):
         raise FiredampError(
             f"no readings on the {len(survey.topics):,} topics heard. Tasmota reports every "
             "300 s, and LoRaWAN devices less often: try a longer --duration"

@@ -1,64 +1,50 @@
 """Works out `[[sources]]` settings from the messages seen on a broker."""
 
-import contextlib
-import json
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
-import numpy as np
-
-from firedamp.domain.channels import Role, meaning_of, role_of
+from firedamp.domain.inventory import Inventory
 from firedamp.domain.messages import Message
-from firedamp.domain.text import fit_name
-from firedamp.domain.units import FAHRENHEIT
+from firedamp.domain.text import plain_spelling
 from firedamp.operations.discovery.guessing import guess_source
+from firedamp.operations.discovery.identity import tell_sensors_apart
+from firedamp.operations.discovery.placing import place_devices
+from firedamp.operations.discovery.proposal import Proposal, try_out
 from firedamp.payloads.clock import NoMemory
 from firedamp.payloads.decoder import Decoder
-from firedamp.payloads.sources import Source
+from firedamp.payloads.sources import Format, Source
 from firedamp.payloads.values import PayloadError, load_json
+from firedamp.payloads.vendors.reduced import look_up
 from firedamp_schemas import topics
 
 MAX_TOPICS = 20_000
 _LARGEST_PAYLOAD = 20_000
-_KEPT_PER_TOPIC = 3
-_DEVICES_SHOWN = 10
-_HOTTER_THAN_ANY_ROOM = 60
-
-
-@dataclass
-class _Proposal:
-    settings: dict[str, Any]
-    messages: list[Message] = field(default_factory=list)
-    devices: dict[str, dict[str, float]] = field(default_factory=dict)
-    """The latest value of each device's channels, as these settings decode them."""
-    problems: set[str] = field(default_factory=set)
-
-    def try_out(self) -> None:
-        decoded = Decoder([Source(**self.settings)], [], NoMemory()).decode(self.messages)
-        self.problems = {reason for _, reason in decoded.rejected}
-        for readings in (one for batch in decoded.batches for one in batch.by_device()):
-            latest = self.devices.setdefault(readings.devices[0].device, {})
-            for channel, values in zip(readings.channels, readings.values.T, strict=True):
-                latest[channel] = float(values[~np.isnan(values)][-1])
-
-    @property
-    def gas_devices(self) -> list[str]:
-        return sorted(
-            device
-            for device, channels in self.devices.items()
-            if any(role_of(channel).watched for channel in channels)
-        )
+# One topic may carry many sensors, so each keeps many messages for as long as there is room.
+_LEAST_PER_TOPIC, _MOST_PER_TOPIC, _SPARE_BYTES = 3, 500, 20_000_000
+_PARTICULAR = {"device_field", "time_field"}
+_CHIRPSTACK_NAME = "deviceInfo.deviceName"
 
 
 class Survey:
-    """Keeps the last few messages of each topic. Every proposal is tried on them."""
+    """Keeps the last messages of each topic. Every proposal is tried on them."""
 
-    def __init__(self) -> None:
+    def __init__(
+        self,
+        inventory: Inventory | None = None,
+        sources: Sequence[Source] = (),
+        sites: Sequence[str] = (),
+    ) -> None:
+        """All three are as the settings already have them."""
         self.native_devices: set[str] = set()
         self.topics: dict[str, list[Message]] = {}
-        self._fahrenheit_topics: set[str] = set()
+        self.already_read = 0
+        """How many topics the settings' own sources read. `settings` counts them."""
+        self._inventory, self._sources, self._sites = inventory or Inventory(), sources, sites
+        self._listed_names = {plain_spelling(key.device) for key in self._inventory.devices}
+        self._units: dict[str, str] = {}
+        self._spare_bytes = _SPARE_BYTES
 
     def add(self, message: Message) -> None:
         if len(message.payload) > _LARGEST_PAYLOAD:
@@ -68,88 +54,83 @@ class Survey:
             if has_room and message.topic.endswith("/readings"):
                 self.native_devices.add(message.topic)
         elif message.topic.endswith("/config"):
-            self._note_unit(message)
+            # ESPHome says its units only in what it announces to Home Assistant.
+            config = _object_in(message)
+            unit = config.get("unit_of_meas") or config.get("unit_of_measurement")
+            if not config.keys() & {"val_tpl", "value_template"}:
+                self._note_unit(str(config.get("stat_t") or config.get("state_topic")), unit)
         elif has_room or message.topic in self.topics:
-            kept = self.topics.setdefault(message.topic, [])
-            # An old value shows the format as well as a new one does.
-            kept.append(message._replace(retained=False))
-            del kept[:-_KEPT_PER_TOPIC]
+            self._note_unit(message.topic, _object_in(message).get("unit"))
+            self._keep(message)
+
+    def _note_unit(self, topic: str, unit: object) -> None:
+        if isinstance(unit, str) and len(self._units) < MAX_TOPICS:
+            self._units[topic] = unit[:50]
+
+    def _keep(self, message: Message) -> None:
+        kept = self.topics.setdefault(message.topic, [])
+        # An old value shows the format as well as a new one does.
+        kept.append(message._replace(retained=False))
+        if len(kept) > _MOST_PER_TOPIC or (len(kept) > _LEAST_PER_TOPIC and self._spare_bytes < 0):
+            del kept[0]
+        else:
+            self._spare_bytes -= len(message.payload) + len(message.topic) + 200
 
     def settings(self) -> str:
-        """TOML for `firedamp.toml`. Sources with no gas channel are commented out."""
+        """TOML for `firedamp.toml`. What has no gas channel, or is in doubt, is commented out."""
         proposals = self._proposals()
-        uses = Counter(device for proposal in proposals for device in proposal.gas_devices)
-        for proposal in proposals:
-            if "topic" in proposal.settings and any(uses[one] > 1 for one in proposal.gas_devices):
-                # Two devices of one name would otherwise be stored and judged as one.
-                fixed = [part for part in proposal.settings["topic"].split("/") if "{" not in part]
-                proposal.settings["site"] = fit_name("-".join(fixed))[:100] or "default"
-        proposals.sort(key=lambda proposal: not proposal.gas_devices)
-        return "\n".join("".join(f"{line}\n" for line in self._lines(one)) for one in proposals)
+        place_devices(proposals, self._inventory, self._sites)
+        # The first source that matches takes a message, so the most particular go first.
+        proposals.sort(
+            key=lambda one: (not one.gas_devices, -len(one.settings.keys() & _PARTICULAR))
+        )
+        self._try_together([one for one in proposals if one.gas_devices and not one.doubt])
+        return "\n".join("".join(f"{line}\n" for line in one.lines()) for one in proposals)
 
-    def _note_unit(self, message: Message) -> None:
-        """ESPHome says its units only in what it announces to Home Assistant."""
-        with contextlib.suppress(PayloadError):
-            config = load_json(message.payload)
-            if isinstance(config, dict) and len(self._fahrenheit_topics) < MAX_TOPICS:
-                unit = config.get("unit_of_meas") or config.get("unit_of_measurement")
-                if unit == "°F":
-                    self._fahrenheit_topics.add(
-                        str(config.get("stat_t") or config.get("state_topic"))
-                    )
-
-    def _proposals(self) -> list[_Proposal]:
-        proposals: dict[str, _Proposal] = {}
+    def _proposals(self) -> list[Proposal]:
+        present = Decoder(self._sources, [], NoMemory())
+        families: dict[str, Proposal] = {}
+        self.already_read = 0
         for messages in self.topics.values():
-            if settings := next(filter(None, map(guess_source, reversed(messages))), None):
-                proposals.setdefault(repr(settings), _Proposal(settings)).messages += messages
-        for proposal in proposals.values():
-            proposal.try_out()
-        return [one for one in proposals.values() if one.devices or one.problems]
+            if self._sources and present.decode(messages).batches:
+                self.already_read += 1
+            elif settings := next(filter(None, map(guess_source, reversed(messages))), None):
+                family = families.setdefault(repr(settings), Proposal(settings, self._inventory))
+                family.messages += messages
+        for proposal in families.values():
+            self._name_devices(proposal)
+            proposal.decode()
+            proposal.take_units(self._units)
+        return [one for one in families.values() if one.devices or one.problems]
 
-    def _lines(self, proposal: _Proposal) -> Iterator[str]:
-        gas_devices = proposal.gas_devices
-        shown = (gas_devices or sorted(proposal.devices))[:_DEVICES_SHOWN]
-        for device in shown:
-            yield f"# {device}"
-            for channel, value in proposal.devices[device].items():
-                yield f"#     {channel} = {value:g} ({_describe(channel, value)})"
-        if (more := len(gas_devices or proposal.devices) - len(shown)) > 0:
-            yield f"# and {more:,} more devices"
-        for problem in sorted(proposal.problems)[:_DEVICES_SHOWN]:
-            yield f"# Rejected: {_toml(problem)}"
+    def _name_devices(self, proposal: Proposal) -> None:
+        if proposal.settings["format"] == Format.JSON:
+            proposal.settings, proposal.doubt = tell_sensors_apart(
+                proposal.settings, proposal.messages, self._listed_names
+            )
+        elif proposal.settings["format"] == Format.CHIRPSTACK:
+            names = (look_up(_object_in(one), _CHIRPSTACK_NAME) for one in proposal.messages)
+            if any(plain_spelling(str(name)) in self._listed_names for name in names):
+                proposal.settings["device_field"] = _CHIRPSTACK_NAME
 
-        settings = dict(proposal.settings)
-        if gas_devices and (others := sorted(proposal.devices.keys() - set(gas_devices))):
-            yield f"# Left out, as no channel is named like a gas: {', '.join(others[:50])}"
-            settings["devices"] = gas_devices
-        lines = ["[[sources]]", *(f"{key} = {_toml(value)}" for key, value in settings.items())]
-        lines += [f"fields.{_toml(name)}.fahrenheit = true" for name in self._fahrenheit(proposal)]
-        if gas_devices:
-            yield from lines
-            return
-        yield '# No channel is named like a gas. To use this, map one: fields.NAME = "ch4_ppm"'
-        yield from (f"# {line}" for line in lines)
-
-    def _fahrenheit(self, proposal: _Proposal) -> list[str]:
-        """The fields that say they are in Fahrenheit, on every device that has them."""
-        channels = {channel for latest in proposal.devices.values() for channel in latest}
-        names = []
-        for channel in sorted(one for one in channels if role_of(one) is Role.TEMPERATURE):
-            own = {one.topic for one in proposal.messages if channel in one.topic.split("/")}
-            is_announced = bool(own) and own <= self._fahrenheit_topics
-            if is_announced or meaning_of(channel).unit is FAHRENHEIT:
-                names.append(channel)
-        return names
+    def _try_together(self, proposals: list[Proposal]) -> None:
+        """Each must give the same devices beside all the others as it did alone."""
+        advised = [Source(**source) for one in proposals for source in one.sources()]
+        decoder = Decoder([*self._sources, *advised], [], NoMemory())
+        expected = [set(map(one.placed, one.gas_devices)) for one in proposals]
+        uses = Counter(key for keys in expected for key in keys)
+        for proposal, keys in zip(proposals, expected, strict=True):
+            if not keys <= try_out(decoder, proposal.messages)[0].keys():
+                proposal.doubt = (
+                    "another source would take some of its messages; narrow its `topic`"
+                )
+            elif shared := sorted(key for key in keys if uses[key] > 1):
+                proposal.doubt = f"other topics also have a device {shared[0]}"
 
 
-def _describe(channel: str, value: float) -> str:
-    role = role_of(channel)
-    if role is Role.TEMPERATURE and value > _HOTTER_THAN_ANY_ROOM:
-        return "temperature; in Fahrenheit?"
-    return "not watched" if role is Role.UNWATCHED else role.replace("_", " ")
-
-
-def _toml(value: str | list[str]) -> str:
-    """JSON's strings and lists are TOML's too, but for one control character."""
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")
+def _object_in(message: Message) -> dict[str, Any]:
+    with suppress(PayloadError):
+        if message.payload.lstrip().startswith(b"{"):
+            document: dict[str, Any] = load_json(message.payload)
+            return document
+    return {}

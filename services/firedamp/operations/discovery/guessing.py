@@ -6,6 +6,7 @@ from typing import Any
 from firedamp.domain.channels import Role, role_of
 from firedamp.domain.messages import Message
 from firedamp.domain.text import simplified
+from firedamp.domain.verdicts import own_reports
 from firedamp.payloads.clock import EARLIEST_MS, claimed_time
 from firedamp.payloads.patterns import TopicPattern
 from firedamp.payloads.sources import USUAL_LAYOUTS, Format, Source
@@ -39,7 +40,10 @@ def guess_source(message: Message) -> Settings | None:
 
 
 def _guess_by_payload(message: Message) -> Settings:
-    levels, document = message.topic.split("/"), load_json(message.payload)
+    levels, word = message.topic.split("/"), message.payload[:50].decode(errors="replace").strip()
+    names_a_field = not _SAYS_NOTHING.fullmatch(levels[-1])
+    is_verdict = names_a_field and word.isalpha() and own_reports(levels[-1], word, beside_gas=True)
+    document = None if is_verdict else load_json(message.payload)
     if "SENSOR" in levels and isinstance(document, dict) and "Time" in document:
         return {"format": Format.TASMOTA.value} | _name_levels(levels, has_channel=False)
     if _TASMOTA_COMMANDS.match(message.topic) and levels[-1].isupper():
@@ -63,7 +67,8 @@ def _guess_json(levels: list[str], fields: dict[str, Any]) -> Settings:
     settings: Settings = {}
     for path, value in fields.items():
         name = simplified(path.rpartition(".")[2])
-        if name in _DEVICE_FIELDS and isinstance(value, str | int):
+        is_in_a_list = any(step.isdecimal() for step in path.split("."))
+        if name in _DEVICE_FIELDS and isinstance(value, str | int) and not is_in_a_list:
             settings.setdefault("device_field", path)
         elif name in _TIME_FIELDS and _is_time(value):
             settings.setdefault("time_field", path)
