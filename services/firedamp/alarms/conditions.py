@@ -7,6 +7,7 @@ from firedamp.alarms.lifecycle import WatchedDevice
 from firedamp.alarms.memory import Reason
 from firedamp.detection.detector import Channel, Detector, Finding
 from firedamp.detection.kernels.layout import GAS, MINUTE, PROGRESS, REVIEW, Condition
+from firedamp.domain.channels import Role
 from firedamp.fingerprint.matching import Matcher
 from firedamp_schemas.alarms import GAS_KINDS, AlarmEvent, Kind
 
@@ -22,6 +23,11 @@ _ORDER = tuple(Kind)
 _NEAR_PEAK = 0.7
 _NEW_PEAK = 1.5
 """A leak that has grown by this factor is worth an event, which keeps its incident's peak true."""
+
+
+def _kind_of(channel: Channel, condition: Condition) -> Kind:
+    """A device's own fault flag is judged as a set point, and is no gas."""
+    return Kind.FAULT if channel.description.role is Role.FAULT else _KINDS[condition]
 
 
 def _reason_name(condition: Condition, channel: str, late: bool) -> str:
@@ -65,7 +71,7 @@ class RowFindings:
         return events
 
     def _hold(self, channel: Channel, finding: Finding, condition: Condition) -> None:
-        device, kind = self._device, _KINDS[condition]
+        device, kind = self._device, _kind_of(channel, condition)
         reasons, name = (
             device.alarm(kind).reasons,
             _reason_name(condition, channel.name, finding.late),
@@ -97,7 +103,7 @@ class RowFindings:
         return wording.gas(channel, finding, earlier)
 
     def _end(self, channel: Channel, finding: Finding, condition: Condition) -> None:
-        device, kind = self._device, _KINDS[condition]
+        device, kind = self._device, _kind_of(channel, condition)
         alarm, name = device.alarm(kind), _reason_name(condition, channel.name, finding.late)
         if (reason := alarm.reasons.get(name)) is None:
             return

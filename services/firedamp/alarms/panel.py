@@ -17,6 +17,7 @@ from firedamp.alarms.devices import WatchedDevices, is_real
 from firedamp.alarms.faults import DeviceFaults
 from firedamp.alarms.incidents.book import SNAPSHOT_NAMES, IncidentBook
 from firedamp.alarms.lifecycle import WatchedDevice
+from firedamp.alarms.listing import ListingCheck
 from firedamp.alarms.recovery import Recovery
 from firedamp.detection.config import DetectionConfig
 from firedamp.detection.detector import Detector, Finding, Part
@@ -57,6 +58,7 @@ class AlarmPanel:
         self._desk = CommandDesk(self._watched, self._detector, self._faults)
         self.recovery = Recovery(self._watched, self._detector)
         self.incidents = IncidentBook(config)
+        self._listing = ListingCheck(config, self._watched, self._detector, self._faults)
         self._matchers: dict[str, Matcher] = {}
         self._timers: dict[DeviceKey, int] = {}
         self._unannounced = set(inventory.devices)
@@ -193,6 +195,7 @@ class AlarmPanel:
                 if not alarm.reasons:  # New settings have taken its channel away.
                     events += device.settle(kind, wall_ms)
         self._unannounced.clear()
+        events += self._listing.review(wall_ms, listened_s)
         events += self._interpret(self._detector.call_roll(listened_s), wall_ms)
         for key in sorted(key for key, due in self._timers.items() if due <= wall_ms):
             events += timers.run_timers(self._watched.devices[key], self._detector, wall_ms)
