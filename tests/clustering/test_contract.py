@@ -126,7 +126,7 @@ def test_a_file_that_cannot_be_loaded_says_why(tmp_path, monkeypatch):
         DenStream.load(tmp_path / "missing")
     with pytest.raises(ClusteringError, match=r"cannot write .*No such file"):
         DenStream().save(tmp_path / "missing" / "model")
-    monkeypatch.setattr(archive, "FORMAT", 2)
+    monkeypatch.setattr(archive, "FORMAT", 0)  # As to an earlier release.
     with pytest.raises(ClusteringError, match="saved in format 1"):
         DenStream.from_bytes(data)
 

@@ -9,10 +9,23 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from firedamp import clustering
+from firedamp.nightly.points import read_runs, read_signatures
+from firedamp.settings import load_settings
+from firedamp.state.database import Database
+from firedamp.state.outbox import Outbox
+from firedamp.store.documents import document_in
 from firedamp.store.sqlite import SqliteStore
+from firedamp.store.upkeep import read_upkeep
+from firedamp.stream.recall import recall
+from firedamp_schemas.alarms import AlarmEvent
+from firedamp_schemas.commands import Command
 from firedamp_schemas.names import DeviceKey
+from firedamp_schemas.signatures import Signatures
+from firedamp_schemas.state import DeviceState
 from support.listener import Listener
 from support.plant import ALARMS, events, order
+from support.processes import run_firedamp
 from support.waiting import wait_until
 from support.webhook import Webhook
 
@@ -20,6 +33,13 @@ VERSION_1 = Path(__file__).parent / "version_1"
 STEP_MS = 10_000
 OF_AN_ALARM = ("id", "active", "acknowledged", "raised_at", "shelved_until", "resembles")
 OF_A_DEVICE = ("alarms", "shelved", "calibration_due", "maintenance", "marks", "last_reading")
+
+
+def unpack(name, folder):
+    """Return what the release showed of the files."""
+    with tarfile.open(VERSION_1 / f"{name}.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return json.loads(next(folder.glob("*.json")).read_text())
 
 
 def holds(found, expected):
@@ -51,9 +71,7 @@ def go_on(bus, rows, count, level):
 
 @pytest.mark.parametrize("ending", ["stopped", "killed"])
 def test_an_upgrade_keeps_everything(ending, tmp_path, mosquitto, start_firedamp):
-    with tarfile.open(VERSION_1 / f"{ending}.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
-    shown = json.loads((tmp_path / "shown.json").read_text())
+    shown = unpack(ending, tmp_path)
     options = "--broker", mosquitto.url, "--config", VERSION_1 / "settings.toml"
     with (
         Webhook() as webhook,
@@ -91,3 +109,53 @@ def test_an_upgrade_keeps_everything(ending, tmp_path, mosquitto, start_firedamp
         assert announced == {alarm["id"] for alarm in shown["alarms"]}
         assert order(mosquitto, "revoke_mark", DeviceKey("plant", "kitchen"), mark="mark-1").ok
         assert "cannot be read" not in stream.output
+
+        cellar = DeviceKey("plant", "cellar")
+        assert order(mosquitto, "bump_test", cellar, passed=True, as_found=0, gas_lot="lot-26").ok
+        wait_until(lambda: len(read_upkeep(store, cellar)) == 27, "the last record")
+    listed = run_firedamp("device", "records", "plant/cellar", "--json", cwd=tmp_path).stdout
+    records = [json.loads(line) for line in listed.splitlines()]
+    assert [one["gas_lot"] for one in records] == [f"lot-{number}" for number in range(27)]
+    assert [one["passed"] for one in records[-4:]] == [True, None, False, False]
+
+
+def test_the_store_alone_gives_back_the_alarms_and_records(tmp_path):
+    shown = unpack("killed", tmp_path)
+    store = SqliteStore(tmp_path / "firedamp-data/store/firedamp.db")
+    outbox = Outbox(Database(tmp_path / "firedamp-data/stream/stream.db"))
+    recalled = recall(load_settings(VERSION_1 / "settings.toml"), store, outbox)
+    for alarm in map(AlarmEvent.model_validate, shown["alarms"]):
+        assert alarm in recalled.events(alarm.key)
+    for state in map(DeviceState.model_validate, shown["states"]):
+        memory = recalled.devices[state.key]
+        assert memory.maintenance[-20:] == state.maintenance
+        assert memory.calibration_due == state.calibration_due
+    assert recalled.sites["plant"].gas_names == {"gas-a": "acetone"}
+
+
+def test_messages_are_read_whichever_release_wrote_them(tmp_path):
+    shown = unpack("stopped", tmp_path)
+    store = SqliteStore(tmp_path / "firedamp-data/store/firedamp.db")
+    (run,) = read_runs(store, "plant").values()
+    assert run.summary.endswith("4 devices, 3 exposures, 1 signature")
+    signatures = read_signatures(store, "plant", {})
+    assert len(signatures.signatures) == 1
+
+    later = {"added_later": [1]}
+    for model, messages in {AlarmEvent: shown["alarms"], DeviceState: shown["states"]}.items():
+        for message in messages:
+            read = model.model_validate_json(json.dumps(message | later))
+            assert holds(read.model_dump(mode="json"), message)
+    assert Signatures.model_validate(signatures.model_dump() | later) == signatures
+    point = store.read_points("command")[0]
+    point.fields["json"] = json.dumps(json.loads(point.fields["json"]) | later)
+    assert document_in(point, Command).gas_lot == "lot-0"
+
+
+def test_saved_models_answer_as_they_did(tmp_path):
+    answers = unpack("models", tmp_path)
+    points = np.array(answers.pop("points"))
+    for name, expected in answers.items():
+        model = getattr(clustering, name).load(tmp_path / name)
+        found = model.statistic if name == "MEWMA" else model.predict_many(points).tolist()
+        assert found == pytest.approx(expected), name

@@ -12,8 +12,9 @@ from firedamp.cli.terminal import moment, print_table
 from firedamp.domain.errors import FiredampError
 from firedamp.domain.time import Span
 from firedamp.settings import Settings
-from firedamp.store import open_store
+from firedamp.store import open_existing_store, open_store
 from firedamp.store.journal import JournalEntry, read_journal
+from firedamp.store.upkeep import read_upkeep
 from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.state import ChannelState, DeviceState, Limits, Maintenance
@@ -92,6 +93,10 @@ def _upkeep_row(record: Maintenance) -> Sequence[object]:
     return moment(record.time), record.action.replace("_", " "), record.author, listed
 
 
+def _print_upkeep(records: Iterable[Maintenance]) -> None:
+    print_table(("TIME", "UPKEEP", "BY", "DETAILS"), map(_upkeep_row, records))
+
+
 def print_device(state: DeviceState, as_json: bool) -> None:
     if as_json:
         _print_json([state])
@@ -123,7 +128,7 @@ def print_device(state: DeviceState, as_json: bool) -> None:
     print_table(header, [_channel_row(*item) for item in state.channels.items()])
     if state.maintenance:
         typer.echo()
-        print_table(("TIME", "UPKEEP", "BY", "DETAILS"), map(_upkeep_row, state.maintenance))
+        _print_upkeep(state.maintenance)
     if state.marks:
         typer.echo()
         print_marks([state])
@@ -159,6 +164,17 @@ def _journal_row(entry: JournalEntry) -> dict[str, object]:
         "reason": entry.reason,
         "summary": entry.summary,
     }
+
+
+def print_records(settings: Settings, key: DeviceKey, as_json: bool) -> None:
+    with open_existing_store(settings) as store:
+        records = read_upkeep(store, key)
+    if as_json:
+        _print_json(records)
+    elif records:
+        _print_upkeep(records)
+    else:
+        typer.echo(f"Nothing has been recorded for {key}.")
 
 
 def print_journal(settings: Settings, key: DeviceKey | None, last_s: float, as_json: bool) -> None:

@@ -6,7 +6,7 @@ import io
 import json
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,9 +14,11 @@ from numpy.typing import NDArray
 
 from firedamp.clustering.checks import ClusteringError
 
-FORMAT = 1
-
 Arrays = dict[str, NDArray[Any]]
+
+STEPS: list[Callable[[dict[str, Any], Arrays], None]] = []
+"""The first turns the header and arrays of format 1 into those of format 2, in place, and so on."""
+FORMAT = len(STEPS) + 1
 
 
 def pack(header: Mapping[str, Any], arrays: Arrays) -> bytes:
@@ -38,8 +40,10 @@ def unpack(data: bytes) -> tuple[dict[str, Any], Arrays]:
         version = header["format"]
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValueError):
         raise ClusteringError("the data is not a saved model, or is damaged") from None
-    if version != FORMAT:
+    if version not in range(1, FORMAT + 1):
         raise ClusteringError(f"the model was saved in format {version}; this reads {FORMAT}")
+    for step in STEPS[version - 1 :]:
+        step(header, arrays)
     return header, arrays
 
 

@@ -13,6 +13,7 @@ from firedamp.domain.points import FieldValue, Point
 from firedamp.domain.time import Span
 from firedamp.store.base import Store
 from firedamp.store.documents import documents_in
+from firedamp.store.versions import stamped, upgraded
 from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.signatures import Signature, Signatures
 from firedamp_schemas.times import DAY_MS
@@ -39,7 +40,7 @@ class Run:
 def read_runs(store: Store, site: str) -> dict[Span, Run]:
     """The last run of each window."""
     runs = {}
-    for point in store.read_points("nightly_run", tags={"site": site}):
+    for point in map(upgraded, store.read_points("nightly_run", tags={"site": site})):
         window = Span(int(point.fields["window_start"]), int(point.fields["window_end"]))
         texts = (str(point.fields.get(name, "")) for name in ("inputs", "summary", "report"))
         runs[window] = Run(site, window, point.time_ms, int(point.fields["values"]), *texts)
@@ -88,7 +89,7 @@ def write_result(store: Store, result: Result, run: Run) -> None:
         "seed": result.seed,
         "versions": orjson.dumps(versions()).decode(),
     }
-    store.write_points([Point("nightly_run", {"site": run.site}, run.time_ms, totals)])
+    store.write_points([stamped(Point("nightly_run", {"site": run.site}, run.time_ms, totals))])
 
 
 _Row = tuple[str, dict[str, str], Mapping[str, FieldValue]]

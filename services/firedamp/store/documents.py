@@ -16,10 +16,13 @@ log = logging.getLogger(__name__)
 Model = TypeVar("Model", bound=BaseModel)
 
 
-def document_in(point: Point, model: type[Model]) -> Model | None:
-    """None for a damaged one, so that one bad row never hides the others."""
+def document_in(point: Point, model: type[Model], field: str = "json") -> Model | None:
+    """None for a damaged one, so that one bad row never hides the others.
+
+    Fields that a later release has added are ignored.
+    """
     try:
-        return model.model_validate_json(str(point.fields.get("json")))
+        return model.model_validate_json(str(point.fields.get(field)), extra="ignore")
     except ValidationError as error:
         log.warning("left out a damaged %s: %s", point.measurement, first_problem(error))
         return None

@@ -11,6 +11,7 @@ from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.commands import Command, CommandResult
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.signatures import Signatures
+from firedamp_schemas.state import Maintenance
 
 
 class Tick(BaseModel):
@@ -81,6 +82,8 @@ class CommandAnswer(NamedTuple):
     request: CommandRequest
     result: CommandResult
     is_repeat: bool
+    record: Maintenance | None = None
+    """What it added to the device's upkeep."""
 
 
 class PanelOutput(NamedTuple):
@@ -99,7 +102,9 @@ def feed(panel: AlarmPanel, item: Input, outcome: PanelOutput) -> None:
         case CommandRequest():
             is_repeat = panel.earlier_answer(item.device, item.command) is not None
             result, caused = panel.apply(item.device, item.command, item.wall_ms)
-            outcome.answers.append(CommandAnswer(item, result, is_repeat))
+            upkeep = panel.state(item.device).maintenance[-1:]
+            record = next((one for one in upkeep if one.time == item.wall_ms), None)
+            outcome.answers.append(CommandAnswer(item, result, is_repeat, record))
             events += caused
         case ReportedFault():
             events += panel.set_fault(item.device, item.cause, item.summary, item.wall_ms)

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from firedamp.domain.points import FieldValue, Point
+from firedamp.store.versions import stamped
 from firedamp.stream.inputs import CommandRequest
 from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.commands import CommandResult
-from firedamp_schemas.state import DeviceState
+from firedamp_schemas.state import DeviceState, Maintenance
 from firedamp_schemas.times import DAY_MS
 
 _CHANNEL_FIGURES = ("value", "baseline", "threshold", "drift", "drift_per_month", "twa", "stel")
@@ -52,7 +53,9 @@ def baselines(state: DeviceState) -> Iterator[Point]:
             )
 
 
-def command(request: CommandRequest, result: CommandResult) -> Point:
+def command(
+    request: CommandRequest, result: CommandResult, record: Maintenance | None = None
+) -> Point:
     fields: dict[str, FieldValue] = {
         "id": request.command.id,
         "author": request.command.author,
@@ -60,8 +63,10 @@ def command(request: CommandRequest, result: CommandResult) -> Point:
         "message": result.message,
         "json": request.command.model_dump_json(exclude_none=True),
     }
+    if record:
+        fields["record"] = record.model_dump_json(exclude_none=True)
     tags = {**request.device._asdict(), "action": request.command.action.value}
-    return Point("command", tags, request.wall_ms, fields)
+    return stamped(Point("command", tags, request.wall_ms, fields))
 
 
 def _alarm_fields(event: AlarmEvent) -> dict[str, FieldValue]:

@@ -16,6 +16,7 @@ from firedamp.settings import Settings
 from firedamp.state.outbox import Outbox
 from firedamp.store.base import Store
 from firedamp.store.documents import document_in, documents_in
+from firedamp.store.upkeep import upkeep_in
 from firedamp_schemas.alarms import AlarmEvent, Change
 from firedamp_schemas.commands import Action, Command
 from firedamp_schemas.names import SERVICES_SITE, DeviceKey
@@ -23,7 +24,6 @@ from firedamp_schemas.state import Maintenance
 from firedamp_schemas.times import DAY_MS
 
 PATIENCE_S = 5
-_UPKEEP = frozenset({Action.BUMP_TEST, Action.CALIBRATE, Action.REBASELINE})
 
 
 @dataclass
@@ -86,7 +86,7 @@ def recall(settings: Settings, store: Store, outbox: Outbox) -> Recalled:
             elif command.signature and command.name:
                 recalled.sites[key.site].gas_names[command.signature] = command.name
             elif is_real(key):
-                _note(recalled.devices[key], command, point.time_ms, settings)
+                _note(recalled.devices[key], command, upkeep_in(point), settings)
     for key, time_ms in forgotten.items():
         if all(event.time <= time_ms for event in recalled.events(key)):
             recalled.devices.pop(key, None)
@@ -110,12 +110,13 @@ def _stage(event: AlarmEvent) -> tuple[int, bool, int, bool]:
     )
 
 
-def _note(memory: DeviceMemory, command: Command, time_ms: int, settings: Settings) -> None:
-    if command.action in _UPKEEP:
-        details = command.model_dump(include=set(Maintenance.model_fields))
-        memory.maintenance.append(Maintenance(time=time_ms, **details))
-    if command.action is Action.CALIBRATE:
+def _note(
+    memory: DeviceMemory, command: Command, record: Maintenance | None, settings: Settings
+) -> None:
+    if record:
+        memory.maintenance.append(record)
+    if record and command.action is Action.CALIBRATE and record.passed is not False:
         interval_ms = round(DAY_MS * settings.detection.calibration_interval_days)
-        memory.calibration_due = time_ms + interval_ms
+        memory.calibration_due = record.time + interval_ms
     if command.action in {Action.OUT_OF_SERVICE, Action.IN_SERVICE}:
         memory.out_of_service = command.reason if command.action is Action.OUT_OF_SERVICE else None

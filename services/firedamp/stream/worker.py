@@ -222,9 +222,9 @@ class Worker:
         for event in outcome.events:
             alarm_log.info("%s %s on %s: %s", event.kind, event.event, event.key, event.summary)
         self._unsaved_points += [
-            points.command(request, result)
-            for request, result, is_repeat in outcome.answers
-            if not is_repeat
+            points.command(answer.request, answer.result, answer.record)
+            for answer in outcome.answers
+            if not answer.is_repeat
         ]
 
     def _has_news(self) -> bool:
@@ -251,7 +251,7 @@ class Worker:
             self._monitor.problem("disk", None)
 
     def _answer(self, answer: CommandAnswer) -> None:
-        request, result, is_repeat = answer
+        request, result, is_repeat, _ = answer
         carried_out = result.ok and not is_repeat
         if carried_out and request.command.action is Action.FORGET:
             self._forget(request.device)

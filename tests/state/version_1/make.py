@@ -4,7 +4,8 @@ Run it with the Python of a checkout of that commit:
 
     PYTHONPATH=CHECKOUT/tests CHECKOUT/.venv/bin/python make.py
 
-Each archive holds a data folder, and `shown.json`: what that release showed its users of it.
+Two hold a data folder, and `shown.json`: what that release showed its users of it. The third
+holds saved models.
 """
 
 import json
@@ -17,18 +18,22 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
+
+from firedamp import clustering
 from firedamp.bus.requests import read_retained
 from firedamp.store.sqlite import SqliteStore
 from firedamp_schemas.names import DeviceKey
 from support.listener import Listener
 from support.plant import ALARMS, events, order
-from support.processes import FIREDAMP, Process, free_port
+from support.processes import FIREDAMP, Process, free_port, run_firedamp
 from support.servers import Mosquitto
 from support.waiting import wait_until
 
 HERE = Path(__file__).parent.resolve()
 START_MS, STEP_MS = 1_735_689_600_000, 10_000
 CENTURY_S = 100 * 365 * 86_400
+MODELS = "DenStream", "CluStream", "ClusTree", "StreamKMPlusPlus", "ClusCTAMEWMA", "MCOD", "MEWMA"
 CLEAN = {
     "boiler": {"ch4_ppm": 20.0},
     "cellar": {"co_ppm": 3.0},
@@ -157,6 +162,12 @@ def live_through(plant, ending):
         last_of_all(plant)
         plant.await_store()
         assert plant.stream.stop() == plant.ingest.stop() == 0
+        day = "--from", "2025-01-01", "--to", "2025-01-02"
+        broker = Mosquitto(plant.data.parent / "other")  # So that stream keeps its signatures.
+        with broker:
+            options = "--broker", broker.url, "--data-dir", plant.data
+            assert run_firedamp("nightly", *day, *options).returncode == 0
+        shutil.rmtree(plant.data / "nightly")  # Its report is large, and is only ever displayed.
         return
     with closing(sqlite3.connect(plant.data / "store/firedamp.db")) as store:
         store.execute("BEGIN IMMEDIATE")  # From here on, everything waits in the outboxes.
@@ -164,6 +175,21 @@ def live_through(plant, ending):
         time.sleep(2)
         plant.stream.kill()
         plant.ingest.kill()
+
+
+def save_models(folder):
+    """Each model after 300 points, and what it then answered."""
+    points = np.random.default_rng(1).normal(0, 1, (300, 2)).round(1) + [[0, 0], [9, 9]] * 150
+    answers = {"points": points[:20].tolist()}
+    for name in MODELS:
+        model = getattr(clustering, name)()
+        model.learn_many(points)
+        model.save(folder / name)
+        answer = model.statistic if name == "MEWMA" else model.predict_many(points[:20]).tolist()
+        answers[name] = answer
+    (folder / "answers.json").write_text(json.dumps(answers))
+    with tarfile.open(HERE / "models.tar.xz", "w:xz") as archive:
+        archive.add(folder, ".", filter=without_owner)
 
 
 def without_owner(member):
@@ -174,3 +200,5 @@ if __name__ == "__main__":
     for ending in ("stopped", "killed"):
         with tempfile.TemporaryDirectory() as folder:
             make(ending, Path(folder))
+    with tempfile.TemporaryDirectory() as folder:
+        save_models(Path(folder))

@@ -6,7 +6,13 @@ import typer
 
 from firedamp.cli import device_access
 from firedamp.cli.operator_options import DeviceArgument, JsonOption, ReasonOption, with_operator
-from firedamp.cli.options import BrokerOption, ConfigOption, parse_seconds
+from firedamp.cli.options import (
+    BrokerOption,
+    ConfigOption,
+    DataDirOption,
+    StoreOption,
+    parse_seconds,
+)
 
 if TYPE_CHECKING:
     from firedamp.cli.stream_client import Operator
@@ -28,6 +34,7 @@ def register(app: typer.Typer) -> None:
     group = typer.Typer(help="Look at devices, and record their upkeep.", no_args_is_help=True)
     group.command("list")(list_devices)
     group.command()(show)
+    group.command()(records)
     upkeep = (start_test, bump_test, calibrate, rebaseline, out_of_service, in_service, forget)
     for command in upkeep:
         group.command(rich_help_panel="Upkeep")(command)
@@ -65,6 +72,21 @@ def show(
     if not states:
         raise FiredampError(f"there is no device {device}: see `firedamp device list`")
     listings.print_device(states[0], as_json)
+
+
+def records(
+    device: DeviceArgument,
+    as_json: JsonOption = False,
+    store: StoreOption = None,
+    data_dir: DataDirOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Print every calibration, bump test and new baseline from the store, oldest first."""
+    from firedamp.cli import listings, stream_client
+    from firedamp.settings import load_settings
+
+    settings = load_settings(config, store=store, data_dir=data_dir)
+    listings.print_records(settings, stream_client.parse_key(device), as_json)
 
 
 @with_operator
