@@ -4,6 +4,9 @@ import re
 import tomllib
 from pathlib import Path
 
+from firedamp.domain.gases import GASES
+from firedamp.domain.inventory import ChannelProfile
+from firedamp.domain.setpoints import describe
 from firedamp.files.inventory_file import read_devices
 from firedamp.files.recording import read_recording
 from firedamp.settings import Settings
@@ -30,6 +33,18 @@ def test_files(tmp_path):
     assert rows_of(read_recording(tmp_path / "log.csv"))[0][:2] == ("default/boiler-2", NOW)
     for name in ("list.csv", "list.toml"):
         assert read_devices(tmp_path / name)[0].channels["ch4_ppm"].high == 10_000
+
+
+def test_default_limits():
+    page = (DOCS / "channels.md").read_text("utf-8")
+    rows = re.findall(r"^\| [\w ]+, `(\w+)` \|([\d., |]+)\|$", page, re.MULTILINE)
+    assert len(rows) == 1 + sum(bool(gas.limits_ppm) for gas in GASES)
+    for channel, cells in rows:
+        figures = [
+            float(cell.replace(",", "")) if cell.strip() else None for cell in cells.split("|")
+        ]
+        limits = describe(channel, ChannelProfile(), 4.4).limits
+        assert [limits.low, limits.high, limits.twa, limits.stel] == figures
 
 
 def test_sources():

@@ -98,3 +98,9 @@ def test_of_esphomes_binary_sensors_only_those_for_gas_and_faults_are_taken():
 )
 def test_a_flag_in_firedamps_own_format(payload):
     assert values_of(decoder().decode([message(payload)])) == [{"gas": 1, "gas_alarm": 1}]
+
+
+def test_of_a_retained_message_only_a_verdict_of_gas_counts():
+    sent = [{"gas": False, "gas_value": 0}, {"gas": True, "gas_value": 30}]
+    decoded = decoder(ZIGBEE).decode([message(one, "zigbee2mqtt/a", retained=True) for one in sent])
+    assert rows_of(decoded.batches) == [("default/a", NOW, {"gas_alarm": 1})]

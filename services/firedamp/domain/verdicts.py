@@ -4,6 +4,7 @@ A name cannot tell a flag from a reading: `gas` is either. So a flag or a word i
 is named like a gas also gives a channel whose name leaves no doubt, such as `gas_alarm`.
 """
 
+from collections.abc import Mapping
 from enum import Enum, auto
 from functools import lru_cache
 
@@ -125,6 +126,15 @@ def own_reports(channel: str, sent: object, *, beside_gas: bool) -> dict[str, fl
     if level is None or field is _Field.HEALTH:
         return {fault_channel(channel): 0.0} if level == 0 or word in _SOUND else {}
     return {alarm: level, fault_channel(channel): 0.0}
+
+
+def standing_reports(values: Mapping[str, float]) -> dict[str, float]:
+    """The verdicts that say gas, and the faults that stand."""
+    return {
+        channel: value
+        for channel, value in values.items()
+        if value > 0 and meaning_of(channel).role in {Role.VERDICT, Role.FAULT}
+    }
 
 
 def _level(field: _Field, word: str) -> float | None:

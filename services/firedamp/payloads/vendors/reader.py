@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from firedamp.domain.messages import Message
 from firedamp.domain.text import fit_name, quoted
+from firedamp.domain.verdicts import standing_reports
 from firedamp.payloads.clock import claimed_times
 from firedamp.payloads.patterns import TopicPattern
 from firedamp.payloads.sources import Format, Source
@@ -86,7 +87,12 @@ class SourceReader:
         found: dict[str, list[tuple[object, dict[str, float]]]] = {}
         for record in records:
             if values := self._fields.values(record, route.device or record.device, route.is_flag):
-                found.setdefault(self._device(route, record), []).append((record.time, values))
+                reading = record.time, values
+                if message.retained and self._usable(record.time) is None:
+                    # Its age is unknown, but a device that sends only changes may not say it again.
+                    standing = standing_reports(values)
+                    reading = (message.arrival_ms, standing) if standing else reading
+                found.setdefault(self._device(route, record), []).append(reading)
         if records and not found and self._source.format is Format.JSON:
             wanted = "listed field" if self._source.only_listed else "field that holds a number"
             raise PayloadError(f"there is no {wanted} among {quoted(list(records[0].fields))}")
