@@ -1,0 +1,1 @@
+"""Where and how much: metered releases, real and simulated."""
