@@ -1,0 +1,1 @@
+"""Where a gas comes from, and how much: readings and wind in, emissions out."""

@@ -1,0 +1,256 @@
+"""Follows the releases of one gas at one site: finds each, refines it, and sees it end."""
+
+import math
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from firedamp.plume import presence, vane
+from firedamp.plume.arrays import Floats
+from firedamp.plume.candidates import candidates
+from firedamp.plume.history import KEPT_MINUTES, Window
+from firedamp.plume.layout import Layout
+from firedamp.plume.locating import Place, odds_of_one_source, place_of, two_sources
+from firedamp.plume.presence import Claim
+from firedamp.plume.rates import change_of_rate, rate_of
+from firedamp.plume.releases import Release, Releases
+from firedamp.plume.rose import nearest_sensors, rose_of
+
+_MOST_AT_ONCE = 3
+_FIRST_HITS, _FIRST_MINUTES = 3, 20
+"""So many minutes with gas among so many begin a release."""
+_RIVAL_HITS, _RIVAL_MINUTES = 8, 60
+"""The same for gas that the releases under way do not explain."""
+_RIVAL_ODDS = 3.0
+"""The log odds by which two places must beat one."""
+_PROBATION_MINUTES = 20
+_SETTLING_MINUTES = 30
+_PROOF = 15.0
+_END_ODDS = 10.0
+_LEAST_QUIET_MINUTES = 30
+_MOST_BLIND_MINUTES = 360
+_LOOK_BACK_MINUTES = 180
+_GROWTH_BEFORE_REFIT = 1.25
+_CHANGE_EVERY_MINUTES, _CHANGE_MINUTES = 15, 360
+
+
+class Review:
+    """One look at the history, which brings the releases up to the minute `now`."""
+
+    def __init__(self, releases: Releases, layout: Layout, now: int) -> None:
+        self._all = releases
+        self._layout = layout
+        self._now = now
+        self._vane_error = vane.vane_error(releases.vane_evidence)
+        self._ended: list[Release] = []
+
+    def run(self) -> list[Release]:
+        """Return those that have just ended, and those under way that may be reported."""
+        doubtful_from = self._look_for_another()
+        for release in list(self._all.under_way):
+            after = self._follow(release)
+            if self._is_over(release, after):
+                self._end(release)
+                continue
+            age = release.fitted - release.first_seen
+            due = min(release.first_seen + _GROWTH_BEFORE_REFIT * age, release.fitted + 60)
+            if (until := min(release.seen, doubtful_from)) > due:
+                self._fit(release, until)
+                self._split_if_two(release)
+            elif self._now % _CHANGE_EVERY_MINUTES == 0:
+                self._split_if_changed(release)
+        self._reconcile()
+        for release in self._all.under_way:
+            release.told |= self._has_proved_itself(release)
+        return [each for each in self._ended + self._all.under_way if each.told]
+
+    def finish(self) -> list[Release]:
+        """End every release, since no more readings will come."""
+        for release in list(self._all.under_way):
+            self._follow(release)
+            self._end(release)
+        return [each for each in self._ended if each.told]
+
+    def _has_proved_itself(self, release: Release) -> bool:
+        others = [each for each in self._all.lately + self._all.under_way if each is not release]
+        if all(each.end and each.seen <= release.first_seen for each in others):
+            return True
+        return self._now - release.found >= _PROBATION_MINUTES and release.proof > _PROOF
+
+    def _is_over(self, release: Release, after: Floats) -> bool:
+        """The longer a release has shown itself, the longer it is believed in unseen."""
+        quiet = self._now - release.seen
+        if quiet > min(60 + 4 * (release.seen - release.first_seen), _MOST_BLIND_MINUTES):
+            return True
+        return quiet >= _LEAST_QUIET_MINUTES and after.sum() < -_END_ODDS
+
+    def _window(self, start: int, end: int) -> Window:
+        start = max(start, self._now - KEPT_MINUTES)
+        return self._all.history.window(self._layout.device_points, start, end, self._vane_error)
+
+    def _claims(self, window: Window, but: Release | None = None) -> list[Claim]:
+        others = (each for each in self._all.lately + self._all.under_way if each is not but)
+        return [claim for each in others if (claim := each.claim_while_on(window))]
+
+    def _beside(self, release: Release | None, start: int, end: int) -> Window:
+        """The minutes, with what every other release should have given in them."""
+        window = self._window(start, end)
+        claims = self._claims(window, but=release)
+        return replace(window, others=sum((each.expected for each in claims), window.others))
+
+    def _look_for_another(self) -> int:
+        """Begin a release if gas calls for one. Return the minute from which that is in doubt."""
+        under_way = self._all.under_way
+        if any(release.best_kmol_h is None for release in under_way):
+            return self._now
+        needed, span = (_RIVAL_HITS, _RIVAL_MINUTES) if under_way else (_FIRST_HITS, _FIRST_MINUTES)
+        window = self._window(max(self._now - span, self._all.settled), self._now)
+        if not window.hits.any():
+            return self._now
+        stray = window.minutes[presence.unexplained(window, self._claims(window))]
+        if len(stray) < needed:
+            return int(stray[0]) if len(stray) else self._now
+        first, seen = int(stray[0]), int(stray[-1]) + 1
+        since = self._beside(None, first, self._now)
+        if under_way and not since.trust.any():
+            return first
+        self._all.settled = self._now
+        earlier = list(under_way)
+        pasts = (self._beside(each, each.first_seen, min(each.seen, first)) for each in earlier)
+        if len(earlier) < _MOST_AT_ONCE and all(
+            since.surges_over(past) or self._are_apart(past, since) for past in pasts
+        ):
+            self._fit(self._begin(first, seen, min(self._all.last_end, first)), seen)
+            for release in earlier:  # It may have taken the newcomer's gas for its own.
+                self._date(release)
+        else:
+            for release in earlier:
+                self._fit(release, self._now)
+        return self._now
+
+    def _begin(self, first: int, seen: int, earliest: int) -> Release:
+        self._all.count += 1
+        release = Release(self._all.count, first, first, seen, earliest, self._now)
+        self._all.under_way.append(release)
+        return release
+
+    def _split_if_two(self, release: Release) -> None:
+        """Two sources that began together leave no stray gas, only a poor fit."""
+        if len(self._all.under_way) > 1 or not release.place:
+            return
+        window = self._beside(release, release.first_seen, release.seen)
+        if not (rose := rose_of(window, nearest_sensors(window))):
+            return
+        place = release.place
+        found = two_sources(rose, candidates(self._layout, rose.sensors))
+        if found:
+            found.sort(key=lambda each: math.dist(each[0], place.centre))
+            pair = release, self._begin(release.first_seen, release.seen, release.earliest)
+            for each, (point, kmol_h) in zip(pair, found, strict=True):
+                each.place = Place.at(point)
+                each.best_kmol_h = kmol_h
+            for each in pair * 2:
+                self._fit(each, each.seen)
+
+    def _split_if_changed(self, release: Release) -> None:
+        if not (place := release.place):
+            return
+        start = max(release.first_seen, self._now - _CHANGE_MINUTES)
+        window = self._beside(release, start, release.seen)
+        if minute := change_of_rate(window, place.best):
+            seen = release.seen
+            self._end(release, by=minute)
+            self._fit(self._begin(minute, seen, minute), seen)
+
+    def _reconcile(self) -> None:
+        """Two releases that have come to the same place are one, or else one followed the other."""
+        for older, younger in combinations(self._all.under_way, 2):
+            if older.place and younger.place and older.place.meets(younger.place):
+                before = self._window(older.first_seen, younger.first_seen)
+                since = self._window(younger.first_seen, younger.seen)
+                if younger.told or self._are_apart(before, since):
+                    self._end(older, by=younger.start)
+                    younger.start = younger.earliest = older.end or younger.start
+                    younger.first_seen = max(younger.first_seen, younger.start)
+                else:
+                    self._all.under_way.remove(younger)
+                    older.seen = max(older.seen, younger.seen)
+                    self._fit(older, older.seen)
+                return
+
+    def _are_apart(self, first: Window, second: Window) -> bool:
+        """Whether their gas comes from different places, or at very different rates."""
+        if not (first.hits.any() and second.hits.any()):
+            return False
+        sensors = sorted({*nearest_sensors(first), *nearest_sensors(second)})
+        one, other = rose_of(first, sensors), rose_of(second, sensors)
+        if one is None or other is None:
+            return False
+        among = candidates(self._layout, one.sensors)
+        return odds_of_one_source(one, other, among) < math.exp(-_RIVAL_ODDS)
+
+    def _evidence(self, release: Release, start: int, end: int) -> Floats:
+        """The log odds that it was on, for every minute from `start` up to `end`."""
+        window = self._window(start, end)
+        odds = np.zeros(max(min(end - start, 2 * KEPT_MINUTES), 0))
+        own = release.claim(window)
+        shown = window.minutes - start < len(odds)
+        odds[(window.minutes[shown] - start).astype(int)] = (
+            presence.evidence(window, own, self._claims(window, but=release))
+            if own
+            else presence.evidence_in_calm(window)
+        )[shown]
+        return odds
+
+    def _follow(self, release: Release) -> Floats:
+        """Move `seen` on as far as the gas bears out, and return the evidence after it."""
+        odds = self._evidence(release, release.seen, self._now)
+        shown = presence.minutes_shown(odds)
+        release.seen += shown
+        release.proof += float(odds[:shown].sum())
+        return odds[shown:]
+
+    def _date(self, release: Release, until: int | None = None) -> None:
+        """Find its first and last gas afresh, as long as the history reaches back to its start."""
+        earliest = max(release.earliest, release.first_seen - _LOOK_BACK_MINUTES)
+        if earliest > self._now - KEPT_MINUTES:
+            odds = self._evidence(release, earliest, until or self._now)
+            # Once people have been told of it, it may not move on to be some later gas.
+            told = release.told and self._now > release.found + _SETTLING_MINUTES
+            latest = release.first_seen - earliest + _SETTLING_MINUTES if told else len(odds)
+            if span := presence.likeliest_span(odds, latest):
+                release.first_seen, release.seen = earliest + span.start, earliest + span.stop
+                release.proof = float(odds[span].sum())
+                release.start = release.first_seen - presence.minutes_unseen(
+                    odds[: span.start][::-1]
+                )
+
+    def _fit(self, release: Release, until: int) -> None:
+        window = self._beside(release, release.first_seen, until)
+        release.fitted = until
+        if rose := rose_of(window, nearest_sensors(window)):
+            place = release.place = place_of(
+                rose, candidates(self._layout, rose.sensors), self._layout
+            )
+            release.rate = rate_of(window, place.draws)
+            at_best = rate_of(window, place.best[None])
+            release.best_kmol_h = at_best.kmol_h if at_best else None
+            self._date(release, release.end)
+        gas = window.gas_by_sensor()
+        release.sensors = np.argsort(-gas, kind="stable")[: np.count_nonzero(gas)].tolist()
+
+    def _end(self, release: Release, by: int | None = None) -> None:
+        """Make the last estimate, with the vane corrected by all that the release has shown."""
+        release.end = max(by or self._now, release.first_seen + 1)
+        release.seen = min(release.seen, release.end)
+        window = self._beside(release, release.first_seen, release.seen)
+        if rose := rose_of(window, nearest_sensors(window)):
+            among, evidence = candidates(self._layout, rose.sensors), self._all.vane_evidence
+            self._all.vane_evidence = vane.with_release(evidence, rose, among, self._vane_error)
+            self._vane_error = vane.vane_error(self._all.vane_evidence)
+        self._fit(release, release.seen)
+        after = self._evidence(release, release.seen, release.end)
+        release.end = release.seen + presence.minutes_unseen(after)
+        self._all.close(release)
+        self._ended.append(release)

@@ -1,0 +1,182 @@
+"""One site's wind and gases, taken from readings to estimates."""
+
+import math
+from collections.abc import Container, Iterator
+from dataclasses import dataclass, field
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+
+from firedamp.domain.inventory import Inventory
+from firedamp.domain.readings import Readings
+from firedamp.plume import vane
+from firedamp.plume.arrays import Floats
+from firedamp.plume.background import Background
+from firedamp.plume.coverage import Coverage
+from firedamp.plume.dispersion import NEUTRAL_SPREAD, air_mol_m3, wind_profile
+from firedamp.plume.emission import Emission, emission_of
+from firedamp.plume.history import Air, History
+from firedamp.plume.layout import Layout
+from firedamp.plume.minutes import Minute, Minutes
+from firedamp.plume.releases import Release, Releases
+from firedamp.plume.review import Review
+from firedamp.plume.series import Series
+from firedamp.plume.wind import Wind
+from firedamp_schemas.names import DeviceKey
+from firedamp_schemas.times import MINUTE_MS
+
+WIND = "_wind"
+"""Takes a device's place in the fault of a site that lists equipment and sends no wind."""
+
+_REVIEW_MINUTES = 5
+_COVERAGE_MINUTES = 30
+_MOST_GASES = 8
+_USUAL_MAST_M = 3.0
+
+
+class WindFault(NamedTuple):
+    key: DeviceKey
+    summary: str | None
+    """None once it is over."""
+    time_ms: int
+
+
+@dataclass(slots=True)
+class GasMemory:
+    molar_mass: float | None
+    background: Background
+    releases: Releases
+    coverage: Coverage = field(default_factory=Coverage)
+
+
+@dataclass(slots=True)
+class SiteMemory:
+    layout: str
+    """The fingerprint of the layout that all this holds for."""
+    series: list[tuple[str, str]] = field(default_factory=list)
+    minutes: Minutes = field(default_factory=Minutes)
+    wind: Wind = field(default_factory=Wind)
+    gases: dict[str, GasMemory] = field(default_factory=dict)
+    faults: dict[str, str] = field(default_factory=dict)
+    last_minute: int = -1
+
+
+class SiteWatch:
+    def __init__(self, layout: Layout, inventory: Inventory, methane_lel_percent: float) -> None:
+        self.layout = layout
+        self._height_m = float(np.median(layout.device_points[:, 2]))
+        self._series = Series(layout, inventory, methane_lel_percent)
+        self.memory = SiteMemory(layout.fingerprint, self._series.listed)
+
+    def restore(self, memory: SiteMemory) -> None:
+        """What was learned holds only while nothing has moved. Faults stand either way."""
+        if memory.layout == self.layout.fingerprint:
+            self.memory = memory
+            self._series.restore(memory.series)
+        self.memory.faults = memory.faults
+
+    def observe(
+        self, readings: Readings, out_of_service: Container[DeviceKey]
+    ) -> Iterator[Emission | WindFault]:
+        numbers, values = self._series.of(readings)
+        paused = np.array([key in out_of_service for key in readings.devices])
+        values[paused[readings.device_index]] = np.nan
+        names = np.array([key.device for key in readings.devices], object)[readings.device_index]
+        width = len(self._series.listed)
+        for minute in self.memory.minutes.take(
+            names.tolist(), readings.times, numbers, values, width
+        ):
+            yield from self._take(minute)
+
+    def finish(self) -> Iterator[Emission | WindFault]:
+        minutes = self.memory.minutes
+        time_ms = (minutes.clock.minute + 1) * MINUTE_MS
+        for minute in minutes.close(minutes.clock.minute + 1, time_ms, len(self._series.listed)):
+            yield from self._take(minute)
+        yield from self._end_all(time_ms)
+
+    def _end_all(self, time_ms: int) -> Iterator[Emission]:
+        for gas, memory in self.memory.gases.items():
+            ended = Review(memory.releases, self.layout, self.memory.last_minute + 1).finish()
+            yield from self._emissions(gas, ended, time_ms)
+
+    def _take(self, minute: Minute) -> Iterator[Emission | WindFault]:
+        memory = self.memory
+        if minute.number <= memory.last_minute:  # The site's clocks have been set back.
+            yield from self._end_all(minute.closed_ms)
+            memory.gases, memory.wind = {}, Wind()
+        air = self._air(minute)
+        yield from self._faults(minute)
+        urgent = set()
+        for gas, series in self._series.roles.gases.items():
+            values = minute.means[series.numbers[0]]
+            for others in series.numbers[1:]:
+                values = np.where(np.isnan(values), minute.means[others], values)
+            if gas not in memory.gases:
+                if np.isnan(values).all() or len(memory.gases) >= _MOST_GASES:
+                    continue
+                memory.gases[gas] = GasMemory(
+                    series.molar_mass, Background.of(len(values)), Releases(History.of(len(values)))
+                )
+            learned = memory.gases[gas]
+            excess, threshold = learned.background.take(values)
+            learned.releases.history.append(minute.number, air, excess, threshold)
+            if (excess > 2 * threshold).any() and not learned.releases.under_way:
+                urgent.add(gas)
+        now, before = minute.number + 1, memory.last_minute + 1
+        memory.last_minute = minute.number
+        for gas, learned in memory.gases.items():
+            # Without wind no release begins, but one under way is followed as if through a calm.
+            watched = memory.wind.latest or learned.releases.under_way
+            if watched and (gas in urgent or now // _REVIEW_MINUTES != before // _REVIEW_MINUTES):
+                reviewed = Review(learned.releases, self.layout, now).run()
+                yield from self._emissions(gas, reviewed, minute.closed_ms)
+            if now // _COVERAGE_MINUTES != before // _COVERAGE_MINUTES:
+                self._count_coverage(learned, now)
+
+    def _air(self, minute: Minute) -> Air:
+        roles, means = self._series.roles, minute.means
+        heights_m = self.layout.heights_m
+        speeds = {
+            device: float(means[number])
+            * wind_profile(heights_m.get(device, _USUAL_MAST_M), self._height_m)
+            for device, number in roles.speeds.items()
+            if not math.isnan(means[number])
+        }
+        directions = {
+            device: math.atan2(means[number], means[number + 1])
+            for device, number in roles.directions.items()
+            if not math.isnan(means[number])
+        }
+        wind = self.memory.wind.take(minute.number, speeds, directions)
+        pascals, celsius = _median(means, roles.pressures), _median(means, roles.temperatures)
+        mol_m3 = air_mol_m3(pascals, celsius, self.layout.altitude_m)
+        return Air(*(wind or (0.0, 0.0, NEUTRAL_SPREAD)), mol_m3)
+
+    def _faults(self, minute: Minute) -> Iterator[WindFault]:
+        wind, before = self.memory.wind, self.memory.faults
+        faults = self.memory.faults = wind.problems(minute.number)
+        never_heard = not (wind.vanes or wind.anemometers)
+        if self.layout.sources and never_heard and wind.is_overdue(minute.number):
+            faults[WIND] = "No device of this site sends the wind"
+        for device in sorted(before.keys() | faults.keys()):
+            if (problem := faults.get(device)) != before.get(device):
+                summary = problem and f"{problem}, so it cannot help to locate a leak"
+                yield WindFault(DeviceKey(self.layout.site, device), summary, minute.closed_ms)
+
+    def _count_coverage(self, gas: GasMemory, now: int) -> None:
+        if gas.molar_mass and self.layout.sources:
+            error = vane.vane_error(gas.releases.vane_evidence)
+            since = gas.coverage.counted_until
+            window = gas.releases.history.window(self.layout.device_points, since, now, error)
+            gas.coverage.count(window, self.layout.source_points, gas.molar_mass, now)
+
+    def _emissions(self, gas: str, releases: list[Release], time_ms: int) -> Iterator[Emission]:
+        molar_mass = self.memory.gases[gas].molar_mass
+        return (emission_of(each, self.layout, gas, molar_mass, time_ms) for each in releases)
+
+
+def _median(means: Floats, numbers: list[int]) -> float | None:
+    known = [value for value in means[numbers].tolist() if not math.isnan(value)]
+    return median(known) if known else None
