@@ -10,13 +10,19 @@ import numpy as np
 import pytest
 
 from firedamp import clustering
+from firedamp.alarms.panel import AlarmPanel
+from firedamp.domain.inventory import Inventory
+from firedamp.domain.time import now_ms
 from firedamp.nightly.points import read_runs, read_signatures
+from firedamp.runtime.health import Monitor
 from firedamp.settings import load_settings
 from firedamp.state.database import Database
+from firedamp.state.journal import Journal
 from firedamp.state.outbox import Outbox
 from firedamp.store.documents import document_in
 from firedamp.store.sqlite import SqliteStore
 from firedamp.store.upkeep import read_upkeep
+from firedamp.stream.engine import Engine
 from firedamp.stream.recall import recall
 from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.commands import Command
@@ -117,6 +123,25 @@ def test_an_upgrade_keeps_everything(ending, tmp_path, mosquitto, start_firedamp
     records = [json.loads(line) for line in listed.splitlines()]
     assert [one["gas_lot"] for one in records] == [f"lot-{number}" for number in range(27)]
     assert [one["passed"] for one in records[-4:]] == [True, None, False, False]
+
+
+def test_the_releases_journal_keeps_its_ids_when_it_is_judged_otherwise(tmp_path):
+    class SlowerPanel(AlarmPanel):
+        """It finds each leak later, which would give the alarm another id."""
+
+        def observe(self, readings):
+            return super().observe(readings[3:])
+
+    shown = unpack("killed", tmp_path)
+    settings = load_settings(VERSION_1 / "settings.toml")
+    store = SqliteStore(tmp_path / "firedamp-data/store/firedamp.db")
+    database = Database(tmp_path / "firedamp-data/stream/stream.db")
+    panel = SlowerPanel(settings.detection, Inventory())
+    engine = Engine(panel, Journal(database), Monitor("stream"))
+    engine.recover(lambda: recall(settings, store, Outbox(database)))
+    assert {event.event for event in engine.panel.tick(now_ms(), 0)} <= {"updated"}
+    found = {one.id: (one.active, one.acknowledged) for one in engine.panel.alarms()}
+    assert found == {one["id"]: (one["active"], one["acknowledged"]) for one in shown["alarms"]}
 
 
 def test_the_store_alone_gives_back_the_alarms_and_records(tmp_path):

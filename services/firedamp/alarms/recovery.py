@@ -102,9 +102,9 @@ class Recovery:
         return record
 
     def relearn(self, lesson: Lesson, record: bytes) -> None:
-        """Take what another panel has learned of a device, unless it has been renewed since."""
+        """Take what another panel has learned of a device, unless it was renewed or forgotten."""
         key = lesson.device
-        if self.lesson_for(key).renewed_ms != lesson.renewed_ms:
+        if key not in self.keys or self.lesson_for(key).renewed_ms != lesson.renewed_ms:
             return
         live = self._watched.require(key).memory
         device = self._watched.load(key, record)

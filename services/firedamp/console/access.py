@@ -26,7 +26,7 @@ _NAME: TypeAdapter[str] = TypeAdapter(Word)
 
 def load_key(database: Database) -> bytes:
     """The key that signs sessions. It is kept, so that a restart signs nobody out."""
-    database.define("CREATE TABLE IF NOT EXISTS signing (id INTEGER PRIMARY KEY, key BLOB)")
+    database.require("signing")
     with database.transaction() as connection:
         connection.execute("INSERT OR IGNORE INTO signing VALUES (1, ?)", [secrets.token_bytes()])
     return bytes(database.query("SELECT key FROM signing")[0][0])

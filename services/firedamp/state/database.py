@@ -126,12 +126,6 @@ class Database:
             "it is kept in the table set_aside"
         )
 
-    def define(self, *statements: str) -> None:
-        """Run `CREATE ... IF NOT EXISTS` statements."""
-        with self.transaction() as connection:
-            for statement in statements:
-                connection.execute(statement)
-
     @contextmanager
     def transaction(self, *, flush: bool = True) -> Iterator[sqlite3.Connection]:
         """Commit all of the block or none of it. A nested block joins the outer one.

@@ -40,6 +40,11 @@ def keep_relearning(
             engine.lessons.put(lesson)
             pupil = None
             stop.wait(RETRY_S)
+        except Exception:
+            # A crash would only meet the same history again, and no device would be watched.
+            log.exception("%s could not be learned from its stored readings", lesson.device)
+            engine.offer(Relearned(lesson=lesson, record=None))
+            pupil = None
 
 
 def relearn(pupil: AlarmPanel, store: Store, lesson: Lesson, live: AlarmPanel) -> Relearned:

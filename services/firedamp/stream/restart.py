@@ -52,7 +52,7 @@ def restart(
         memory = records.load(key, snapshot.DEVICE) if key in recorded else None
         if memory := memory or (recalled.devices.get(key) if key in lost else None):
             recovery.reinstate(key, memory, replayed=whole)
-        elif key in recovery.keys:
+        else:
             latest = {event.kind: event for event in [*told[key], *recalled.events(key)]}
             recovery.recall(key, latest.values(), replayed=whole)
     panel.incidents.align(panel.alarms())
