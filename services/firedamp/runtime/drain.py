@@ -14,7 +14,7 @@ from firedamp.runtime.service import Every
 from firedamp.state.database import Database, DiskError
 from firedamp.state.outbox import Load, Outbox
 from firedamp.state.rejects import Rejects
-from firedamp.state.reserve import draw_on_reserve, keep_reserve
+from firedamp.state.reserve import draw_on_reserve, is_full, keep_reserve
 from firedamp.store.base import Store, StoreRefusedError, StoreUnavailableError
 from firedamp_schemas import topics
 
@@ -33,6 +33,7 @@ class Drain:
         self.outbox = Outbox(database)
         self.rejects = Rejects(database)
         self._database = database
+        self._folder = database.path.parent
         self._store = store
         self._monitor = monitor
         self._time_to_tidy = Every(TIDY_EVERY_S)
@@ -41,7 +42,7 @@ class Drain:
         self._refused: list[tuple[Message, str]] = []
 
     def run(self, stop: threading.Event) -> None:
-        keep_reserve(self._database.path.parent)
+        keep_reserve(self._folder)
         while not stop.is_set():
             if self.step():
                 self._gather(stop)
@@ -64,16 +65,15 @@ class Drain:
         try:
             if load := self.outbox.oldest(after=self._written_to):
                 self._write(load)
-            self._remove_written()
-            if self.outbox.size_bytes < WORTH_WRITING_BYTES and self._time_to_tidy():
-                self._database.release_space()
-                keep_reserve(self._database.path.parent)
+            with self._database.turn():  # Or new readings would take the room that tidying needs.
+                self._remove_written()
+                self._tidy()
         except StoreUnavailableError as error:
             self._monitor.problem("store", f"{error}; data waits in the outbox")
             return False
         except DiskError as error:
             self._monitor.problem("outbox_stuck", f"{error}; the outbox cannot be cleared")
-            draw_on_reserve(self._database.path.parent)
+            draw_on_reserve(self._folder)
             return load is not None
         self._monitor.problem("outbox_stuck", None)
         return True
@@ -106,6 +106,13 @@ class Drain:
                 self.rejects.add(self._refused)
                 self.outbox.remove(through=self._written_to)
             self._written_to, self._refused = 0, []
+
+    def _tidy(self) -> None:
+        """A nearly empty file shrinks cheaply. A full disk cannot take its log until it has."""
+        is_due = self._time_to_tidy() or is_full(self._folder)
+        if is_due and self.outbox.size_bytes < WORTH_WRITING_BYTES:
+            self._database.release_space()
+            keep_reserve(self._folder)
 
     def _write_points(self, points: Sequence[Point]) -> None:
         try:

@@ -145,6 +145,12 @@ class Database:
         with self._lock, self._errors():
             return self._connection.execute(sql, parameters).fetchall()
 
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Keep other threads out between several transactions."""
+        with self._lock:
+            yield
+
     def release_space(self) -> None:
         """Give the pages of deleted rows back to the file system."""
         with self._lock, self._errors():

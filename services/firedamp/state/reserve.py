@@ -22,8 +22,12 @@ def keep_reserve(folder: Path) -> None:
             path.write_bytes(os.urandom(size))  # A file system may compress zeros to nothing.
 
 
+def is_full(folder: Path) -> bool:
+    return shutil.disk_usage(folder).free < _NEEDED_BYTES
+
+
 def draw_on_reserve(folder: Path) -> None:
     """If the disk is full, give up half. Others may take that before it has been of use."""
     with suppress(OSError):
-        if shutil.disk_usage(folder).free < _NEEDED_BYTES:
+        if is_full(folder):
             os.truncate(path := folder / "reserve", path.stat().st_size // 2)
