@@ -155,3 +155,9 @@ def test_the_api_is_described(stage):
         if "get" in methods:
             stage.show(state())
             assert stage.http.get(path, params=DEVICE).status_code == 200, path
+
+
+def test_a_dangerous_gas_with_no_limits_says_so(stage):
+    stage.show(state(channels={"h2s": {"role": "gas", "gas": "h2s"}}))
+    assert "No limits for h2s" in stage.http.get("/fleet").text
+    assert "No limits are set for h2s" in stage.http.get("/device", params=DEVICE).text

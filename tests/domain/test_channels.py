@@ -31,7 +31,8 @@ NAMES = {
     Role.GAS: (
         "ch4 CH4_ppm ch4ppm mq135 MQ-135 ANALOG.MQ2_1 MQ7 Gas1 gas_mv gas_value c000_ppm %LEL "
         "CO(GT) PT08.S1(CO) C6H6(GT) NH\u2083 H2S carbon_monoxide co_2 mq2_voltage ch4_signal_mv "
-        "TGS2602 methaneLevel NO r134appm gas_leak_ppm battery_room_h2 water_heater_gas ch4_se"
+        "TGS2602 methaneLevel NO r134appm gas_leak_ppm battery_room_h2 water_heater_gas ch4_se "
+        "h2s_pump_2 h2_battery_room h2s_target_zone_ppm gas_leakage_level"
     ),
     Role.VERDICT: "gas_alarm alarm_co co_alarm_state lel_alarm gas_status smoke_detected",
     Role.FAULT: "fault fault_alarm sensor_fault ch4_fault trouble end_of_life",
@@ -42,6 +43,7 @@ NAMES = {
         "[CO2]_ppm_se GasP_torr GasT_C CavityTemp CavityPressure DasTemp ESP32.Temperature "
         "ALARM_STATUS Delta_iCH4_Raw ch4_laser_current ch4_ppm_status pm25_ugm3 serial_no "
         "alarm_switch co_alarm_threshold gas_alarm_time co_alarm_ppm gas_valve water_leak "
+        "status_ch4_mA ch4_pump_current co2_monitor_pm25 "
         "fault_count wind_gust max_wind_speed wind_chill window wind_dir_std wind_speed_mv"
     ),
 }

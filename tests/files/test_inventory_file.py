@@ -136,3 +136,9 @@ def test_an_inventory_that_is_not_utf8_is_refused_with_advice_that_applies(tmp_p
     with pytest.raises(FiredampError, match="UTF-8") as refusal:
         read_devices(tmp_path / "a.csv")
     assert "--" not in str(refusal.value).removeprefix(str(tmp_path))
+
+
+def test_a_site_that_is_spelt_two_ways_is_one(read, caplog):
+    text = "site,device,channel,high\nplant,a,co,5\nPLANT,a,h2s,6\nplant,A,co,7\n"
+    assert [list(one.channels) for one in read("a.csv", text)] == [["co", "h2s"], ["co"]]
+    assert "'A' and 'a' are taken as different devices" in caplog.text

@@ -81,7 +81,7 @@ _OF_GAS_SENSORS = {
     *(Quantity.RESISTANCE, Quantity.SIGNAL, Quantity.OTHER),
 }
 _NAMES_GAS = {Sense.SOME_GAS, Sense.PART, Sense.AIR_QUALITY}
-_SAYS_ANOTHER_THING = {Sense.HOUSEKEEPING, Sense.STATE, Sense.ALARM, Sense.FAULT}
+_NAMES_A_PLACE = {Sense.HOUSEKEEPING, Sense.EQUIPMENT, Sense.ABOUT}
 _NEVER_A_PLACE = {"status", "state", "flag", "time", "timestamp", "id", "count", "valid", "age"}
 _DEGREES = {"degc", "degf", "celsius", "fahrenheit", "kelvin"}
 _AMOUNTS = {"concentration", "conc", "level", "value"}
@@ -98,7 +98,11 @@ class _Name:
 
     def __init__(self, name: str) -> None:
         self.words = words_in(_STANDARD_ERROR.sub(r"\1_stderr", name))
-        self._senses = [SENSES.get(word, frozenset()) for word in self.words]
+        senses = [SENSES.get(word, frozenset()) for word in self.words]
+        self._senses = [
+            own - _NAMES_A_PLACE if Sense.PLACE in after else own
+            for own, after in zip_longest(senses, senses[1:], fillvalue=frozenset())
+        ]
         self._units = [unit for word in self.words if (unit := units.BY_SPELLING.get(word))]
         self.gas_unit = unit = self.unit_among(_OF_GAS_SENSORS)
         self._has_concentration = bool(unit and unit.is_concentration and unit is not units.PERCENT)
@@ -112,6 +116,8 @@ class _Name:
             if gas is gases.WATER or (self.gas and after in {"compensated", "corrected"}):
                 gas = None
             self.gas = gas or self.gas
+            if self.gas is gases.CARBON_DIOXIDE and word in {"voc", "tvoc"}:
+                self.gas = None  # As in `co2_monitor_tvoc`.
             is_lel = units.BY_SPELLING.get(word) is units.PERCENT_LEL
             if gas or is_lel or self._senses[place] & _NAMES_GAS:
                 self._subject = place
@@ -133,7 +139,7 @@ class _Name:
             return self._role_of_concentration()
         if role := self._weather() or self._own_report():
             return role
-        if any(own & _SAYS_ANOTHER_THING for own in self._senses[self._subject + 1 :]):
+        if self._is_about_another_thing():
             return Role.UNWATCHED
         is_bosch = self.words[-2:] in {("bme680", "gas"), ("bme688", "gas")}
         if self.has(Sense.RESISTANCE) or self.unit_among({Quantity.RESISTANCE}) or is_bosch:
@@ -146,6 +152,14 @@ class _Name:
         by_volume = self.says("ppm", "ppmv", "ppb", "ppbv")  # Dust, too, is given by mass.
         is_gas = (by_volume and not is_water) or self.words == ("concentration",)
         return Role.GAS if is_gas else Role.UNWATCHED
+
+    def _is_about_another_thing(self) -> bool:
+        others = {Sense.HOUSEKEEPING, Sense.STATE, Sense.FAULT}
+        if self.gas is None or self.says("current", "speed", "position"):
+            others.add(Sense.EQUIPMENT)
+        after = self._senses[self._subject + 1 :]
+        near = self.words[max(self._subject - 1, 0) :]
+        return any(own & others for own in after) or bool({"status", "alarm"}.intersection(near))
 
     def _role_of_concentration(self) -> Role:
         """A gas with its unit is that gas, whatever place or correction the name also gives."""

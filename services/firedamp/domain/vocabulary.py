@@ -32,7 +32,11 @@ class Sense(Enum):
     ABOUT = auto()
     """A setting or a statistic of the reading, and not the reading."""
     HOUSEKEEPING = auto()
-    """Something else that a device reports. It may also be a place: `battery_room_h2`."""
+    """Something else that a device reports."""
+    EQUIPMENT = auto()
+    """It is the subject of `gas_valve`, but says where the sensor is in `h2s_pump_2`."""
+    PLACE = auto()
+    """The word before it only names that place: `h2_battery_room`."""
     INSIDE = auto()
     """A part of the instrument, whose temperature and pressure are not the air's."""
     ESTIMATE = auto()
@@ -43,7 +47,7 @@ class Sense(Enum):
 
 _WORDS = {
     Sense.SOME_GAS: (
-        "gas combustible flammable explosive refrigerant freon smoke nmhc thc hydrocarbon "
+        "gas gaz combustible flammable explosive refrigerant freon smoke nmhc thc hydrocarbon "
         "hydrocarbons nonmethane oxidising oxidizing reducing"
     ),
     Sense.PART: "mq tgs mics mox pt08",
@@ -66,10 +70,15 @@ _WORDS = {
     ),
     Sense.HOUSEKEEPING: (
         "battery batt bat vbat rssi snr dbm wifi signalstrength linkquality lqi uptime heap "
-        "altitude heater heat flow valve relay pump fan laser lamp led buzzer supply power "
-        "consumption usage price cost m3 kwh time timestamp interval duration age life id serial "
-        "version firmware mode type enable enabled valid stable test selftest mute silence switch "
-        "volume ringtone melody count code gasp gast tds"
+        "altitude heater flow laser lamp led buzzer power consumption usage delivered price cost "
+        "m3 kwh time timestamp interval duration age life id serial version firmware mode type "
+        "enable enabled valid stable test selftest mute silence switch volume ringtone melody "
+        "count code gasp gast tds pm illuminance"
+    ),
+    Sense.EQUIPMENT: "valve relay pump fan supply heat",
+    Sense.PLACE: (
+        "room station house pit hall area zone bay shed shop plant lab building duct skid yard "
+        "store floor cabinet"
     ),
     Sense.INSIDE: (
         "cavity cell das etalon warmbox cpu chip core mcu esp32 board pcb internal detector oven "

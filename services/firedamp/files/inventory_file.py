@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from firedamp.domain.channels import meaning_of
 from firedamp.domain.errors import FiredampError, first_problem
 from firedamp.domain.inventory import DeviceProfile, Equipment
+from firedamp.domain.text import plain_spelling
 from firedamp.domain.units import Unit, unit_named
 from firedamp.files.inventory_columns import known_columns
 from firedamp.payloads.sources import DEFAULT_SITE
@@ -92,8 +93,16 @@ def _from_table(path: Path) -> Iterator[tuple[str, Entry]]:
 
     table = TableFile(path)
     devices: dict[tuple[str, str], tuple[str, Entry]] = {}
+    sites: dict[str, str] = {}
+    names: dict[tuple[str, str], str] = {}
     for line, row in _rows(table, _COLUMNS, "device"):
-        key = row.get("site", DEFAULT_SITE), row.get("device", "")
+        site, name = row.get("site", DEFAULT_SITE), row.get("device", "")
+        row["site"] = sites.setdefault(plain_spelling(site), site)
+        if row["site"] != site:
+            table.note(f"the site {site!r} is taken to be {row['site']!r}")
+        if (other := names.setdefault((row["site"], plain_spelling(name)), name)) != name:
+            table.note(f"{name!r} and {other!r} are taken as different devices")
+        key = row["site"], name
         _, entry = devices.setdefault(key, (f"line {line}", {"channels": {}}))
         try:
             _add_row(entry, row)
