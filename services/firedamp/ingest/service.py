@@ -18,6 +18,7 @@ from firedamp.runtime.drain import LAST_DRAIN_S, Drain
 from firedamp.runtime.health import health_point
 from firedamp.runtime.link import ServiceLink
 from firedamp.runtime.service import Every, ServiceContext, background
+from firedamp.runtime.sparkplug import SparkplugLink
 from firedamp.settings import Settings
 from firedamp.state.database import Database, DiskError
 from firedamp.state.files import INGEST_FILE
@@ -82,6 +83,7 @@ class Intake:
         )
         self._link = ServiceLink(context, settings, self._decoder.filters)
         self._session = self._link.session
+        self._sparkplug = SparkplugLink(self._decoder.sparkplug, self._session, database)
         self._receipts = Receipts()
         self._may_log_reject = Every(60)
         self._full = False
@@ -90,7 +92,8 @@ class Intake:
         with self._link:
             while not stop.is_set():
                 messages = self._session.poll(POLL_S, LINGER_S)
-                if messages and not self._accept(messages):
+                has_repeats = self._sparkplug.attend()
+                if (messages or has_repeats) and not self._accept(messages):
                     self._session.pump(POLL_S)
                     stop.wait(POLL_S)
                 self._send_receipts(time.monotonic())

@@ -73,6 +73,12 @@ TABLES: dict[str, list[Step]] = {
             topic TEXT PRIMARY KEY, last INTEGER NOT NULL, interval INTEGER NOT NULL
         ) WITHOUT ROWID"""
     ],
+    "sparkplug_birth": [
+        """CREATE TABLE sparkplug_birth (
+            group_id TEXT, node TEXT, device TEXT, payload BLOB NOT NULL,
+            PRIMARY KEY (group_id, node, device)
+        )"""
+    ],
     # stream
     "snapshot": [
         """CREATE TABLE IF NOT EXISTS snapshot (
