@@ -56,5 +56,25 @@ services:
     ports:
       - "${WEB_ADDRESS:-127.0.0.1}:${CONSOLE_PORT:-8470}:8470"
 
+  # Never started by `up`. It is root so that it can write to ./backup, and give files their owners.
+  backup: &backup
+    <<: *service
+    profiles: [admin]
+    entrypoint: [firedamp, backup]
+    command: [/backup]
+    user: "0:0"
+    cap_add: [CHOWN, DAC_OVERRIDE, FOWNER]
+    restart: "no"
+    healthcheck: { disable: true }
+    volumes:
+      - data:/var/lib/firedamp
+      - ./deploy/config:/etc/firedamp:ro,z
+      - ./backup:/backup:z
+
+  restore:
+    <<: *backup
+    entrypoint: [firedamp, restore]
+    command: []
+
 volumes:
   data:

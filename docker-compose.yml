@@ -51,6 +51,22 @@ x-health: &health
   FIREDAMP_HEALTH_HOST: 0.0.0.0
   FIREDAMP_HEALTH_PORT: "9100"
 
+# Root, to read and write every service's files. ./backup is the only folder of the host's that it
+# can write to.
+x-maintenance: &maintenance
+  <<: *firedamp
+  profiles: [admin]
+  user: "0:0"
+  cap_add: [CHOWN, DAC_OVERRIDE, FOWNER]
+  depends_on: {}
+  volumes:
+    - data:/var/lib/firedamp
+    - secrets:/secrets
+    - mosquitto:/mosquitto/data
+    - grafana:/var/lib/grafana
+    - ./deploy/config:/etc/firedamp:ro,z
+    - ./backup:/backup:z
+
 x-grafana-login: &grafana-login
   FIREDAMP_NIGHTLY__GRAFANA_URL: http://grafana:3000
   FIREDAMP_NIGHTLY__GRAFANA_USERNAME: admin
@@ -231,6 +247,36 @@ services:
     depends_on: {}
     logging:
       driver: none # it prints passwords
+
+  # These three are never started by `up` either: see docs/backup.md.
+  backup:
+    <<: *maintenance
+    entrypoint:
+      - firedamp
+      - backup
+      - --folder=secrets=/secrets
+      - --folder=mosquitto=/mosquitto/data
+      - --folder=grafana=/var/lib/grafana
+    command: [/backup]
+    environment: *connections
+
+  # It has no logins, since it is what brings the secrets back.
+  restore-files:
+    <<: *maintenance
+    entrypoint:
+      - firedamp
+      - restore
+      - --only=files
+      - --folder=secrets=/secrets
+      - --folder=mosquitto=/mosquitto/data
+      - --folder=grafana=/var/lib/grafana
+
+  restore-store:
+    <<: *maintenance
+    entrypoint: [firedamp, restore, --only=store]
+    environment: *connections
+    depends_on:
+      influxdb: { condition: service_healthy }
 
 volumes:
   secrets:

@@ -34,6 +34,7 @@ def copy_project(folder, dot_env=""):
     ignored = shutil.ignore_patterns("config", "__pycache__")
     shutil.copytree(ROOT / "deploy", folder / "deploy", ignore=ignored)
     (folder / "deploy/config").mkdir()
+    (folder / "backup").mkdir()
     for path in ROOT.glob("docker-compose*.yml"):
         shutil.copy(path, folder)
     if dot_env:
@@ -107,7 +108,10 @@ class LocalStack(ExitStack):
         return local
 
     def _firedamp(self, service, arguments):
-        words = arguments or self.services[service]["command"]
+        definition = self.services[service]
+        program, *words = definition.get("entrypoint") or ["firedamp"]
+        assert program == "firedamp"
+        words += arguments or definition["command"]
         return [*FIREDAMP, *(self.localise(service, str(word)) for word in words)]
 
     def run(self, service, *arguments):

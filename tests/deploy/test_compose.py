@@ -92,11 +92,13 @@ def test_only_the_broker_is_published_beyond_this_host(services):
 
 
 def test_every_mounted_file_is_there_and_read_only(services):
+    written = dict.fromkeys(("backup", "restore-files", "restore-store"), "/backup")
+    written["setup"] = "/deploy"
     for name, service in services.items():
         for mount in service["volumes"]:
             if mount["type"] == "bind":
                 assert Path(mount["source"]).is_dir()
-                assert mount.get("read_only") or (name, mount["target"]) == ("setup", "/deploy")
+                assert mount.get("read_only") or mount["target"] == written.get(name)
                 assert not mount["target"].startswith("/mosquitto")
 
 
@@ -112,6 +114,18 @@ def test_each_container_can_read_the_secrets_that_it_names_and_no_admins(service
         assert {SECRETS[secret] for secret in re.findall(r"/secrets/([\w-]+)", text)} <= groups
         assert Reader.ROOT not in groups
         assert (Reader.ADMIN in groups) == (name == "admin")
+
+
+def test_a_backup_covers_every_volume(services):
+    def volumes(name):
+        mounts = services[name]["volumes"]
+        return {mount["source"]: mount["target"] for mount in mounts if mount["type"] == "volume"}
+
+    in_use = {volume for name in services for volume in volumes(name)}
+    for name in "backup", "restore-files":
+        named = {word.rpartition("=")[2] for word in services[name]["entrypoint"]}
+        copied = {volume for volume, target in volumes(name).items() if target in named}
+        assert in_use - copied == {"data", "influxdb"}  # The commands know of these themselves.
 
 
 def test_influxdbs_setup_leaves_nothing_behind(services):

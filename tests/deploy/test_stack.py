@@ -5,10 +5,12 @@ admin service, supplies the days and the other kinds of alarm that the rest of t
 """
 
 import re
+import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import httpx
@@ -27,6 +29,7 @@ from firedamp_schemas.alarms import Kind
 from firedamp_schemas.commands import Action, Command
 from firedamp_schemas.names import DeviceKey
 from support.listener import Listener
+from support.plant import ALARMS, events
 from support.waiting import wait_until
 from tests.deploy.grafana_model import DASHBOARDS, FOLDER, RULES, DataSource, grafana_api
 from tests.deploy.local_stack import LocalStack
@@ -239,6 +242,56 @@ def test_doctor_finds_no_failure_and_leaves_no_trace(worked):
     rejected = worked.run("admin", "rejected", "list").stdout
     assert "hall-1" in rejected
     assert "doctor" not in rejected
+
+
+def test_a_backup_under_load_restores_the_same_stack_and_stops_nothing(worked, tmp_path):
+    def contents(stack):
+        """All that is stored for the site whose history is complete, and the demo's readings."""
+        execute = stack.processes["influxdb"].execute
+        of_plant = execute(f"SELECT * FROM /.*/ WHERE site = 'plant' AND time < {until_ms}ms")
+        of_demo = execute(f"SELECT * FROM reading WHERE site = 'demo' AND time < {until_ms}ms")
+        return {
+            (
+                one["name"],
+                *((c, v) for c, v in zip(one["columns"], row, strict=True) if v is not None),
+            )
+            for one in of_plant + of_demo
+            for row in one["values"]
+        }
+
+    def drift_alarm(stack):
+        with Listener(stack.mqtt_port, ALARMS, login=("firedamp", password)) as bus:
+            event = wait_until(lambda: events(bus, "drift", "hall-4"), "the retained alarm")[-1]
+        return {key: event[key] for key in ("id", "active", "acknowledged", "raised_at")}
+
+    password = worked.secret("broker-services")
+    with closing(sqlite3.connect(worked.volume("grafana") / "grafana.db")) as grafana:
+        grafana.execute("CREATE TABLE user AS SELECT 'shift' AS login")
+    worked.run("admin", "device", "add", "plant/new", "--url", worked.broker_url)
+    until_ms = now_ms()
+    for measurement in "reading", "alarm_state":
+        stored(worked, f"SELECT * FROM {measurement} WHERE time > {until_ms + 3000}ms")
+    worked.run("backup")
+    assert all(worked.processes[service].running for service in OURS)
+    (backup,) = (worked.project / "backup").iterdir()
+
+    with LocalStack(tmp_path) as restored:
+        shutil.copy(backup, restored.project / "backup")
+        restored.run("restore-files", f"/backup/{backup.name}")
+        restored.run("setup")
+        restored.start_influxdb()
+        restored.run("restore-store", f"/backup/{backup.name}")
+        assert (rows := contents(restored)) == contents(worked)
+        assert {name for name, *_ in rows} >= {"reading", "alarm_event", "command"}
+
+        assert [restored.secret(name) for name in SECRETS] == [worked.secret(n) for n in SECRETS]
+        assert "plant/new" in (restored.volume("mosquitto") / "dynamic-security.json").read_text()
+        assert b"shift" in (restored.volume("grafana") / "grafana.db").read_bytes()
+        # Without the broker's saved messages, the alarm can come only from stream's own state.
+        (restored.volume("mosquitto") / "mosquitto.db").unlink(missing_ok=True)
+        restored.start_mosquitto()
+        restored.start("stream")
+        assert drift_alarm(restored) == drift_alarm(worked)
 
 
 def test_no_secret_reaches_a_log(worked):

@@ -10,6 +10,7 @@ import typer
 from firedamp import ADVISORY
 from firedamp.cli.commands import (
     alarms,
+    backup,
     cluster,
     console,
     demo,
@@ -42,6 +43,7 @@ _COMMANDS = (
     cluster,
     import_,
     export,
+    backup,
     report,
     alarms,
     incidents,

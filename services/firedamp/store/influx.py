@@ -123,21 +123,15 @@ class InfluxStore:
         self, measurement: str, span: Span = ALL_TIME, tags: Mapping[str, str] | None = None
     ) -> list[Point]:
         statement = f"SELECT * FROM {quote_name(measurement)} {_where(span, tags or {})} GROUP BY *"
-        points = [
-            Point(
-                measurement,
-                {key: value for key, value in series.get("tags", {}).items() if value},
-                row[0],
-                {
-                    name: float(value) if type(value) is int else value
-                    for name, value in zip(series["columns"][1:], row[1:], strict=True)
-                    if value is not None
-                },
-            )
-            for series in self.query(statement)
-            for row in series["values"]
-        ]
+        points = [point for series in self.query(statement) for point in _to_points(series)]
         return sorted(points, key=lambda point: point.time_ms)
+
+    def all_points(self) -> Iterator[Point]:
+        """Everything but the readings, in no order. A point can be large, so few are held."""
+        names = [name for series in self.query("SHOW MEASUREMENTS") for (name,) in series["values"]]
+        for name in sorted(set(names) - {"reading"}):
+            for series in self.query(f"SELECT * FROM {quote_name(name)} GROUP BY *", 200):
+                yield from _to_points(series)
 
     def delete_before(self, time_ms: int) -> None:
         for measurement in ("reading", *ROUTINE_MEASUREMENTS):
@@ -146,10 +140,11 @@ class InfluxStore:
     def close(self) -> None:
         self._http.close()
 
-    def query(self, statement: str) -> Iterator[Series]:
+    def query(self, statement: str, rows_per_chunk: int = 0) -> Iterator[Series]:
         """Run InfluxQL and yield each chunk of each series, with times in milliseconds."""
         self._refuse_version_3()
-        parameters = {"epoch": "ms", "chunked": "true", "chunk_size": str(ROWS_PER_CHUNK)}
+        chunk_size = rows_per_chunk or ROWS_PER_CHUNK
+        parameters = {"epoch": "ms", "chunked": "true", "chunk_size": str(chunk_size)}
         with (
             self._errors(),
             self._http.stream(
@@ -331,6 +326,17 @@ def _results_of(function: str, table: Readings) -> Readings:
     }
     values = table.values[:, list(columns.values())]
     return Readings.of_device(table.devices[0], list(columns), table.times, values)
+
+
+def _to_points(series: Series) -> Iterator[Point]:
+    tags = {key: value for key, value in series.get("tags", {}).items() if value}
+    for time_ms, *values in series["values"]:
+        fields = {
+            name: float(value) if type(value) is int else value
+            for name, value in zip(series["columns"][1:], values, strict=True)
+            if value is not None
+        }
+        yield Point(series["name"], tags, time_ms, fields)
 
 
 def _to_readings(device: DeviceKey, channels: Sequence[str], rows: list[list[Any]]) -> Readings:

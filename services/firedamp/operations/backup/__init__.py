@@ -1,0 +1,1 @@
+"""Backups that are taken while the services run, and their restoring."""
