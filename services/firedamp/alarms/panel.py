@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from firedamp.alarms import device_state, present, snapshot, timers
 from firedamp.alarms.conditions import RowFindings
 from firedamp.alarms.desk import CommandDesk
-from firedamp.alarms.devices import WatchedDevices, is_real
+from firedamp.alarms.devices import NETWORK, WatchedDevices, is_real
 from firedamp.alarms.faults import DeviceFaults
 from firedamp.alarms.incidents.book import SNAPSHOT_NAMES, IncidentBook
 from firedamp.alarms.lifecycle import WatchedDevice
@@ -57,7 +57,7 @@ class AlarmPanel:
         self._faults = DeviceFaults(config, self._watched, self._detector)
         self._desk = CommandDesk(self._watched, self._detector, self._faults)
         self.recovery = Recovery(self._watched, self._detector)
-        self.incidents = IncidentBook(config)
+        self.incidents = IncidentBook(config, inventory)
         self._listing = ListingCheck(config, self._watched, self._detector, self._faults)
         self._matchers: dict[str, Matcher] = {}
         self._timers: dict[DeviceKey, int] = {}
@@ -99,8 +99,14 @@ class AlarmPanel:
         for findings in self._scan(readings, events):
             events += self._interpret(findings, None)
         events += self.recovery.observe(readings)
-        self.incidents.observe(readings, events)
+        for fault in self.incidents.observe(readings, events, self._is_set_aside):
+            key = DeviceKey(fault.site, fault.device or NETWORK)
+            events += self._faults.report(key, "wind", fault.summary, fault.time_ms)
         return self._noted(events)
+
+    def _is_set_aside(self, key: DeviceKey) -> bool:
+        device = self._watched.devices.get(key)
+        return device is not None and device.set_aside is not None
 
     def study(self, history: Iterable[Readings]) -> int:
         """Learn from the history of devices that have never reported, and return their number.

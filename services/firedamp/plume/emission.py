@@ -7,6 +7,7 @@ from firedamp.plume.locating import Origin
 from firedamp.plume.releases import Release
 from firedamp_schemas.times import MINUTE_MS
 
+_TOGETHER_MS = 30 * MINUTE_MS
 _WIDEST_INTERVAL = 100
 """A rate whose ends lie further apart than this factor is no estimate."""
 
@@ -40,6 +41,11 @@ class Emission:
     rate_low_kg_h: float | None = None
     rate_high_kg_h: float | None = None
     mass_kg: float | None = None
+
+    def is_mixed_with(self, other: "Emission") -> bool:
+        """Whether the two are different gases of one leak, which arrive together."""
+        together = abs(self.start_ms - other.start_ms) <= _TOGETHER_MS
+        return self.gas != other.gas and (together or self.source == other.source is not None)
 
 
 def emission_of(

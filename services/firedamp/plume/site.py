@@ -1,8 +1,8 @@
 """One site's wind and gases, taken from readings to estimates."""
 
 import math
-from collections.abc import Container, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from statistics import median
 from typing import NamedTuple
 
@@ -26,9 +26,6 @@ from firedamp.plume.wind import Wind
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.times import MINUTE_MS
 
-WIND = "_wind"
-"""Takes a device's place in the fault of a site that lists equipment and sends no wind."""
-
 _REVIEW_MINUTES = 5
 _COVERAGE_MINUTES = 30
 _MOST_GASES = 8
@@ -36,7 +33,9 @@ _USUAL_MAST_M = 3.0
 
 
 class WindFault(NamedTuple):
-    key: DeviceKey
+    site: str
+    device: str
+    """Empty where no device of the site sends the wind."""
     summary: str | None
     """None once it is over."""
     time_ms: int
@@ -77,10 +76,14 @@ class SiteWatch:
         self.memory.faults = memory.faults
 
     def observe(
-        self, readings: Readings, out_of_service: Container[DeviceKey]
+        self, readings: Readings, is_set_aside: Callable[[DeviceKey], bool]
     ) -> Iterator[Emission | WindFault]:
+        """Each release is reported when it is found, every 5 minutes, and when it has ended.
+
+        The same readings give the same estimates, wherever batches are cut.
+        """
         numbers, values = self._series.of(readings)
-        paused = np.array([key in out_of_service for key in readings.devices])
+        paused = np.array([is_set_aside(key) for key in readings.devices])
         values[paused[readings.device_index]] = np.nan
         names = np.array([key.device for key in readings.devices], object)[readings.device_index]
         width = len(self._series.listed)
@@ -95,6 +98,21 @@ class SiteWatch:
         for minute in minutes.close(minutes.clock.minute + 1, time_ms, len(self._series.listed)):
             yield from self._take(minute)
         yield from self._end_all(time_ms)
+
+    def under_way(self) -> list[str]:
+        """The ids of the releases that have not ended."""
+        return [each.id for each in self._open(0)]
+
+    def start_afresh(self, time_ms: int) -> list[Emission]:
+        """Forget what was learned, and end each release as it was last seen."""
+        ended = [replace(each, end_ms=each.seen_ms) for each in self._open(time_ms)]
+        self.memory.gases = {}
+        return ended
+
+    def _open(self, time_ms: int) -> Iterator[Emission]:
+        for gas, memory in self.memory.gases.items():
+            told = [release for release in memory.releases.under_way if release.told]
+            yield from self._emissions(gas, told, time_ms)
 
     def _end_all(self, time_ms: int) -> Iterator[Emission]:
         for gas, memory in self.memory.gases.items():
@@ -159,11 +177,11 @@ class SiteWatch:
         faults = self.memory.faults = wind.problems(minute.number)
         never_heard = not (wind.vanes or wind.anemometers)
         if self.layout.sources and never_heard and wind.is_overdue(minute.number):
-            faults[WIND] = "No device of this site sends the wind"
+            faults[""] = "No device of this site sends the wind"
         for device in sorted(before.keys() | faults.keys()):
             if (problem := faults.get(device)) != before.get(device):
                 summary = problem and f"{problem}, so it cannot help to locate a leak"
-                yield WindFault(DeviceKey(self.layout.site, device), summary, minute.closed_ms)
+                yield WindFault(self.layout.site, device, summary, minute.closed_ms)
 
     def _count_coverage(self, gas: GasMemory, now: int) -> None:
         if gas.molar_mass and self.layout.sources:

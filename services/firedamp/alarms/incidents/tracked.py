@@ -4,10 +4,15 @@ import heapq
 from dataclasses import dataclass, field
 
 from firedamp.alarms.extent import worst
+from firedamp.plume.emission import Emission
 from firedamp_schemas.alarms import AlarmEvent, Incident, Severity
 from firedamp_schemas.incidents import IncidentRecord, Sighting
 
 _LISTED_SENSORS = 100
+_ESTIMATED = (
+    *("gas", "origin", "source", "source_probability", "latitude", "longitude"),
+    *("rate_kg_h", "rate_low_kg_h", "rate_high_kg_h", "mass_kg"),
+)
 
 
 @dataclass(slots=True)
@@ -40,6 +45,8 @@ class TrackedIncident:
     active_alarms: int = 0
     severity: Severity = Severity.LOW
     resembles: str | None = None
+    emission: Emission | None = None
+    """What the wind tells of the release. It knows the times better than the alarms do."""
 
     @classmethod
     def opened_by(cls, event: AlarmEvent, incident_id: str) -> "TrackedIncident":
@@ -59,7 +66,11 @@ class TrackedIncident:
 
     @property
     def is_open(self) -> bool:
-        return self.active_alarms > 0
+        return self.active_alarms > 0 or self.is_emitting
+
+    @property
+    def is_emitting(self) -> bool:
+        return self.emission is not None and self.emission.end_ms is None
 
     @property
     def rise(self) -> float:
@@ -104,6 +115,17 @@ class TrackedIncident:
         self.active_alarms -= 1
         self._reach(witness, time_ms, gas_seen_ms)
 
+    def disown(self, device: str, since_ms: int) -> None:
+        """Drop a device that has seen nothing but the gas of another release, which began then."""
+        reached = self.emission is not None and device in self.emission.devices
+        if (
+            self.witnesses[device].sighting.first_seen >= since_ms
+            and not reached
+            and device != self.first
+        ):
+            del self.witnesses[device]
+            self.strongest = max(self.witnesses, key=lambda each: self.witnesses[each].rise)
+
     def _reach(self, witness: Witness, time_ms: int, gas_seen_ms: int) -> None:
         witness.latest_ms = max(witness.latest_ms, time_ms)
         self.latest_ms = max(self.latest_ms, time_ms)
@@ -122,7 +144,7 @@ class TrackedIncident:
             witnesses,
             key=lambda each: (each.sighting.device != self.strongest, -each.rise),
         )
-        return IncidentRecord(
+        record = IncidentRecord(
             id=self.id,
             site=self.site,
             zone=self.zone,
@@ -135,6 +157,14 @@ class TrackedIncident:
             size=len(witnesses),
             first=self.first,
             sensors=[each.sighting.model_copy() for each in ranked],
+        )
+        if not (emission := self.emission):
+            return record
+        estimated = {name: getattr(emission, name) for name in _ESTIMATED}
+        start = min(emission.start_ms, self.start_ms)
+        end = None if self.is_open else emission.end_ms
+        return record.model_copy(
+            update=estimated | {"start": start, "end": end, "region": list(emission.region)}
         )
 
 

@@ -1,0 +1,139 @@
+"""Hands the plume tracker's estimates to the incident book, in their place among the alarms.
+
+An estimate counts after every alarm of its own moment and before any later one. So incidents do
+not depend on which batch a reading came in.
+"""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from firedamp.alarms import snapshot
+from firedamp.domain.inventory import Inventory
+from firedamp.domain.readings import Readings
+from firedamp.plume.emission import Emission
+from firedamp.plume.layout import layouts
+from firedamp.plume.site import SiteMemory, SiteWatch, WindFault
+from firedamp_schemas.alarms import AlarmEvent
+from firedamp_schemas.names import DeviceKey
+from firedamp_schemas.times import MINUTE_MS
+
+log = logging.getLogger(__name__)
+
+SAVED_AS = "_plume"
+_ALARM_LAG_MS = 5 * MINUTE_MS
+
+
+@dataclass(slots=True)
+class _Saved:
+    site: SiteMemory
+    waiting: list[Emission] = field(default_factory=list)
+    alarms: dict[str, AlarmEvent] = field(default_factory=dict)
+
+
+_FORM = snapshot.Form(TypeAdapter(_Saved))
+
+
+class Estimates:
+    def __init__(self, inventory: Inventory, methane_lel_percent: float) -> None:
+        self.sites = {
+            site: SiteWatch(layout, inventory, methane_lel_percent)
+            for site, layout in layouts(inventory).items()
+        }
+        self._waiting: defaultdict[str, list[Emission]] = defaultdict(list)
+        self._alarms: defaultdict[str, dict[str, AlarmEvent]] = defaultdict(dict)
+        """The latest event of each placed device's leak alarm."""
+        self._newest_ms: dict[str, int] = {}
+
+    def observe(
+        self, readings: Readings, is_set_aside: Callable[[DeviceKey], bool]
+    ) -> list[WindFault]:
+        faults: list[WindFault] = []
+        self._newest_ms = {}
+        for site in sorted(
+            {key.site for key in readings.devices} & self.sites.keys() if self.sites else ()
+        ):
+            is_ours = np.array([key.site == site for key in readings.devices])
+            if not len(ours := readings[is_ours[readings.device_index]]):
+                continue
+            self._newest_ms[site] = int(ours.times.max())
+            try:
+                for found in self.sites[site].observe(ours, is_set_aside):
+                    if isinstance(found, Emission):
+                        self._waiting[site].append(found)
+                    else:
+                        faults.append(found)
+            except Exception:  # The alarms of these readings must go out whatever happens here.
+                log.exception("locating leaks at %s failed, and starts afresh", site)
+                self._waiting[site] += self.sites[site].start_afresh(self._newest_ms[site])
+        return faults
+
+    def before(self, event: AlarmEvent) -> list[Emission]:
+        return self._take(event.site, event.time) if event.site in self.sites else []
+
+    def after_batch(self) -> list[Emission]:
+        return [
+            each for site, time_ms in self._newest_ms.items() for each in self._take(site, time_ms)
+        ]
+
+    def finish(self) -> list[Emission]:
+        """The last estimate of every release, at the end of a recording."""
+        return [
+            each
+            for site, watch in self.sites.items()
+            for each in (*self._waiting.pop(site, ()), *watch.finish())
+            if isinstance(each, Emission)
+        ]
+
+    def _take(self, site: str, before_ms: int) -> list[Emission]:
+        waiting = self._waiting[site]
+        due = max((at for at, each in enumerate(waiting, 1) if each.time_ms < before_ms), default=0)
+        self._waiting[site] = waiting[due:]
+        return waiting[:due]
+
+    def is_placed(self, key: DeviceKey) -> bool:
+        return key.site in self.sites and key in self.sites[key.site].layout.devices
+
+    def remember(self, event: AlarmEvent) -> None:
+        if self.is_placed(event.key):
+            self._alarms[event.site][event.device] = event
+
+    def alarms_of(self, emission: Emission) -> list[AlarmEvent]:
+        """The leak alarms that stood while it gave gas to their devices, the oldest first."""
+        alarms = self._alarms[emission.site]
+        reached = (alarms[device] for device in emission.devices if device in alarms)
+        during = [
+            event
+            for event in reached
+            if is_of_gas(event, emission)
+            and (event.active or event.time > emission.start_ms)
+            and (event.raised_at or 0) < emission.seen_ms + _ALARM_LAG_MS
+        ]
+        return sorted(during, key=lambda event: (event.raised_at or 0, event.device))
+
+    def is_followed(self, emission: Emission) -> bool:
+        """False once the release has been lost, as when its sensors' positions have changed."""
+        site = emission.site
+        waiting = (each.id for each in self._waiting[site])
+        return site in self.sites and emission.id in {*waiting, *self.sites[site].under_way()}
+
+    def snapshot(self) -> Iterator[tuple[str, bytes]]:
+        for site, watch in self.sites.items():
+            saved = _Saved(watch.memory, self._waiting[site], self._alarms[site])
+            yield f"{site}/{SAVED_AS}", snapshot.pack(_FORM, saved)
+
+    def restore(self, key: str, record: bytes) -> None:
+        if watch := self.sites.get(site := key.partition("/")[0]):
+            saved, _ = snapshot.unpack(_FORM, key, record)
+            watch.restore(saved.site)
+            self._waiting[site], self._alarms[site] = saved.waiting, saved.alarms
+
+
+def is_of_gas(event: AlarmEvent, emission: Emission) -> bool:
+    """An alarm that has cleared may no longer say what it was of."""
+    names = {name for cause in event.causes for name in (cause.gas, cause.channel)}
+    return not names or emission.gas in names
