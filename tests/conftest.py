@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from typer.testing import CliRunner
 
+from firedamp.cli.app import build_app
 from support.processes import FIREDAMP, Process
 from support.servers import InfluxDB, Mosquitto
 
@@ -57,6 +59,20 @@ def mosquitto(tmp_path):
 def influxdb(tmp_path):
     with InfluxDB(tmp_path / "influxdb") as server:
         yield server
+
+
+@pytest.fixture
+def firedamp(tmp_path, monkeypatch):
+    """Runs a command in this process, in the test's folder, and returns what it printed."""
+    monkeypatch.chdir(tmp_path)
+    app = build_app()
+
+    def run(*arguments):
+        result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return result.stdout
+
+    return run
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import re
 import time
+from datetime import UTC, datetime
 from urllib.parse import urlencode
 
 import pytest
@@ -9,8 +10,11 @@ from playwright.sync_api import expect, sync_playwright
 
 from firedamp.domain.readings import Readings
 from firedamp.domain.time import now_ms
+from firedamp.store.incidents import incident_point
 from firedamp.stream import points
 from firedamp_schemas.signatures import Signature, Signatures
+from firedamp_schemas.times import DAY_MS, to_ms
+from support.incidents import incident
 from support.listener import Listener
 from support.plant import Sensor
 from support.processes import free_port
@@ -188,6 +192,45 @@ def test_reset_naming_and_a_whole_incident(page, stage):
     page.keyboard.type("acetone\n")
     command = stage.answer()
     assert (command["signature"], command["name"]) == ("gas-1", "acetone")
+
+
+def test_an_incident_is_found_by_its_local_date_reviewed_and_reported(page, stage):
+    late_in_utc = to_ms(datetime(2024, 3, 9, 20, tzinfo=UTC))  # It is the 10th in Kolkata.
+    times = [late_in_utc + days * DAY_MS for days in (-1, 0, 1)]
+    records = [
+        incident(id=f"{n}{MARKUP}", zone=MARKUP, cause=MARKUP, raised_at=time_ms).model_copy(
+            update={"start": time_ms, "end": time_ms + 1}
+        )
+        for n, time_ms in enumerate(times)
+    ]
+    stage.store.write_points(list(map(incident_point, records)))
+    listed = stage.http.get("/api/incidents", params={"from": "2024-03-09T00:00Z"}).json()
+    assert [one["id"] for one in listed] == [records[2].id, records[1].id]
+    assert stage.http.get("/api/incident", params={"id": "none"}).status_code == 404
+
+    page.goto(f"{stage.url}/incidents")
+    expect(page.locator("tbody tr")).to_have_count(3)
+    for label in ("From", "To"):
+        page.get_by_label(label, exact=True).fill("2024-03-10")
+    button(page, "Search").click()
+    expect(page.locator("tbody tr")).to_have_count(1)
+    with page.expect_download() as download:
+        button(page, "Download CSV").click()
+    assert download.value.path().read_text().splitlines()[1].startswith('"1<img')
+    with page.expect_popup() as report:
+        button(page, "Period report").click()
+    expect(report.value.locator("#incidents")).to_contain_text(f"Cause: {MARKUP}")
+    expect(report.value.locator(".period")).to_contain_text("2024-03-10 00:00 to 2024-03-11 00:00")
+
+    page.get_by_role("link", name="10 Mar 2024, 01:30").click()
+    button(page, "Add a verdict").click()
+    page.get_by_role("combobox", name="Verdict").select_option("Planned venting")
+    page.get_by_label("Repaired at").fill("2024-03-10T09:30")
+    button(page.get_by_role("dialog"), "Add").click()
+    command = stage.answer()
+    assert (command["incident"], command["verdict"]) == (records[1].id, "venting")
+    assert command["repaired_at"] == "2024-03-10T04:00:00.000Z"
+    assert page.evaluate("window.ran") is None
 
 
 def test_maintenance_is_recorded_with_its_figures(page, stage):

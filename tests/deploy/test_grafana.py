@@ -11,8 +11,10 @@ from jsonschema import Draft4Validator, Draft7Validator
 from deploy.grafana.generator.files import render
 from firedamp.domain.points import Point
 from firedamp.domain.time import now_ms
+from firedamp.store.incidents import incident_point
 from firedamp_schemas.alarms import Kind
 from firedamp_schemas.state import Phase
+from support.incidents import incident
 from support.servers import InfluxDB
 from tests.deploy.grafana_model import (
     DASHBOARDS,
@@ -273,3 +275,14 @@ def test_the_fleet_lists_the_last_known_state_however_old(server, source):
         "lost": (at_ms - 5 * DAY, "5 days ago"),
     }
     assert rows["Limits A"][0]["sum"] == 2
+
+
+def test_the_fleet_lists_each_incident_once_as_it_stands_now(server, source):
+    at_ms, store = now_ms(), server.store()
+    first = incident(raised_at=at_ms - 9 * DAY, source="pump", end=None)
+    later = incident(raised_at=first.raised_at, mass_kg=3.14, verdict="venting")
+    for record in (first, later):
+        store.write_points([incident_point(record)])
+    (row,) = source.dashboard_rows(DASHBOARDS["fleet"], at_ms, {})["Incidents A"]
+    shown = [row[name] for name in ("id", "lasted", "source", "mass", "verdict")]
+    assert shown == [first.id, "30 min", "", "3.1 kg", "Planned venting"]

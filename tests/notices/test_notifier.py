@@ -15,6 +15,7 @@ from firedamp.runtime.service import background
 from firedamp.settings import load_settings
 from firedamp.settings.notifications import NotificationSettings
 from firedamp.state.database import Database
+from support.incidents import incident
 from support.processes import run_firedamp
 from support.samples import MARKUP, alarm
 from support.waiting import wait_until
@@ -84,6 +85,31 @@ def test_a_notice_says_where_what_and_when(make, hook):
         "",
         "http://127.0.0.1:8470",
     ]
+
+
+def test_a_source_is_named_once_when_it_is_likely_and_again_in_later_notices(make, hook):
+    def found(probability, **fields):
+        rates = {"rate_kg_h": 2.13, "rate_low_kg_h": 1.1, "rate_high_kg_h": 4.4}
+        known = {"id": "i", "source": "tank", "source_probability": probability, **rates}
+        return incident(end=None, **known | fields)
+
+    notifier = make()
+    notifier.submit([alarm(incident="i"), alarm("b", incident="quiet", shelved_until=2**41)])
+    notifier.name_sources([found(0.6, source="pump"), found(0.9), found(0.99, id="quiet")])
+    with running(notifier):
+        wait_until(lambda: len(hook.received) == 2)
+    notifier = make()
+    notifier.name_sources([found(0.95), found(0.9, id="second", source="well")])
+    notifier.submit([alarm(event="escalated", incident="i", severity="critical")])
+    assert everything_sent(notifier, hook) == [
+        LEAK,
+        "Leak at plant, boiler probably comes from tank",
+        "Leak at plant, boiler probably comes from well",
+        "Leak at plant, boiler is now critical",
+    ]
+    bodies = [letter["message"] for letter in hook.received]
+    assert bodies[1].startswith("Source: tank (90% likely)\nRate: 2.1 kg/h (1.1 to 4.4)\n")
+    assert "Likely source: tank" in bodies[3]
 
 
 def test_an_incident_that_grows_within_a_batch_makes_one_notice(make, hook):

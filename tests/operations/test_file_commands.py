@@ -7,9 +7,7 @@ from contextlib import closing
 import httpx
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
-from firedamp.cli.app import build_app
 from firedamp.domain.errors import FiredampError
 from firedamp.domain.time import now_ms
 from firedamp.settings import load_settings
@@ -21,20 +19,6 @@ from support.processes import run_firedamp
 from support.waiting import wait_until
 
 T0 = 1_715_875_200_000
-
-
-@pytest.fixture
-def firedamp(tmp_path, monkeypatch):
-    """Runs a command in this process, in the test's folder, and returns what it printed."""
-    monkeypatch.chdir(tmp_path)
-    app = build_app()
-
-    def run(*arguments):
-        result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-        assert result.exit_code == 0, result.output
-        return result.stdout
-
-    return run
 
 
 def stored(**flags):

@@ -22,6 +22,7 @@ from firedamp.stream import points
 from firedamp.stream.inputs import CommandRequest
 from firedamp_schemas.commands import Command, CommandResult
 from firedamp_schemas.names import DeviceKey
+from firedamp_schemas.state import Maintenance
 from support.incidents import at, exposure, incident
 from support.samples import MARKUP, alarm
 
@@ -37,10 +38,13 @@ HEARD = {
 }
 
 
-def deed(device, minute, action, answer="recorded", ok=True, **fields):
+def deed(device, minute, action, ok=True, **fields):
     command = Command(id=str(minute), author="fitter", expires=0, action=action, **fields)
     request = CommandRequest(device=DeviceKey("plant", device), command=command, wall_ms=at(minute))
-    return points.command(request, CommandResult(id=command.id, ok=ok, message=answer))
+    record = Maintenance(time=at(minute), action=action, author="fitter", **fields)
+    is_upkeep = ok and action in {"calibrate", "bump_test"}
+    result = CommandResult(id=command.id, ok=ok, message="")
+    return points.command(request, result, record if is_upkeep else None)
 
 
 def write_day(store):
@@ -69,7 +73,7 @@ def write_day(store):
         deed("serviced", -DAY, "out_of_service", reason="repair"),
         deed("serviced", 4 * HOUR, "in_service"),
         deed("serviced", 10 * HOUR, "start_test"),
-        deed("serviced", 10 * HOUR + 12, "bump_test", "recorded a failed bump test", passed=False),
+        deed("serviced", 10 * HOUR + 12, "bump_test", passed=False),
         deed("serviced", 11 * HOUR, "calibrate", as_found=-4, as_left=50, gas_lot=f"={MARKUP}"),
         deed("steady", HOUR, "calibrate", ok=False),
         deed("steady", -HOUR, "calibrate"),
@@ -138,7 +142,7 @@ def test_the_alarm_load_leaves_test_gas_out(report):
 
 def test_upkeep_is_what_was_carried_out_in_the_period(report):
     assert rows(report, "upkeep", "work outcome as_found gas_lot") == [
-        "bump test a failed bump test - -",
+        "bump test failed - -",
         f"calibration - -4.0 '={MARKUP}",
     ]
 

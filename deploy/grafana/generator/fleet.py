@@ -76,6 +76,24 @@ PAGE = Page(
         )
         .no_value("None")
         .description("Shelved alarms and devices out of service are left out."),
+        listing(
+            "Incidents",
+            f'"incident" WHERE {SITE} AND time > now() - 90d ORDER BY time DESC LIMIT 500',
+            [
+                SITE_COLUMN,
+                Column("zone", "Zone"),
+                Column("lasted", "Lasted"),
+                Column("strongest", "Most at"),
+                Column("peak", "Peak"),
+                Column("source", "Source"),
+                Column("rate", "Rate"),
+                Column("mass", "Mass"),
+                Column("verdict", "Verdict"),
+                Column("id", "Id"),
+            ],
+            time="First alarm",
+            sort="First alarm",
+        ).description("Those of the last 90 days. The console and `firedamp incidents` have all."),
         chart(
             "Alarms raised",
             Query(

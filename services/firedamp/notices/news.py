@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from firedamp.alarms.extent import MUCH_MORE, Extent, Level, extent_of, joined, outgrows, worst
 from firedamp_schemas.alarms import AlarmEvent, Change, Kind, Severity
+from firedamp_schemas.incidents import IncidentRecord
 from firedamp_schemas.times import DAY_MS, MINUTE_MS
 
 REMEMBER_ENDED_MS = DAY_MS
@@ -15,6 +16,8 @@ SAME_NEWS_MS = 10 * MINUTE_MS
 """Sensors that join an unanswered alarm this soon after its notice see what it told of."""
 STALE_NEWS_MS = 120 * MINUTE_MS
 """A danger that a sensor has not shown for this long is news again."""
+LIKELY = 0.8
+"""A source is named from this probability on, since people will walk to it."""
 _REMEMBERED_STEPS = 16
 _COMES_BACK = frozenset({Change.UNSHELVED, Change.IN_SERVICE})
 
@@ -89,6 +92,8 @@ class Story(BaseModel):
     """The targets that were sent a notice. None where that was not kept."""
     reminders: int = 0
     ended_ms: int | None = None
+    source: str | None = None
+    """The equipment that people were last told is its likely source."""
 
     def note(self, event: AlarmEvent, now_ms: int) -> News | None:
         """Take an event into account, and say whether it is news."""
@@ -219,6 +224,21 @@ class Stories:
         news = self.by_key[key].note(event, now_ms)
         self._index(key, self.by_key[key], [event.id])
         return key, news
+
+    def name_source(self, incident: IncidentRecord, now_ms: int) -> str | None:
+        """Return the key of the incident's story, if its likely source is news."""
+        if not incident.source or (incident.source_probability or 0.0) < LIKELY:
+            return None
+        key = f"{Kind.LEAK} {incident.id}"
+        if story := self.by_key.get(key):
+            if story.told is None or story.source == incident.source:
+                return None
+        elif incident.end is None:  # A second release, found behind the alarms of the first.
+            story = Story(site=incident.site, kind=Kind.LEAK, heard_by=[], ended_ms=now_ms)
+        else:
+            return None
+        self.by_key[key], story.source = story, incident.source
+        return key
 
     def forget_ended(self, now_ms: int) -> list[str]:
         """Drop the alarms that ended long ago, and return the keys of the stories that go too."""

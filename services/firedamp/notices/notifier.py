@@ -13,12 +13,13 @@ from firedamp.domain.time import now_ms
 from firedamp.notices.courier import Batch, Courier
 from firedamp.notices.news import News, Occasion, Stories, Story
 from firedamp.notices.targets import Destination
-from firedamp.notices.wording import Letter, Notice, write_notice
+from firedamp.notices.wording import Letter, Notice, write_notice, write_source_notice
 from firedamp.runtime.health import Monitor
 from firedamp.runtime.service import Every, background
 from firedamp.settings.notifications import NotificationSettings
 from firedamp.state.database import Database, DiskError
 from firedamp_schemas.alarms import AlarmEvent
+from firedamp_schemas.incidents import IncidentRecord
 
 MAX_WAITING = 10_000
 """For each target. Beyond it the oldest notices are dropped, those about gas last."""
@@ -68,7 +69,17 @@ class Notifier:
                     _add_news(by_story.setdefault(key, []), news)
             for key, items in by_story.items():
                 for news in items if self._destinations else ():
-                    self._address(write_notice(news, key, now), self._destinations)
+                    self._address(self._write(news, key, now), self._destinations)
+
+    def name_sources(self, incidents: Iterable[IncidentRecord]) -> None:
+        """Tell those who heard of a leak where it probably comes from."""
+        now = now_ms()
+        with self._lock:
+            for incident in incidents:
+                if key := self._stories.name_source(incident, now):
+                    story = self._unsaved[_STORY, key] = self._stories.by_key[key]
+                    notice = write_source_notice(incident, story.told, key, now)
+                    self._address(notice, self._destinations)
 
     def catch_up(self, alarms: Iterable[AlarmEvent]) -> None:
         """Tell each target, such as a new one, of the standing alarms that it has not heard of."""
@@ -79,7 +90,7 @@ class Notifier:
                 key, _ = self._stories.note(alarm, now)
                 occasion = Occasion.REMINDER if alarm.acknowledged else Occasion.NEW
                 if self._stories.by_key[key].heard_by is not None:
-                    notice = write_notice(News(occasion, alarm, alarm.severity), key, now)
+                    notice = self._write(News(occasion, alarm, alarm.severity), key, now)
                     self._address(notice, self._unaware_of(notice))
 
     def save(self) -> None:
@@ -117,6 +128,9 @@ class Notifier:
                             self._unsaved[_STORY, key] = None
                 self._commit()
                 self._monitor.gauge("notices_waiting", sum(map(len, self._waiting.values())))
+
+    def _write(self, news: News, key: str, now: int) -> Notice:
+        return write_notice(news, key, now, self._stories.by_key[key].source)
 
     def _load(self, record_type: str, model: type[Saved]) -> dict[str, Saved]:
         parse = model.model_validate_json

@@ -8,8 +8,10 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from firedamp import ADVISORY
+from firedamp.alarms.incidents import wording as incident_words
 from firedamp.notices.news import News, Occasion
 from firedamp_schemas.alarms import GAS_KINDS, Kind, Severity
+from firedamp_schemas.incidents import IncidentRecord
 from firedamp_schemas.names import SERVICES_SITE
 
 _DIGEST_CHARACTERS = 1500  # With its footer, this fits the 2,000 that chat services allow.
@@ -57,7 +59,7 @@ class Letter(NamedTuple):
 TEST_LETTER = Letter("Firedamp: a test", "This is only a test. Alarms will arrive here.", "info")
 
 
-def write_notice(news: News, story: str, now_ms: int) -> Notice:
+def write_notice(news: News, story: str, now_ms: int, source: str | None = None) -> Notice:
     """A notice that is yet to be addressed."""
     event = news.event
     device = f"{event.name} ({event.device})" if event.name else event.device
@@ -69,13 +71,14 @@ def write_notice(news: News, story: str, now_ms: int) -> Notice:
         place = f"{event.site}, {event.zone}"
     else:
         place = f"{event.site}, {event.name or event.device}"
-    when = datetime.fromtimestamp(event.time // 1000, UTC)
-    lines = [f"{device}: {event.summary}", f"Time: {when:%Y-%m-%d %H:%M:%S} UTC"]
+    lines = [f"{device}: {event.summary}", f"Time: {_moment(event.time)}"]
     if event.incident and event.incident.size > 1:
         lines.append(
             f"Seen by {event.incident.size} sensors: "
             f"first by {event.incident.first}, most by {event.incident.strongest}."
         )
+    if source:
+        lines.append(f"Likely source: {source}")
     if event.resembles:
         lines.append(f"Resembles: {event.resembles}")
     if event.late:
@@ -96,6 +99,34 @@ def write_notice(news: News, story: str, now_ms: int) -> Notice:
         title=_one_line(title),
         body="\n".join(map(_one_line, lines)),
     )
+
+
+def write_source_notice(
+    incident: IncidentRecord, told: Severity | None, story: str, now_ms: int
+) -> Notice:
+    """It is as severe as people were `told`, so that it takes the same routes."""
+    lines = [
+        f"Source: {incident_words.source(incident)}",
+        f"Rate: {incident_words.rate(incident) or 'unknown'}",
+        f"Since: {_moment(incident.start)}",
+    ]
+    title = f"Leak at {incident_words.place(incident)} probably comes from {incident.source}"
+    return Notice(
+        target="",
+        story=story,
+        site=incident.site,
+        zone=incident.zone,
+        created_ms=now_ms,
+        kind=Kind.LEAK,
+        severity=told or incident.severity,
+        ended=False,
+        title=_one_line(title),
+        body="\n".join(map(_one_line, lines)),
+    )
+
+
+def _moment(time_ms: int) -> str:
+    return f"{datetime.fromtimestamp(time_ms // 1000, UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
 def write_letter(notices: Sequence[Notice], console_url: str | None) -> Letter:

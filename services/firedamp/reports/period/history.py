@@ -14,10 +14,12 @@ from firedamp.domain.time import ALL_TIME, Span
 from firedamp.store.base import Store
 from firedamp.store.documents import document_in, documents_in
 from firedamp.store.incidents import read_incidents
+from firedamp.store.upkeep import upkeep_in
 from firedamp_schemas.alarms import AlarmEvent, Kind
 from firedamp_schemas.commands import Command
 from firedamp_schemas.incidents import IncidentRecord
 from firedamp_schemas.names import DeviceKey
+from firedamp_schemas.state import Maintenance
 
 _MOST_STEPS = 10_000
 _FINEST_STEP_MS = 10_000
@@ -29,7 +31,7 @@ class Deed(NamedTuple):
     time_ms: int
     device: DeviceKey
     command: Command
-    answer: str
+    upkeep: Maintenance | None
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ def read_history(store: Store, inventory: Inventory, span: Span, sites: Sequence
     since = points("alarm_event", ALL_TIME._replace(start_ms=span.start_ms))
     events = list(documents_in(since, AlarmEvent))
     deeds = [
-        Deed(point.time_ms, _device_of(point), command, str(point.fields.get("message")))
+        Deed(point.time_ms, _device_of(point), command, upkeep_in(point))
         for point in points("command", ALL_TIME._replace(end_ms=span.end_ms))
         if point.fields.get("ok") and (command := document_in(point, Command))
     ]
