@@ -39,7 +39,7 @@ def through_the_services(week: Path, folder: Path, *, embedded: bool) -> None:
         for name in ["up"] if embedded else ["ingest", "stream"]:
             bench.start(name)
         if embedded:
-            broker, where = f"mqtt://127.0.0.1:{bench.embedded_port}", "amqtt and SQLite"
+            broker, where = f"mqtt://127.0.0.1:{bench.embedded_port}", "`up`"
             store = ["--data-dir", bench.folder / "firedamp-data"]
         else:
             broker, where = bench.broker.url, "Mosquitto and InfluxDB"

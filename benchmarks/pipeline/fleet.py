@@ -84,7 +84,7 @@ def measure(devices: int, seconds: int, *, embedded: bool) -> None:
                 cpu_after = [service.cpu_s for service in services]
                 stored, judged = settle(count_stored, sent), settle(count_judged, sent)
 
-    servers = "amqtt and SQLite" if embedded else "Mosquitto and InfluxDB"
+    servers = "`up`" if embedded else "Mosquitto and InfluxDB"
     print(f"{devices:,} devices at 1 Hz for {seconds} s, on {servers}")
     print(f"  readings: {sent:,} sent, {stored:,} stored, {judged:,} judged")
     p50, p99, worst = np.percentile(delays_ms, [50, 99, 100]).round()

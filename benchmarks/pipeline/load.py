@@ -11,19 +11,18 @@ from typing import Self
 import numpy as np
 import orjson
 
+from firedamp.bus import packets
 from firedamp.domain.time import now_ms
+from firedamp_schemas import topics
+from firedamp_schemas.names import DeviceKey
 
 CHANNELS = (*(f"gas{number}_ppm" for number in range(6)), "temperature", "humidity")
 COUNTED_CHANNEL = CHANNELS[0]
 _LEVELS = np.array([20, 30, 40, 50, 60, 70, 21, 45])
 
 
-def _packet(header: int, body: bytes) -> bytes:
-    size, length = len(body), bytearray()
-    while size > 127:
-        size, low = divmod(size, 128)
-        length.append(low | 128)
-    return bytes([header, *length, size]) + body
+def key_of(device: int) -> DeviceKey:
+    return DeviceKey(f"site{device // 500}", f"sensor{device}")
 
 
 class Fleet:
@@ -31,6 +30,7 @@ class Fleet:
 
     def __init__(self, port: int, devices: int, *, ids: bool = False) -> None:
         self.devices = devices
+        self._topics = [topics.readings(key_of(device)) for device in range(devices)]
         self._port = port
         self._ids = ids
         self._numbers = count()
@@ -43,15 +43,15 @@ class Fleet:
     def __enter__(self) -> Self:
         self._socket = socket.create_connection(("127.0.0.1", self._port))
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self._socket.sendall(_packet(0x10, b"\0\4MQTT\4\2\0\0\0\0"))
+        self._socket.sendall(packets.connect(packets.Login("fleet", False, 0, 0)))
         threading.Thread(target=self._discard_acknowledgements, daemon=True).start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._socket.close()
 
-    def send(self, packets: Iterable[bytes]) -> None:
-        self._socket.sendall(b"".join(packets))
+    def send(self, messages: Iterable[bytes]) -> None:
+        self._socket.sendall(b"".join(messages))
 
     def reading(self, device: int, time_ms: int, *, gas: bool = False) -> bytes:
         number = next(self._numbers)
@@ -86,15 +86,15 @@ class Fleet:
             time.sleep(0.004)
             # After a stall a device must not report twice in one millisecond.
             due = min(total, sent + self.devices, int((time.monotonic() - started) * self.devices))
-            time_ms, packets = now_ms(), []
+            time_ms, messages = now_ms(), []
             for number in range(sent, due):
                 device = number % self.devices
                 if leak_every and number % leak_every == 0:
                     in_gas_until.setdefault(device, time_ms + 10_000)
-                packets.append(
+                messages.append(
                     self.reading(device, time_ms, gas=time_ms < in_gas_until.get(device, 0))
                 )
-            self.send(packets)
+            self.send(messages)
             sent = due
         return total
 
@@ -102,12 +102,8 @@ class Fleet:
     def _as_json(sample: list[float]) -> bytes:
         return orjson.dumps(dict(zip(CHANNELS, sample, strict=True)))
 
-    @staticmethod
-    def _publish(device: int, number: int, payload: bytes) -> bytes:
-        topic = b"firedamp/site%d/sensor%d/readings" % (device // 500, device)
-        return _packet(
-            0x32, len(topic).to_bytes(2) + topic + (number % 65_535 + 1).to_bytes(2) + payload
-        )
+    def _publish(self, device: int, number: int, payload: bytes) -> bytes:
+        return packets.publish(self._topics[device], payload, False, number % 65_535 + 1, False)
 
     def _discard_acknowledgements(self) -> None:
         with suppress(OSError):

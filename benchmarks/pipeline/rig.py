@@ -24,8 +24,9 @@ class Service(Process):
 
     @property
     def cpu_s(self) -> float:
-        times = psutil.Process(self.child.pid).cpu_times()
-        return float(times.user + times.system)
+        """With that of a broker that it runs."""
+        process = psutil.Process(self.child.pid)
+        return float(sum(sum(one.cpu_times()[:2]) for one in (process, *process.children())))
 
     @property
     def memory_mb(self) -> float:
@@ -44,9 +45,10 @@ class Rig:
         self.database = stack.enter_context(InfluxDB(folder / "influxdb"))
         self.embedded_port = free_port()
 
-    def start(self, name: str, mqtt_version: str = "auto") -> Service:
+    def start(self, name: str, mqtt_version: str = "auto", *, mosquitto: bool = True) -> Service:
         """Start `ingest`, `stream`, `up` or `baseline`, and wait until it is at work."""
         servers = ["--broker", self.broker.url, "--store", self.database.url]
+        embedded = "--mosquitto" if mosquitto else "--no-mosquitto"
         baseline = Path(__file__).with_name("baseline.py")
         command, signs = {
             "baseline": (
@@ -56,7 +58,7 @@ class Rig:
             "ingest": ([*FIREDAMP, name, *servers], ["listening"]),
             "stream": ([*FIREDAMP, name, *servers], ["listening", "watching"]),
             "up": (
-                [*FIREDAMP, name, "--port", self.embedded_port, "--console-port", 0],
+                [*FIREDAMP, name, "--port", self.embedded_port, "--console-port", 0, embedded],
                 ["ready", "watching"],
             ),
         }[name]

@@ -1,6 +1,7 @@
 """Ports for the broker of `up` and `demo`, which has no logins and so never meets the network."""
 
 import socket
+from contextlib import suppress
 
 from firedamp.domain.errors import FiredampError
 
@@ -20,6 +21,16 @@ def bind(port: int) -> socket.socket:
             "choose another with --port, or use a running broker with --broker"
         ) from error
     return holder
+
+
+def allow_many_connections() -> None:
+    """The usual limit of 1,024 open files would shut devices out, and then the services' files."""
+    with suppress(ImportError, ValueError):
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = 65_536 if hard == resource.RLIM_INFINITY else hard
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
 def url_of(holder: socket.socket) -> str:

@@ -10,6 +10,7 @@ from typing import Protocol
 from filelock import Timeout
 from pydantic import ValidationError
 
+from firedamp.bus.loopback import allow_many_connections
 from firedamp.bus.mosquitto import ChildMosquitto, MosquittoStartError, find_mosquitto
 from firedamp.bus.session import Session
 from firedamp.domain.errors import FiredampError
@@ -53,7 +54,7 @@ def run_in_one_process(
     with ExitStack() as stack:
         embedded: EmbeddedBroker | None = None
         if not settings.broker:
-            _allow_many_connections()
+            allow_many_connections()
             embedded = _start_mosquitto(settings, port, stack) if use_mosquitto else None
             version = "5" if embedded else "3.1.1"
             embedded = embedded or _start_amqtt(port, stack)
@@ -96,16 +97,6 @@ def _start_amqtt(port: int, stack: ExitStack) -> EmbeddedBroker:
     from firedamp.bus.amqtt_broker import AmqttBroker  # It is slow to import.
 
     return stack.enter_context(AmqttBroker(port))
-
-
-def _allow_many_connections() -> None:
-    """The usual limit of 1,024 open files would shut devices out, and then the services' files."""
-    with suppress(ImportError, ValueError):
-        import resource
-
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        wanted = 65_536 if hard == resource.RLIM_INFINITY else hard
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
 def _supervise(broker: EmbeddedBroker, stop: threading.Event) -> None:
