@@ -1,14 +1,17 @@
-"""What a user sees of channels' names, in `replay` and `doctor`."""
+"""What a user sees of channels' names, in `replay`, `doctor` and a live stream."""
 
 import pytest
 from typer.testing import CliRunner
 
+from firedamp.bus.requests import read_retained
 from firedamp.cli.app import build_app
 from firedamp.operations.doctor.limits import check_limits
 from firedamp_schemas import topics
 from support.listener import Listener
+from support.plant import fault_causes
 from support.samples import state
 from support.waiting import wait_until
+from support.webhook import Webhook
 
 
 @pytest.fixture
@@ -75,3 +78,25 @@ def test_doctor_names_a_dangerous_gas_that_has_no_limits(mosquitto):
     assert warning.observation.startswith(
         "h2s measures a dangerous gas, and has no limits on plant/"
     )
+
+
+def test_a_shelly_that_is_listed_in_other_letters_tells_of_gas_and_of_its_fault(
+    mosquitto, start_firedamp, tmp_path
+):
+    (tmp_path / "devices.csv").write_text("device,zone\nSHELLYGAS-1,kitchen\n")
+    (settings := tmp_path / "shelly.toml").write_text(
+        'inventory = "devices.csv"\n[[sources]]\nformat = "number"\n'
+        'topic = "shellies/{device}/sensor/{channel}"\n'
+    )
+    listed = "firedamp/default/SHELLYGAS-1/state"
+    with Webhook() as hook, Listener(mosquitto.port, "firedamp/default/#") as listener:
+        start_firedamp(
+            *("stream", "--broker", mosquitto.url, "--config", settings),
+            env={"FIREDAMP_NOTIFICATIONS__URL": hook.url, "FIREDAMP_NOTIFICATIONS__KINDS": "limit"},
+        ).wait_for_output("listening")
+        wait_until(lambda: listed in read_retained(mosquitto.address, [listed]))
+        for field, word in ("gas", "none"), ("operation", "fault"), ("gas", "heavy"):
+            listener.publish(f"shellies/shellygas-1/sensor/{field}", word)
+        assert "critical" in hook.titles(1)[0]
+        wait_until(lambda: fault_causes(listener, "shellygas-1") == {"reported"})
+        wait_until(lambda: not read_retained(mosquitto.address, [listed]))

@@ -165,12 +165,13 @@ def test_a_gas_is_named_with_the_unit_that_its_device_gives():
 
 
 def test_a_shelly_gas_detector_and_an_airgradient_need_no_mapping():
-    _, readings = discover(
+    text, readings = discover(
         ("shellies/gas-1/sensor/operation", "normal"),
         ("shellies/gas-1/sensor/concentration", "0"),
         ("shellies/gas-1/sensor/gas", "heavy"),
         ("airgradient/readings/aa0001", {"wifi": -60, "rco2": 11_500}),
     )
+    assert "fields" not in text
     assert [values for *_, values in readings][2:] == [
         {"gas_alarm": 1, "gas_fault": 0},
         {"wifi": -60, "rco2": 11_500},

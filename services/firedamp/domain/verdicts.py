@@ -84,6 +84,7 @@ def _ends_in_gas(words: list[str]) -> bool:
     return is_gas and before[-1:] not in (["no"], ["enable"], ["use"])
 
 
+@lru_cache(maxsize=16_384)
 def is_status(channel: str) -> bool:
     return _field_of(channel) in {_Field.ALARM, _Field.STATE, _Field.HEALTH, _Field.GAS_STATE}
 
@@ -101,8 +102,13 @@ def own_reports(channel: str, sent: object, *, beside_gas: bool) -> dict[str, fl
     """The verdict and fault channels for a flag or a word; none if it says nothing of either."""
     if (field := _field_of(channel)) is None:
         return {}
-    word = simplified(str(sent)[:MAX_NAME_LENGTH])
-    if str(sent) == "None" or not word or word[0].isdigit():  # `None` is a failed read.
+    return dict(_reports(field, channel, str(sent)[:MAX_NAME_LENGTH], beside_gas))
+
+
+@lru_cache(maxsize=4096)
+def _reports(field: _Field, channel: str, sent: str, beside_gas: bool) -> Mapping[str, float]:
+    word = simplified(sent)
+    if sent == "None" or not word or word[0].isdigit():  # `None` is a failed read.
         return {}
     if field in {_Field.ALARM, _Field.STATE, _Field.HEALTH} and not beside_gas:
         return {}

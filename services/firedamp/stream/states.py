@@ -71,8 +71,16 @@ class StateMirror:
             self._retain(home_assistant.withdraw(key))
 
     def take_roll(self, devices: Iterable[DeviceKey]) -> None:
-        """Notice new devices, which are shown at once."""
-        known = {*devices, *self._announcer.latest}
+        """Show new devices at once, and withdraw those that are gone and have no alarm."""
+        known = set(devices)
+        known |= {
+            key
+            for key, alarms in self._announcer.latest.items()
+            if key not in known
+            and (not is_real(key) or any(one.needs_attention for one in alarms.values()))
+        }
+        for key in sorted(self._known - known):
+            self.forget(key)
         self.mark_changed(sorted(known - self._known))
         self._known = known
 

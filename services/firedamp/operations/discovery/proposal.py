@@ -136,7 +136,9 @@ class Proposal:
 
 def _changes_meaning(channel: str, named: str) -> bool:
     before = meaning_of(channel)
-    return meaning_of(named).unit is not (before.unit or usual_unit(before.gas))
+    return named != channel and meaning_of(named).unit is not (
+        before.unit or usual_unit(before.gas)
+    )
 
 
 def _describe(role: Role, value: float) -> str:

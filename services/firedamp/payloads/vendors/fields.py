@@ -13,6 +13,7 @@ from firedamp.payloads.vendors.payloads import to_value
 from firedamp.payloads.vendors.reduced import Record
 
 _AS_SENT = FieldMapping()
+_PLAIN = re.compile(r"-?[0-9]+\.?[0-9]*").fullmatch
 _MOST_FAILING = 100_000
 
 
@@ -24,19 +25,23 @@ class FieldReader:
 
     def values(self, record: Record, device: object, only_reports: bool) -> dict[str, float]:
         values: dict[str, float] = {}
+        has_words = False
         for field, sent in record.fields.items():
             mapping = self._source.fields.get(field)
             if mapping is None and self._source.only_listed:
                 continue
-            if not (channel := self._channel(field)):
+            if not (channel := (mapping and mapping.channel) or _channel_for(field)):
                 continue
-            if type(sent) in {int, float}:
+            kind = type(sent)
+            if kind is float or kind is int or (kind is str and not only_reports and _PLAIN(sent)):
                 values[channel] = _convert(sent, channel, mapping or _AS_SENT, record)
             elif mapping or not only_reports:
                 values |= self._read_other(record, field, channel)
+                has_words |= kind is str
             else:
                 values |= verdicts.own_reports(channel, sent, beside_gas=False)
-        self._follow_faults(str(device), values)
+        if self._failing or has_words:
+            self._follow_faults(str(device), values)
         return values
 
     def _channel(self, field: str) -> str:
@@ -65,13 +70,11 @@ class FieldReader:
 
     def _must_be_read(self, field: str, channel: str, text: object) -> bool:
         """Text is passed over, but `12 ppm` or `>100` in a gas channel must not vanish unseen."""
-        if verdicts.says_nothing(channel, str(text)):
-            return False
-        if field in self._source.fields or self._source.format is Format.NUMBER:
-            return True
-        if not role_of(channel).watched:
-            return False
-        return self._source.sends_bare_numbers or bool(re.match(r"\W{0,3}\d", str(text)))
+        is_asked_for = field in self._source.fields or self._source.format is Format.NUMBER
+        is_gas = role_of(channel).watched and bool(
+            self._source.sends_bare_numbers or re.match(r"\W{0,3}\d", str(text))
+        )
+        return (is_asked_for or is_gas) and not verdicts.says_nothing(channel, str(text))
 
     def _follow_faults(self, device: str, values: dict[str, float]) -> None:
         for channel, value in list(values.items()):
@@ -100,7 +103,7 @@ def _is_in_degrees(channel: str) -> bool:
     return role_of(channel) is Role.TEMPERATURE or channel.endswith(("Temperature", "DewPoint"))
 
 
-def _convert(value: float, channel: str, mapping: FieldMapping, record: Record) -> float:
+def _convert(value: float | str, channel: str, mapping: FieldMapping, record: Record) -> float:
     value = float(value) * mapping.scale + mapping.offset
     if mapping.fahrenheit or (record.fahrenheit and _is_in_degrees(channel)):
         return round((value - 32) / 1.8, 6)

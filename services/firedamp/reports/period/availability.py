@@ -53,7 +53,7 @@ def measure(history: History) -> list[Availability]:
             faults[event.key].append(event)
     span, found = history.span, []
     for key, steps in history.heard.items():
-        profile = history.inventory.devices.get(key)
+        profile = history.inventory.device(key)
         interval_s = profile.interval_s if profile else None
         aside = list(_set_aside(deeds[key]))
         unheard = aside + _gaps(steps, history.step_ms, interval_s, span)
@@ -67,7 +67,7 @@ def measure(history: History) -> list[Availability]:
 def table(history: History, devices: Iterable[Availability]) -> Table:
     rows: list[Row] = []
     for each in devices:
-        profile = history.inventory.devices.get(each.device)
+        profile = history.inventory.device(each.device)
         listed = (profile.name, profile.zone) if profile else (None, None)
         lost = each.out_of_service_s, each.no_readings_s, each.in_fault_s
         rows.append((*each.device, *listed, each.percent, *lost))

@@ -67,12 +67,14 @@ def read_history(store: Store, inventory: Inventory, span: Span, sites: Sequence
     ]
 
     # A device that sent nothing counts if it was expected to: it is listed, or was in fault.
-    expected = set(inventory.devices)
+    stored = set(store.devices())
+    namesakes = {profile.key for profile in map(inventory.device, stored) if profile} - stored
+    expected = (inventory.devices.keys() - namesakes) | set(filter(inventory.device, stored))
     expected |= {event.key for event in earlier_faults if event.active}
     expected |= {event.key for event in events if event.time < span.end_ms}
     steps = math.ceil((span.end_ms - span.start_ms) / (_MOST_STEPS * _FINEST_STEP_MS))
     step_ms, heard = steps * _FINEST_STEP_MS, {}
-    for key in sorted({*inventory.devices, *store.devices()}):
+    for key in sorted({*inventory.devices, *stored}):
         if not sites or key.site in sites:
             starts = store.steps_with_readings(key, span, step_ms)
             if len(starts) or key in expected:
