@@ -10,8 +10,6 @@ from pathlib import Path
 
 import numpy as np
 
-from firedamp.alarms.incidents.book import IncidentBook
-from firedamp.detection.config import DetectionConfig
 from firedamp.domain.readings import Readings
 from firedamp.store.base import Store
 from firedamp.store.incidents import incident_point
@@ -19,6 +17,7 @@ from firedamp.store.sqlite import SqliteStore
 from firedamp.stream import points
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.times import DAY_MS, MINUTE_MS, to_iso
+from support.incidents import new_book
 from support.samples import alarm
 from support.servers import InfluxDB
 
@@ -44,7 +43,7 @@ def load(store: Store) -> None:
                 alarm(key.device, kind, step, time=raised_ms + after * MINUTE_MS, author=by, **same)
                 for step, after, by in steps
             ]
-    book = IncidentBook(DetectionConfig())
+    book = new_book()
     book.note(sorted(events, key=lambda event: event.time))
     store.write_points(
         [*map(points.alarm_event, events), *map(incident_point, book.take_changes())]
