@@ -37,7 +37,11 @@ def load(store: Store) -> None:
         store.write_readings(Readings.of_device(key, CHANNELS, times, values))
         for raised_ms in random.choice(times[::60], ALARMS_A_DEVICE, replace=False).tolist():
             kind = "leak" if random.random() < 0.2 else "fault"
-            same = {"id": f"{key}/{raised_ms}", "raised_at": raised_ms, "zone": f"{number // 20}"}
+            same = {
+                "id": f"{number:04x}{raised_ms:012x}",
+                "raised_at": raised_ms,
+                "zone": f"{number // 20}",
+            }
             steps = ("raised", 0, None), ("acknowledged", 3, "shift"), ("cleared", 20, None)
             events += [
                 alarm(key.device, kind, step, time=raised_ms + after * MINUTE_MS, author=by, **same)

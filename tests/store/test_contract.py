@@ -124,6 +124,14 @@ def test_summaries_equal_brute_force_where_channels_come_and_go(store, step_ms):
     assert store.steps_with_readings(BOILER, Span(0, T0), step_ms * 1000).tolist() == []
 
 
+def test_a_step_counts_even_where_the_first_channel_has_stopped(store):
+    values = [[1, 1], [NAN, 1], [1, 1], [NAN, 1]]
+    times = [T0, T0 + 2_500, T0 + 5_000, T0 + 8_999]
+    store.write_readings(Readings.of_device(BOILER, ["a b", "z"], times, values))
+    steps = store.steps_with_readings(BOILER, Span(T0, T0 + 9_000), 1_000)
+    assert (steps - T0).tolist() == [0, 2_000, 5_000, 8_000]
+
+
 def test_points_keep_their_types_and_are_found_by_tag(store):
     store.write_points(
         [

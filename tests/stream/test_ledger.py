@@ -99,12 +99,15 @@ def test_an_imported_incident_is_fetched_from_the_store(start, store):
 
 def test_a_panel_that_lost_its_state_neither_cuts_a_record_short_nor_leaves_one_open(start):
     ledger = start()
-    ledger.note([incident(0, None, alarms=5), incident(1, None)], [])
+    ledger.note([incident(0, None, alarms=5, gas="ch4", mass_kg=2), incident(1, None)], [])
     commit(ledger)
     ledger.end_abandoned({"incident-0"}, at(50))
     ledger.note([incident(40, 60, id="incident-0")], [])
-    found = {one.id: (one.start, one.raised_at, one.end, one.alarms) for one in commit(ledger)}
+    records = commit(ledger)
+    found = {
+        one.id: (one.start, one.raised_at, one.end, one.alarms, one.mass_kg) for one in records
+    }
     assert found == {
-        "incident-0": (at(0), at(0), at(60), 5),
-        "incident-1": (at(1), at(1), at(50), 1),
+        "incident-0": (at(0), at(0), at(60), 5, 2),
+        "incident-1": (at(1), at(1), at(50), 1, None),
     }

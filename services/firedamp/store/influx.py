@@ -29,6 +29,7 @@ from firedamp.store.line_protocol import encode_point, encode_readings
 from firedamp_schemas.names import DeviceKey
 
 LINES_PER_WRITE = 5_000
+_GAPS_WORTH_A_QUERY_EACH = 20
 ROWS_PER_CHUNK = 20_000
 _WRITE_TIMEOUT = httpx.Timeout(20, connect=3)
 _QUERY_TIMEOUT = httpx.Timeout(300, connect=3)
@@ -106,8 +107,26 @@ class InfluxStore:
         return least, greatest
 
     def steps_with_readings(self, device: DeviceKey, span: Span, step_ms: int) -> NDArray[np.int64]:
-        (counts,) = self._by_step(device, span, step_ms, ["count"])
-        return counts.times
+        # Each channel costs the server as much as the first, so the others only fill its gaps.
+        where = _where(span, device._asdict())
+        firsts = list(self.query(f'SELECT *::field FROM "reading" {where} LIMIT 1'))
+        if not firsts:
+            return np.empty(0, np.int64)
+        first = _to_readings(device, firsts[0]["columns"][1:], firsts[0]["values"])
+        starts = self._steps_holding(quote_name(first.channels[0]), device, span, step_ms)
+        ends = [*starts[1:], span.end_ms]
+        pairs = zip(starts, ends, strict=True)
+        gaps = [Span(start + step_ms, end) for start, end in pairs if start + step_ms < end]
+        for gap in gaps if len(gaps) <= _GAPS_WORTH_A_QUERY_EACH else [span]:
+            starts += self._steps_holding("*", device, gap, step_ms)
+        return np.unique(starts)
+
+    def _steps_holding(self, fields: str, device: DeviceKey, span: Span, step_ms: int) -> list[int]:
+        statement = (
+            f'SELECT count({fields}) FROM "reading" {_where(span, device._asdict())} '
+            f"GROUP BY time({step_ms:d}ms) fill(none)"
+        )
+        return [row[0] for series in self.query(statement) for row in series["values"]]
 
     def count_values(self, site: str, span: Span = ALL_TIME) -> dict[str, int]:
         return {

@@ -90,8 +90,11 @@ class IncidentBook:
             if event.kind is Kind.LEAK and event.active and event.incident
         }
         for key, incident in list(self._in_alarm.items()):
-            event, followed = told.get(key), (incident.witnesses[key.device].alarm, incident.id)
-            if event and event.incident and (event.id, event.incident.id) == followed:
+            event = told.get(key)
+            is_same = event and event.id == incident.witnesses[key.device].alarm
+            # The wind may have moved it to this incident since its latest event.
+            named = event and event.incident and event.incident.id
+            if is_same and (named == incident.id or incident.emission):
                 del told[key]
             else:
                 self._leave(incident, key, incident.latest_ms, incident.gas_seen_ms)

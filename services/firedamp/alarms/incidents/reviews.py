@@ -1,6 +1,7 @@
 """What people add to an incident's record: an acknowledgement, a verdict, notes and the repair."""
 
 from firedamp.alarms.extent import worst
+from firedamp.alarms.incidents.tracked import ESTIMATED
 from firedamp.domain.errors import FiredampError
 from firedamp.domain.time import short_iso
 from firedamp_schemas.alarms import AlarmEvent
@@ -19,16 +20,23 @@ def revised(kept: IncidentRecord | None, found: IncidentRecord) -> IncidentRecor
     if kept is None:
         return found
     carried = {name: getattr(kept, name) for name in _FROM_PEOPLE}
-    if found.raised_at != kept.raised_at or found.alarms < kept.alarms:
+    if _has_forgotten(kept, found):
         carried |= _earlier_part(kept, found)
     return found.model_copy(update=carried)
+
+
+def _has_forgotten(kept: IncidentRecord, found: IncidentRecord) -> bool:
+    """Only an estimate from the wind can take alarms from an incident, and none is withdrawn."""
+    has_shrunk = found.gas is None and (kept.gas is not None or found.alarms < kept.alarms)
+    return has_shrunk or found.raised_at != kept.raised_at
 
 
 def _earlier_part(kept: IncidentRecord, found: IncidentRecord) -> dict[str, object]:
     """A panel that lost its state knows only the alarms that stood then or came later."""
     known = {sighting.device for sighting in kept.sensors}
     added = [sighting for sighting in found.sensors if sighting.device not in known]
-    return {
+    estimate = {name: getattr(kept, name) for name in (*ESTIMATED, "region") if found.gas is None}
+    return estimate | {
         "start": min(kept.start, found.start),
         "raised_at": kept.raised_at,
         "severity": worst(kept.severity, found.severity),

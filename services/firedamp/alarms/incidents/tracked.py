@@ -9,7 +9,7 @@ from firedamp_schemas.alarms import AlarmEvent, Incident, Severity
 from firedamp_schemas.incidents import IncidentRecord, Sighting
 
 _LISTED_SENSORS = 100
-_ESTIMATED = (
+ESTIMATED = (
     *("gas", "origin", "source", "source_probability", "latitude", "longitude"),
     *("rate_kg_h", "rate_low_kg_h", "rate_high_kg_h", "mass_kg"),
 )
@@ -160,7 +160,7 @@ class TrackedIncident:
         )
         if not (emission := self.emission):
             return record
-        estimated = {name: getattr(emission, name) for name in _ESTIMATED}
+        estimated = {name: getattr(emission, name) for name in ESTIMATED}
         start = min(emission.start_ms, self.start_ms)
         end = None if self.is_open else emission.end_ms
         return record.model_copy(
