@@ -84,6 +84,14 @@ def test_a_shelving_stays_listed_and_covers_the_same_leak_again(rig):
     assert not calls(events, "leak")
 
 
+def test_a_shelving_does_not_cover_the_high_set_point_twice():
+    bench = Bench()
+    bench.feed(co_ppm=[90.0])
+    bench.command("shelve", kind="limit", reason="known", duration_s=DAY)
+    assert not calls(bench.feed(co_ppm=[90.0, *[1.0] * 100]), "limit")
+    assert calls(bench.feed(co_ppm=[90.0]), "limit") == ["critical"]
+
+
 def test_a_shelving_made_in_advance_is_listed_and_covers_nothing_severe(rig):
     rig.shelve("limit")
     assert rig.latest("limit").needs_attention

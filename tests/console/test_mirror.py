@@ -55,6 +55,23 @@ def test_doubts(mirror, messages, doubt):
     assert [doubt in sentence for sentence in mirror.snapshot().doubts] == [True] * bool(doubt)
 
 
+def test_no_all_clear_until_the_alarms_that_stream_counts_have_arrived(mirror):
+    def doubts_after(alarm_topics, *messages):
+        monitor = Monitor("stream")
+        monitor.alarm_topics = alarm_topics
+        payload = monitor.report().model_dump_json().encode()
+        mirror.take([Message(topics.health("stream"), payload, now_ms()), *messages])
+        return " ".join(mirror.snapshot().doubts)
+
+    assert "is starting" in doubts_after(None)
+    assert "still arriving" in doubts_after({"plant": 2}, of_alarm(alarm("a")))
+    assert not doubts_after({"plant": 2}, of_alarm(alarm("b")))
+    assert not doubts_after({"plant": 2}, emptied(of_alarm(alarm("b")))), "it was forgotten"
+    mirror.set_connected(False)
+    mirror.set_connected(True)
+    assert "still arriving" in doubts_after({"plant": 1})
+
+
 def test_alarms_are_kept_but_doubted_without_the_broker(mirror):
     mirror.take([beat(), of_alarm(alarm())])
     mirror.set_connected(False)

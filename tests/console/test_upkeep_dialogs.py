@@ -9,7 +9,7 @@ from support.servers import find_program
 PATIENCE_MS = 120_000
 
 
-def test_a_calibration_carries_its_options_and_an_idle_shelving_is_listed(stage, tmp_path):
+def test_a_calibration_carries_its_options_and_an_idle_shelving_is_listed(stage):
     gas = {"role": "gas", "direction": "rises"}
     channels = {"co_ppm": gas, MARKUP: gas, "battery": {"role": "unwatched"}}
     shelving = {"shelved_until": now_ms() + 3_600_000, "reason": "painting", "raised_at": now_ms()}
@@ -21,20 +21,18 @@ def test_a_calibration_carries_its_options_and_an_idle_shelving_is_listed(stage,
         page.set_default_timeout(PATIENCE_MS)
         page.goto(stage.url)
         expect(page.locator("#set-aside")).to_contain_text("no longer active", timeout=PATIENCE_MS)
-        page.screenshot(path=tmp_path / "shelved.png")
 
         page.goto(f"{stage.url}/device?site=plant&device=boiler-1")
         page.get_by_role("button", name="Record a calibration").click()
         dialog = page.get_by_role("dialog")
         assert dialog.locator("option").all_text_contents()[1:] == ["co_ppm", MARKUP]
         dialog.get_by_label("Channel").select_option(MARKUP)
-        for label, text in {"As left": "48", "Test gas value": "50", "Tolerance": "5"}.items():
+        for label, text in {"As left": "48", "Test gas (optional)": "50", "Tolerance": "5"}.items():
             dialog.get_by_label(label).fill(text)
         dialog.get_by_role("button", name="Record").click()
         refused = stage.answer(ok=False, message="a leak alarm stands")
         expect(dialog.get_by_role("alert")).to_contain_text("stands", timeout=PATIENCE_MS)
         dialog.get_by_label("the air is clean").check()
-        page.screenshot(path=tmp_path / "calibration.png")
         dialog.get_by_role("button", name="Record").click()
         confirmed = stage.answer()
 

@@ -72,7 +72,7 @@ class Plant(Bench):
                     readings = self.readings(self.now, DeviceKey("plant", name), co_ppm=signal)
                     self.keep(self.panel.observe(readings))
             self.wait(MINUTE)
-        for name, model in self.models.items():
+        for model in self.models.values():
             is_steady = duration >= SETTLES_S and model.level not in {None, IMPOSSIBLE}
             if is_steady and model.test_ended:
                 model.test_until = 0

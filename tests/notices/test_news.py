@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -60,6 +61,64 @@ def test_an_alarm_that_is_set_aside_is_news_when_it_comes_back():
 
 def test_shelving_one_sensor_does_not_silence_the_next():
     assert occasions(leak(1), leak(1, "shelved", shelved_until=5), leak(2))[2] == "spread"
+
+
+def gas(number, minute, strength, event="raised", name="ch4", **fields):
+    cause = {"code": "gas", "summary": "", "gas": name, "severity": "high", "strength": strength}
+    fields = {"id": f"{number} at {minute}", "time": 60_000 * minute, "causes": [cause], **fields}
+    return leak(number, event, **fields)
+
+
+def puffs(first_hour, last_hour, number=1, strength=10):
+    """A minute of gas every 20, which keeps the incident open."""
+    return [
+        gas(number, minute, strength, event, time=60_000 * (minute + lasted))
+        for minute in range(60 * first_hour, 60 * last_hour, 20)
+        for lasted, event in enumerate(["raised", "cleared"])
+    ]
+
+
+@pytest.mark.parametrize(
+    ("last", "is_news"),
+    [
+        (gas(1, 661, 15), False),
+        (gas(1, 661, 3000), True),
+        (gas(1, 661, 10, name="h2s"), True),
+        (gas(2, 661, 3000), True),
+        (gas(2, 661, 10), True),
+    ],
+)
+def test_in_an_incident_that_never_closes_only_a_new_danger_is_news(last, is_news):
+    first, *others, final = occasions(*puffs(0, 11), last)
+    assert (first, set(others)) == ("new", {"ended", "returned"})
+    assert (final != "returned") == is_news
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_much_gas_is_news_again_after_hours_of_little(number):
+    big = puffs(0, 1, number, strength=3000)
+    assert occasions(*big, *puffs(1, 11), gas(number, 661, 3000))[-1] == "new"
+
+
+def test_gas_that_creeps_up_is_news_in_the_end():
+    growing = [gas(number, 0, 10 * 2**number) for number in range(4)]
+    assert occasions(*growing) == ["new", None, None, "spread"]
+
+
+def test_a_new_place_is_news_once_people_were_told_a_while_ago_or_have_answered():
+    assert occasions(gas(1, 0, 10), gas(2, 5, 10), gas(3, 30, 10)) == ["new", None, "spread"]
+    assert occasions(gas(1, 0, 10), gas(1, 0, 10, "acknowledged"), gas(2, 1, 10))[2] == "spread"
+
+
+def test_what_gets_past_an_acknowledgement_is_news():
+    steps = gas(1, 0, 10), gas(1, 0, 10, "acknowledged"), gas(1, 0, 25, "escalated")
+    assert occasions(*steps) == ["new", None, "more"]
+
+
+def test_a_limit_that_returns_after_its_answer_is_news():
+    steps = [alarm(kind="limit", event=event) for event in ("raised", "cleared", "acknowledged")]
+    steps[2].active = False
+    assert occasions(leak(1), *steps, alarm(kind="limit", id="again"))[-1] == "new"
 
 
 def test_the_limits_that_one_leak_trips_share_their_news_but_others_do_not():

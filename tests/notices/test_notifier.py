@@ -178,6 +178,54 @@ def test_a_notice_is_retried_across_a_restart_and_sent_once(make, hook, monitor)
     assert everything_sent(third, hook) == [LEAK]
 
 
+@pytest.mark.parametrize("others", [1, 2, 30])
+def test_a_refused_notice_holds_up_no_other_and_arrives_as_a_stub(
+    make, hook, monitor, monkeypatch, others
+):
+    hook.refuses = "cursed"
+    notifier = make()
+    names = [f"d{number}" for number in range(others)]
+    notifier.submit([alarm(name, zone=name) for name in ["cursed", *names]])
+    with running(notifier):
+        wait_until(lambda: "notifications" in monitor.report().problems)
+        assert len(hook.received) <= 8
+        monkeypatch.setattr(courier, "REFUSED_AFTER_S", 0)
+        wait_until(lambda: not monitor.report().problems)
+    assert hook.titles()[-1] == "1 leak (high)"
+    text = " ".join(notice["message"] for notice in hook.received)
+    assert [text.count(f"{name}: ") for name in names] == [1] * others
+
+
+def test_a_renamed_target_gets_the_queue_and_no_other_target_a_repeat(make, hook):
+    with Webhook() as steady:
+        hook.status = 503
+        ended = [alarm("yard-1", zone="yard", event=event) for event in ("raised", "cleared")]
+        first = make(targets={"steady": {"url": steady.url}})
+        first.submit([standing := alarm(), *ended])
+        with running(first):
+            told = steady.titles(2)
+        hook.status = 200
+        second = make(url=None, targets={"steady": {"url": steady.url}, "new": {"url": hook.url}})
+        second.catch_up([standing, ended[-1]])
+        second.submit([alarm("last", zone="last", severity="critical")])
+        with running(second):
+            assert hook.titles(3) == steady.titles(3) == [*told, LAST]
+
+
+@pytest.mark.parametrize("before", [{"url": None}, {"kinds": ["fault"]}])
+def test_a_new_or_widened_target_hears_once_of_what_stands(make, hook, before):
+    alarms = [alarm(), alarm("yard-1", zone="yard", shelved_until=5)]
+    first = make(**before)
+    first.submit(alarms)
+    first.save()
+    second = make()
+    second.catch_up(alarms)
+    second.save()
+    third = make()
+    third.catch_up(alarms)
+    assert everything_sent(third, hook) == [LEAK]
+
+
 @pytest.mark.parametrize(("saves_again", "expected"), [(True, [LEAK]), (False, [])])
 def test_saving_is_part_of_the_callers_transaction(make, hook, database, saves_again, expected):
     crashing = make()

@@ -16,6 +16,8 @@ class Webhook:
         self.received = []
         self.attempts = 0
         self.status = 200
+        self.refuses = None
+        """A word that earns a message the status 400."""
         self.answering = threading.Event()
         self.answering.set()
         hook = self
@@ -25,7 +27,8 @@ class Webhook:
                 body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 hook.attempts += 1
                 hook.answering.wait()
-                if (status := hook.status) == 200:
+                refused = hook.refuses and hook.refuses in body["title"] + body["message"]
+                if (status := 400 if refused else hook.status) == 200:
                     hook.received.append(body)
                 self.answer(status, self.path)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from firedamp.alarms import extent, wording
+from firedamp.alarms import seen, wording
 from firedamp.alarms.extent import Extent, extent_of, worst
 from firedamp.alarms.memory import Alarm, DeviceMemory, Reason, SiteMemory, ZoneMemory
 from firedamp.detection.config import DetectionConfig
@@ -63,8 +63,7 @@ class WatchedDevice:
         return alarm.latest if alarm else None
 
     def is_active(self, kind: Kind) -> bool:
-        latest = self.latest(kind)
-        return latest is not None and latest.active
+        return kind in self.memory.alarms and self.memory.alarms[kind].is_active
 
     def was_reported(self, kind: Kind, time_ms: int) -> bool:
         """Whether an alarm has covered this time, so that a reading from it is nothing new."""
@@ -110,7 +109,7 @@ class WatchedDevice:
             alarm.least_severity = severity  # Plumes come and go: a leak is as bad as it has been.
         if alarm.latest and alarm.latest.latched:
             severity = Severity.CRITICAL
-        is_worse = self._compare_with_seen(kind)
+        is_worse = seen.is_news(alarm, self._extent(kind))
         if latest is None:
             change = Change.RAISED
         elif is_worse or severity.rank > latest.severity.rank or self._has_new_demand(kind, latest):
@@ -144,36 +143,8 @@ class WatchedDevice:
             events += self.settle(kind, wall_ms, author=author, **fields)
         return events
 
-    def _compare_with_seen(self, kind: Kind) -> bool:
-        """Tell whether the alarm is worse than people know, and note that they will now know."""
-        alarm, now = self.alarm(kind), self._extent(kind, self.alarm(kind).reasons.values())
-        shelved = alarm.shelved_until is not None
-        if not (shelved or self.is_active(kind)):
-            alarm.seen = now
-            return False
-        # What is critical is news each time that it comes back.
-        alarm.seen = seen = {
-            danger: level
-            for danger, level in self._seen(kind).items()
-            if level.severity is not Severity.CRITICAL or danger in now
-        }
-        if shelved and not seen:
-            is_worse = any(level.severity.rank > Severity.MEDIUM.rank for level in now.values())
-        else:
-            answered = shelved or (alarm.latest is not None and alarm.latest.acknowledged)
-            factor = extent.MORE_THAN_ANSWERED if answered else extent.MUCH_MORE
-            is_worse = extent.outgrows(now, seen, factor)
-        if is_worse:
-            alarm.seen = extent.joined(seen, now) if self.is_active(kind) else now
-        return is_worse
-
-    def _seen(self, kind: Kind) -> Extent:
-        alarm = self.alarm(kind)
-        if alarm.seen is None:
-            return self._extent(kind, alarm.reasons.values() if self.is_active(kind) else ())
-        return alarm.seen
-
-    def _extent(self, kind: Kind, reasons: Iterable[Reason]) -> Extent:
+    def _extent(self, kind: Kind) -> Extent:
+        reasons = self.alarm(kind).reasons.values()
         return extent_of(kind, [self._cause(kind, reason) for reason in reasons])
 
     def _cause(self, kind: Kind, reason: Reason) -> Cause:
@@ -200,11 +171,7 @@ class WatchedDevice:
         alarm = self.alarm(kind)
         alarm.shelved_until, alarm.shelving_reason = until, reason
         if not in_advance:
-            event = self.repeat(kind, Change.SHELVED, wall_ms, author=author)
-            if not event.active:
-                seen = self._seen(kind).items()
-                alarm.seen = {name: one for name, one in seen if one.severity != Severity.CRITICAL}
-            return event
+            return self.repeat(kind, Change.SHELVED, wall_ms, author=author)
         alarm.seen, alarm.latest = {}, None
         blank = {"active": False, "acknowledged": True, "severity": Severity.LOW, "evidence": {}}
         fields = {"id": alarm_id(self.key, kind, wall_ms - 1), "author": author, **blank}
@@ -221,8 +188,7 @@ class WatchedDevice:
         """Announce what an operator or a timer did, with the alarm's figures as they are now."""
         alarm = self.alarm(kind)
         if alarm.shelved_until is None or change is Change.SHELVED:
-            now = self._extent(kind, alarm.reasons.values())
-            alarm.seen = extent.joined(self._seen(kind), now)
+            seen.note(alarm, self._extent(kind))
         return self.announce(kind, change, wall_ms, **(self.describe(kind) | fields))
 
     def announce(self, kind: Kind, change: Change, time_ms: int, **fields: Any) -> AlarmEvent:
@@ -260,6 +226,7 @@ class WatchedDevice:
     ) -> AlarmEvent:
         alarm = self.alarm(kind)
         alarm.least_severity = Severity.LOW
+        seen.lapse(alarm, {})
         if alarm.ended:
             evidence = self._evidence(kind, _ranked(alarm.ended.values()))
             fields = {"evidence": wording.at_its_worst(evidence), **fields}

@@ -44,9 +44,13 @@ class Alarm:
     ended: dict[str, Reason] = field(default_factory=dict)
     """The reasons that have ended since it was raised, each as it was at its worst."""
     seen: Extent | None = None
-    """What people know of it, which is also what a shelving covers. None: its latest event."""
+    """What people know of it, which is also what a shelving covers. None: all that stands."""
     began_aside: bool = False
     """It was raised in a test or out of service, and has not been annunciated since."""
+
+    @property
+    def is_active(self) -> bool:
+        return self.latest is not None and self.latest.active
 
     def end_shelving(self) -> None:
         self.shelved_until = self.shelving_reason = None

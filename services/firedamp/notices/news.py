@@ -135,7 +135,8 @@ class Story(BaseModel):
     def _follow(self, event: AlarmEvent, before: Member) -> None:
         """Whatever gets past an operator's answer is news, however it compares with a notice."""
         got_past = event.event is Change.ESCALATED and before.acknowledged
-        if got_past or event.suppressed or event.event is Change.RESET:
+        is_answered_limit = self.kind is Kind.LIMIT and event.acknowledged
+        if got_past or is_answered_limit or event.suppressed or event.event is Change.RESET:
             self.places.pop(event.device, None)
         elif (place := self.places.get(event.device)) and not (event.author or event.reminder):
             place.age(before.extent, event.time)

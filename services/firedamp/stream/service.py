@@ -6,6 +6,7 @@ from functools import partial
 
 from firedamp.alarms.panel import AlarmPanel
 from firedamp.notices.notifier import Notifier
+from firedamp.notices.routes import unmatched_zones
 from firedamp.runtime.drain import LAST_DRAIN_S, Drain
 from firedamp.runtime.service import ServiceContext, background
 from firedamp.settings import Settings
@@ -19,7 +20,8 @@ from firedamp.stream.worker import Worker
 
 def run(settings: Settings, stop: threading.Event, *, broker_keeps_sessions: bool = True) -> None:
     """The embedded broker starts empty along with this service, which is then no sign of a gap."""
-    new_panel = partial(AlarmPanel, settings.detection, settings.load_inventory())
+    inventory = settings.load_inventory()
+    new_panel = partial(AlarmPanel, settings.detection, inventory)
     panel = new_panel()
     with ExitStack() as stack:
         context = stack.enter_context(ServiceContext("stream", settings))
@@ -28,6 +30,9 @@ def run(settings: Settings, stop: threading.Event, *, broker_keeps_sessions: boo
         engine = Engine(panel, open_journal(context, database), context.monitor)
         drain = Drain(database, store, context.monitor)
         notifier = Notifier(settings.notifications, database, context.monitor)
+        if not settings.sites:  # Or a target's zone may be in another worker's sites.
+            unmatched = unmatched_zones(settings.notifications.routes(), inventory)
+            context.monitor.problem("routes", "; ".join(unmatched) or None)
         worker = Worker(
             settings, context, engine, notifier, store, broker_keeps_sessions=broker_keeps_sessions
         )

@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections import Counter
 
 from firedamp.bus.session import BATCH_MESSAGES
 from firedamp.domain.messages import Message
@@ -57,6 +58,7 @@ class Worker:
         broker_keeps_sessions: bool,
     ) -> None:
         self._monitor = context.monitor
+        self._monitor.alarm_topics = None
         self._engine = engine
         self._notifier = notifier
         self._outbox = Outbox(engine.database)
@@ -138,9 +140,15 @@ class Worker:
 
     def _start_watching(self) -> None:
         self._watching = True
-        self._announcer.remember(self._engine.panel.alarms())
+        self._announcer.remember(alarms := self._engine.panel.alarms())
+        self._notifier.catch_up(alarms)
+        self._count_alarm_topics()
         self._ledger.end_abandoned(self._engine.panel.incidents.open_ids(), now_ms())
         log.info("%s: watching", self._monitor.instance)
+
+    def _count_alarm_topics(self) -> None:
+        latest = self._announcer.latest
+        self._monitor.alarm_topics = Counter(key.site for key in latest for _ in latest[key])
 
     def _keep_time(self) -> None:
         """Silence counts only while a device that spoke would have been heard."""
@@ -171,6 +179,7 @@ class Worker:
             self._engine.submit(Orphan(event=event) for event in self._announcer.reconcile())
         devices = self._engine.panel.devices
         self._states.take_roll(devices)
+        self._count_alarm_topics()
         self._monitor.gauge("devices", len(devices))
         behind = self._session.backlog >= BATCH_MESSAGES
         self._monitor.problem(
