@@ -144,6 +144,8 @@ class PacketReader:
 
 def _sized_part(data: bytes, position: int) -> tuple[int, int] | None:
     """The start and end of what the length at `position` measures; None if that is cut short."""
+    if position + 1 < len(data) and data[position] >= 0x80 > data[position + 1]:  # Most readings.
+        return position + 2, position + 2 + (data[position] & 0x7F | data[position + 1] << 7)
     size = shift = 0
     for byte in data[position : position + 4]:
         size |= (byte & 0x7F) << shift

@@ -68,21 +68,26 @@ def _runs(parts: Sequence[Part]) -> Iterator[Sequence[Part]]:
 
 def _join(parts: Sequence[Part]) -> Readings:
     keys, layouts, packed = zip(*parts, strict=True)
-    devices = {key: index for index, key in enumerate(dict.fromkeys(keys))}
+    devices = dict.fromkeys(keys)
+    if len(devices) == len(keys):
+        device_of_part = np.arange(len(keys), dtype=np.int32)
+    else:
+        places = {key: index for index, key in enumerate(devices)}
+        device_of_part = np.fromiter(map(places.__getitem__, keys), np.int32, len(parts))
     distinct = {columns: index for index, columns in enumerate(dict.fromkeys(layouts))}
     names = dict.fromkeys(name for columns in distinct for name in columns.names)
     channels = {name: index for index, name in enumerate(names)}
-
     cells = np.frombuffer(b"".join(packed))
-    layout_of_part = np.fromiter(map(distinct.__getitem__, layouts), np.intp, len(parts))
-    row_bytes = np.array([columns.row_bytes for columns in distinct])[layout_of_part]
-    row_counts = np.fromiter(map(len, packed), np.intp, len(parts)) // row_bytes
-    device_of_part = np.fromiter(map(devices.__getitem__, keys), np.int32, len(parts))
+    part_bytes = np.fromiter(map(len, packed), np.intp, len(parts))
 
     if len(distinct) == 1:
+        row_counts = part_bytes // layouts[0].row_bytes
         table = cells.reshape(-1, len(channels) + 1)
         times, values = table[:, 0], table[:, 1:].copy()
     else:
+        layout_of_part = np.fromiter(map(distinct.__getitem__, layouts), np.intp, len(parts))
+        row_bytes = np.array([columns.row_bytes for columns in distinct])[layout_of_part]
+        row_counts = part_bytes // row_bytes
         widths = np.repeat(row_bytes // cells.itemsize, row_counts)
         starts = np.cumsum(widths) - widths
         layout_of_row = np.repeat(layout_of_part, row_counts)

@@ -1,5 +1,6 @@
 """A service's folder, lock and background threads, and the runner that hosts services."""
 
+import gc
 import hashlib
 import shutil
 import signal
@@ -25,6 +26,7 @@ LOW_DISK_BYTES = 1_000_000_000
 LOW_DISK_DAYS = 3
 CLOCK_STEP_S = 60
 _DISK_TREND_S = 3600
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _LONGEST_FOLDER_NAME = 100
 
 Task = Callable[[threading.Event], None]
@@ -178,6 +180,9 @@ def run_services(
 ) -> None:
     """Run services until a signal comes or one fails, then stop them from last to first."""
     stop = stop or stop_on_signals()
+    # A batch makes thousands of objects that die together. Python would look for cycles among them
+    # after every 700, and pass the survivors on to collections that visit every device.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     with ExitStack() as stack:
         if settings.health_port:
             from firedamp.runtime.endpoints import serve_health

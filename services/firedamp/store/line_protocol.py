@@ -30,11 +30,13 @@ def encode_readings(readings: Readings) -> list[bytes]:
 def encode_point(point: Point) -> bytes | None:
     """None if the point has no field that can be stored."""
     fields = ",".join(
-        f"{_name(key)}={_value(value)}"
-        for key, value in point.fields.items()
-        if isinstance(value, str) or math.isfinite(value)
+        [
+            f"{_name(key)}={repr(value) if type(value) is float else _value(value)}"
+            for key, value in point.fields.items()
+            if isinstance(value, str) or math.isfinite(value)
+        ]
     )
-    tags = "".join(f",{_name(k)}={_name(v)}" for k, v in sorted(point.tags.items()) if v)
+    tags = "".join([f",{_name(k)}={_name(v)}" for k, v in sorted(point.tags.items()) if v])
     return f"{_name(point.measurement)}{tags} {fields} {point.time_ms}".encode() if fields else None
 
 
