@@ -234,6 +234,21 @@ def test_a_login_covers_another_vendors_topics(stack):
         add(stack, "home/cellar", "--client-id", "DVES_1A2B")
 
 
+def test_a_sparkplug_node_is_heard_and_can_be_asked_for_a_rebirth_but_nothing_else(stack):
+    login = add(stack, "plant/gw", "--client-id", "gw", "--topic", "spBv1.0/plant/+/gw/#")
+    own = ["spBv1.0/plant/NBIRTH/gw", "spBv1.0/plant/DDATA/gw/head"]
+    with Client(stack.mqtt_port, **login) as node:
+        with arrivals(stack) as arrived:
+            node.send(*own)
+        assert arrived == own
+        assert node.may_subscribe("spBv1.0/plant/NCMD/gw")
+        assert node.may_subscribe("spBv1.0/plant/DCMD/gw/#")
+        with Client(stack.mqtt_port, "firedamp", stack.secret("broker-services")) as stream:
+            stream.send("spBv1.0/plant/DCMD/gw/head", "spBv1.0/plant/NCMD/gw")
+        node.wait(lambda: node.messages)
+        assert node.messages == ["spBv1.0/plant/NCMD/gw"]
+
+
 def test_replacing_a_login_ends_the_old_one(stack):
     old = add(stack, "plant/twice")
     with pytest.raises(FiredampError, match="already has a login"):

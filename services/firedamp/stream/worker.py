@@ -14,6 +14,7 @@ from firedamp.payloads.decoder import Decoder
 from firedamp.runtime.health import health_point
 from firedamp.runtime.link import ServiceLink
 from firedamp.runtime.service import ServiceContext
+from firedamp.runtime.sparkplug import SparkplugLink
 from firedamp.settings import Settings
 from firedamp.state.database import DiskError
 from firedamp.state.outbox import Outbox
@@ -73,6 +74,7 @@ class Worker:
         self._router = Router(decoder, self._monitor, self._surroundings)
         self._link = ServiceLink(context, settings, self._router.filters, self._router.qos0_filters)
         self._session = self._link.session
+        self._sparkplug = SparkplugLink(decoder.sparkplug, self._session, engine.database)
         self._announcer = Announcer(engine.database, self._session, self._monitor)
         self._ledger = Ledger(engine.database, self._session, store)
         self._states = StateMirror(
@@ -112,12 +114,13 @@ class Worker:
         if self._engine.ready and not self._watching:
             self._start_watching()
         self._keep_time()
-        if messages:
+        has_input = self._sparkplug.attend() or bool(messages)
+        if has_input:
             self._take_in(messages)
         outcome = self._engine.judge() if self._watching else PanelOutput([], [])
         self._keep_incidents(outcome)
         self._record(outcome)
-        if messages or self._has_news() or self._engine.is_saving:
+        if has_input or self._has_news() or self._engine.is_saving:
             self._commit()
         self._announcer.send()
         self._ledger.send()
