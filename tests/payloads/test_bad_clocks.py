@@ -126,6 +126,16 @@ def test_times_scattered_over_many_messages_give_way_to_arrival_times():
     assert "back and forth" in problems[-1]
 
 
+@pytest.mark.parametrize("time", [None, NOW], ids=["no time", "a clock that stands"])
+@pytest.mark.parametrize("period", [1, 10], ids=["one id", "a counter that restarts"])
+def test_an_id_that_is_used_again_does_not_make_a_new_reading_a_resend(time, period):
+    values = [2 + n / 100 for n in range(20)] + [20_000] * 10
+    times, _ = one_by_one(
+        reading(time, value, NOW + n * 1000, id=n % period) for n, value in enumerate(values)
+    )
+    assert len(set(times)) == 30
+
+
 def timeless(arrival, since=0):
     return reading(None, 2, arrival)._replace(waiting_since_ms=since)
 

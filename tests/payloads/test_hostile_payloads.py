@@ -232,3 +232,11 @@ def test_a_rejection_names_the_device_that_lost_readings(topic, blamed):
     one = decoder({"format": "json", "topic": "works/{device}/data", "site": "plant"})
     decoded = one.decode([message("rubbish", topic)])
     assert (len(decoded.rejected), list(decoded.unread)) == (1, blamed)
+
+
+def test_one_devices_trouble_does_not_cost_the_others_in_its_message():
+    one = decoder({"format": "json", "topic": "hub", "site": "plant", "device_field": "name"})
+    scattered = [{"name": "boiler", "time": NOW - n * 10**9, "ch4": 2} for n in range(100)]
+    decoded = one.decode([message([*scattered, {"name": "gate", "ch4": 20_000}], "hub")])
+    assert rows_of(decoded.batches) == [("plant/gate", NOW, {"ch4": 20_000})]
+    assert list(decoded.unread) == [BOILER]

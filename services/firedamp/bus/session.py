@@ -117,7 +117,7 @@ class Session:
         self.pump(0 if self._held else timeout_s)
         deadline = time.monotonic() + linger_s
         while self._may_grow() and (left_s := deadline - time.monotonic()) > 0:
-            pause_s = 0.01 if self._window_is_wide else 0.001
+            pause_s = max(0.01, linger_s / 5) if self._window_is_wide else 0.001
             time.sleep(left_s if left_s <= 2 * pause_s else pause_s)  # Each waking has its cost.
             before = len(self._held)
             self.pump(0)

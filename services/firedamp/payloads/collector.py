@@ -1,6 +1,7 @@
 """Takes rows from payloads of any format, and applies the rules for names and times to them."""
 
 import struct
+import zlib
 from dataclasses import dataclass, field
 from itertools import starmap
 from typing import Any
@@ -26,6 +27,7 @@ from firedamp.payloads.values import PayloadError
 from firedamp_schemas.names import DeviceKey
 
 _FRESH_MS = 10_000
+_MOST_RESENDS_IN_A_ROW = 5
 
 
 @dataclass(slots=True)
@@ -86,10 +88,14 @@ class Collector:
             part = device.key, columns, columns.pack(time, *values.values())
         except struct.error:
             return None
-        if message_id and self._recall(device, message, message_id, time):
+        if (
+            message_id
+            and (clock.has_moved_times or abs(arrival_ms - time) >= _FRESH_MS)
+            and self._recall(device, _identity(message_id, part[2]))
+        ):
             return None
         self._parts.append(part)
-        clock.tick(time, arrival_ms, part, message_id)
+        clock.tick(time, arrival_ms, part)
         return time
 
     def add(
@@ -121,11 +127,15 @@ class Collector:
             part = self._admit(device, part, message)
 
         newest = max(claimed) if is_usable else -np.inf
-        anchor = self._recall(device, message, message_id, newest) if message_id else None
+        identity = _identify(device, message_id, packed) if message_id else None
+        # A time that is usable now may have lain in the future when its message first came.
+        is_fresh = abs(message.arrival_ms - newest) < _FRESH_MS
+        may_have_moved = device.clock.has_moved_times or not is_fresh
+        anchor = self._recall(device, identity) if identity and may_have_moved else None
         if anchor is None:
-            anchor = device.clock.place(claimed, part, message, message_id, self._pacer.sent_ms)
-            if anchor is not None and message_id:
-                self._memory.remember(device.key, message_id, anchor.as_number())
+            anchor = device.clock.place(claimed, part, message, identity, self._pacer.sent_ms)
+            if anchor is not None and identity:
+                self._memory.remember(device.key, identity, anchor.as_number())
             if device.clock.problem != device.clock_problem:
                 device.clock_problem = self.decoded.clocks[device.key] = device.clock.problem
         self._parts.append(_dated(part, claimed, anchor))
@@ -149,14 +159,24 @@ class Collector:
         fewer = self._registry.columns(tuple(columns.names[place] for place in kept))
         return key, fewer, table[:, [0, *(place + 1 for place in kept)]].tobytes()
 
-    def _recall(
-        self, device: KnownDevice, message: Message, message_id: str, newest_ms: float
-    ) -> Anchor | None:
-        """A time that is usable now may have lain in the future when its message first came."""
-        if not device.clock.has_moved_times and abs(newest_ms - message.arrival_ms) < _FRESH_MS:
-            return None
-        number = self._memory.recall(device.key, message_id)
+    def _recall(self, device: KnownDevice, identity: str) -> Anchor | None:
+        number = self._memory.recall(device.key, identity)
         return None if number is None else Anchor.from_number(number)
+
+
+def _identity(message_id: str, packed: bytes) -> str:
+    """A counter that restarts with its device gives old ids to new readings, so rows count too."""
+    return f"{message_id} {zlib.crc32(packed):08x}"
+
+
+def _identify(device: KnownDevice, message_id: str, packed: bytes) -> str | None:
+    """What a resend is known by. None for a device that gives all its messages one id."""
+    identity = _identity(message_id, packed)
+    if message_id != device.last_id:
+        device.last_id, device.last_identity, device.resends = message_id, identity, 0
+    else:
+        device.resends += 1 if identity == device.last_identity else _MOST_RESENDS_IN_A_ROW
+    return identity if device.resends < _MOST_RESENDS_IN_A_ROW else None
 
 
 def _pack(columns: Columns, rows: list[list[Any]]) -> bytes:

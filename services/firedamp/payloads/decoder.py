@@ -174,7 +174,10 @@ class Decoder:
         tables = route.reader.read(route, message)
         out.decoded.skipped += not tables
         for key, channels, rows in tables:
-            out.add(self._registry.device(key), channels, rows, message)
+            try:
+                out.add(self._registry.device(key), channels, rows, message)
+            except PayloadError as error:  # The message's other devices are not to blame.
+                out.reject(message, str(error), self._if_well_named(key))
 
     def _read_foreign_status(self, route: TopicMeaning, message: Message, out: Collector) -> None:
         """Lamps and servers use these topics too, so a device must first have sent readings."""

@@ -53,7 +53,9 @@ class DeviceClock:
         self._ticks = self._leaps = 0
         self._old_ms = 0.0
 
-    def tick(self, time_ms: float, arrival_ms: int, part: Part, message_id: str | None) -> None:
+    def tick(
+        self, time_ms: float, arrival_ms: int, part: Part, message_id: str | None = None
+    ) -> None:
         self.time_ms, self._arrival_ms, self._part = time_ms, arrival_ms, part
         self._message_id, self._tie = message_id, None
 

@@ -34,6 +34,10 @@ class KnownDevice:
     clock: DeviceClock = field(default_factory=DeviceClock)
     clock_problem: str | None = _NOT_KNOWN
     """As last reported."""
+    last_id: str | None = None
+    last_identity: str | None = None
+    resends: int = 0
+    """How often in a row that id has come again."""
 
 
 class Registry:

@@ -205,6 +205,9 @@ def open_journal(context: ServiceContext, database: Database) -> Journal:
         try:
             for site, is_whole in take_over(database, other_file, context.monitor.sites).items():
                 log.info("took over the state of %s from %s", site, other_file.parent)
+                context.monitor.incident(
+                    "gap", f"{site} has moved here, and what it sent meanwhile was not judged"
+                )
                 if not is_whole:
                     journal.sites_cut_short.add(site)
         except FiredampError as error:
