@@ -160,6 +160,8 @@ def test_serial_lines_survive_unplugging(tmp_path):
 
 def test_the_far_end_of_a_slow_line_gives_a_value_each_turn():
     class Gated(Sensor):
+        wire = "line"
+
         def read(self):
             return {"x": values.get()}
 

@@ -54,7 +54,7 @@ class ThreadedSensor(Sensor):
         thread.polls.append(self._poll)
 
     def prepare(self) -> None:
-        if self._answer and self._answer.done():
+        if self._sensor.wire and self._answer and self._answer.done():
             # Asking again at once keeps the far end of a slow line at the full rate.
             self._late_answer, self._answer = self._answer, None
         if self._answer is None:
@@ -67,7 +67,7 @@ class ThreadedSensor(Sensor):
         wait([answer], max(0, self._asked_at + self._patience_s - time.monotonic()))
         if answer.done():
             self._answer = None
-            return (late.result() if late and not late.exception() else {}) | answer.result()
+            return answer.result()
         if late:
             return late.result()
         if time.monotonic() - self._asked_at >= self._timeout_s:
