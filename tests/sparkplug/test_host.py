@@ -1,10 +1,12 @@
 """The Sparkplug host inside a decoder, with time passed in."""
 
 import random
+import tomllib
 
 import pytest
 from pydantic import ValidationError
 
+from firedamp.operations.discovery.advice import Survey
 from firedamp.payloads.sparkplug.protocol import DataType, Payload
 from firedamp_schemas.names import DeviceKey
 from support.decoding import NOW, decoder, message, reasons_of, rows_of
@@ -275,6 +277,18 @@ def test_gas_is_kept_when_a_device_has_too_many_metrics():
 def test_a_topic_that_would_hide_births_or_deaths_is_refused(topic):
     with pytest.raises(ValidationError, match="all of a node's messages"):
         Plant(topic=topic)
+
+
+def test_discover_keeps_two_nodes_heads_apart_and_says_when_it_needs_a_birth():
+    def advice(kind, sent):
+        survey, payload = Survey(), Payload(timestamp=NOW, metrics=[sent]).SerializeToString()
+        for node in "gw", "other":
+            survey.add(message(payload, f"spBv1.0/plant/{kind}/{node}/head"))
+        return survey.settings()
+
+    (source,) = tomllib.loads(advice("DBIRTH", metric("ch4_ppm", 2)))["sources"]
+    assert source == {"format": "sparkplug", "device_from": "node-and-device"}
+    assert "restart a node" in advice("DDATA", metric(alias=1, value=2))
 
 
 def test_damaged_payloads_raise_nothing_and_cost_no_other_message(caplog):

@@ -14,7 +14,7 @@ from firedamp.operations.discovery.placing import place_devices
 from firedamp.operations.discovery.proposal import Proposal, try_out
 from firedamp.payloads.clock import NoMemory
 from firedamp.payloads.decoder import Decoder
-from firedamp.payloads.sources import Format, Source
+from firedamp.payloads.sources import DeviceNaming, Format, Source
 from firedamp.payloads.values import PayloadError, load_json
 from firedamp.payloads.vendors.reduced import look_up
 from firedamp_schemas import topics
@@ -108,6 +108,8 @@ class Survey:
             proposal.settings, proposal.doubt = tell_sensors_apart(
                 proposal.settings, proposal.messages, self._listed_names
             )
+        elif proposal.settings["format"] == Format.SPARKPLUG:
+            _name_sparkplug_devices(proposal)
         elif proposal.settings["format"] == Format.CHIRPSTACK:
             names = (look_up(_object_in(one), _CHIRPSTACK_NAME) for one in proposal.messages)
             if any(plain_spelling(str(name)) in self._listed_names for name in names):
@@ -126,6 +128,16 @@ class Survey:
                 )
             elif shared := sorted(key for key in keys if uses[key] > 1):
                 proposal.doubt = f"other topics also have a device {shared[0]}"
+
+
+def _name_sparkplug_devices(proposal: Proposal) -> None:
+    proposal.decode()
+    by_node = proposal.settings | {"device_from": DeviceNaming.NODE_AND_DEVICE.value}
+    apart, _ = try_out(Decoder([Source(**by_node)], [], NoMemory()), proposal.messages)
+    if len(apart) > len(proposal.devices):  # Two nodes use the same device ids.
+        proposal.settings = by_node
+    elif not apart:
+        proposal.doubt = "no birth has named its metrics; restart a node while `discover` listens"
 
 
 def _object_in(message: Message) -> dict[str, Any]:

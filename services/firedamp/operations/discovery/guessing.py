@@ -29,7 +29,7 @@ Settings = dict[str, Any]
 def guess_source(message: Message) -> Settings | None:
     """Messages of one family give equal settings. None for one that holds no reading."""
     for name, pattern in _USUAL_TOPICS.items():
-        if pattern.match(message.topic):
+        if pattern.match(message.topic) is not None:
             return {"format": name.value}
     try:
         settings = _guess_by_payload(message)
