@@ -66,3 +66,11 @@ def test_an_ended_alarm_shows_its_strongest_channel_and_not_the_last_to_clear():
     ended = bench.latest("leak")
     assert (ended.event, ended.evidence["channel"]) == ("cleared", "mq2")
     assert ended.evidence["peak"] == pytest.approx(900, abs=5)
+
+
+def test_brief_gas_on_a_slow_sensor_has_a_length():
+    bench = Bench(interval=60)
+    bench.feed(ch4_ppm=[*noisy(12 * HOUR, 2, 0.02, 60), 90, 130, *noisy(HOUR, 2, 0.02, 60)])
+    ended = bench.latest("leak")
+    assert (ended.event, ended.evidence["peak"]) == ("cleared", 130)
+    assert "after 0 s" not in ended.summary

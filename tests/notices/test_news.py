@@ -110,6 +110,13 @@ def test_a_new_place_is_news_once_people_were_told_a_while_ago_or_have_answered(
     assert occasions(gas(1, 0, 10), gas(1, 0, 10, "acknowledged"), gas(2, 1, 10))[2] == "spread"
 
 
+def test_once_the_source_is_known_only_more_gas_makes_another_sensor_news():
+    stories = Stories()
+    occasions(gas(1, 0, 10), stories=stories)
+    stories.by_key["leak one"].source = "tank"
+    assert occasions(gas(2, 30, 10), gas(3, 60, 3000), stories=stories) == [None, "spread"]
+
+
 def test_what_gets_past_an_acknowledgement_is_news():
     steps = gas(1, 0, 10), gas(1, 0, 10, "acknowledged"), gas(1, 0, 25, "escalated")
     assert occasions(*steps) == ["new", None, "more"]

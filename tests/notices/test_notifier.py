@@ -148,6 +148,14 @@ def test_each_target_gets_its_own_kinds_and_sites(make, hook):
             assert hook.titles(1) == ["Fault at plant, boiler-1 (high)"]
 
 
+def test_a_zones_target_hears_that_its_sites_gateway_is_down(make, hook):
+    notifier = make(zones=["boiler"], sites=["plant"])
+    down = {"zone": None, "causes": [{"code": "gateway", "summary": "None is reporting"}]}
+    notifier.submit([alarm(site, "fault", site=site, **down) for site in ("yard", "plant")])
+    with running(notifier):
+        assert hook.titles(1) == ["Fault at plant, plant (high)"]
+
+
 def test_a_flood_is_one_short_digest_and_gas_goes_first(make, hook):
     notifier = make()
     notifier.submit([*(alarm(f"d{number}", "fault") for number in range(200)), alarm()])
@@ -269,6 +277,7 @@ def test_a_full_queue_drops_faults_before_gas(make, hook, monitor, monkeypatch):
     with running(notifier):
         assert hook.titles(2) == [LEAK, "Fault at plant, b (high)"]
     assert monitor.report().counters["notices_dropped"] == 1
+    assert "is full" in monitor.report().problems["notice_queue"]
 
 
 def test_the_url_reaches_neither_the_log_nor_the_disk(make, hook, monitor, tmp_path, caplog):

@@ -27,10 +27,11 @@ def check(tmp_path, mosquitto):
 
 def test_zones_must_be_listed_and_sites_listed_or_reporting(check, mosquitto):
     assert check(sites=["plant", "yard", "_services"])[0][0] == "ok"
-    (verdict, typo), (caution, unheard) = check(zones=["boiler room", "Tanks"])
+    (verdict, typo), (caution, unheard), (_, services) = check(zones=["boiler room", "Tanks"])
     assert (verdict, caution) == ("FAIL", "warn")
     assert typo.endswith("(did you mean 'Boiler room'?)")
     assert unheard.endswith("1 device, such as plant/boiler-1")
+    assert "own services" in services
     assert check(sites=["plant"], zones=["Tanks"])[0][0] == "FAIL"
     assert check(inventory=None, zones=["Tanks"])[0][0] == "FAIL"
 
@@ -39,7 +40,7 @@ def test_zones_must_be_listed_and_sites_listed_or_reporting(check, mosquitto):
     with Listener(mosquitto.port) as listener:
         device = state(site="depot")
         listener.publish(topics.state(device.key), device.model_dump_json(), retain=True)
-    assert check(inventory=None, sites=["depot"])[0][0] == "ok"
+    assert check(inventory=None, sites=["depot", "_services"])[0][0] == "ok"
     assert check(inventory=None, sites=["Depot"])[0][0] == "FAIL"
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from firedamp.alarms import drift, exposures, service, wording
+from firedamp.alarms import drift, exposures, present, service, wording
 from firedamp.alarms.lifecycle import WatchedDevice
 from firedamp.alarms.memory import Reason
 from firedamp.detection.detector import Channel, Detector, Finding
@@ -124,7 +124,9 @@ class RowFindings:
             return
         gravest = device.gravest_ended(kind) or reason
         if exposure:
-            summary = wording.gas_gone(channel, finding, exposure.lasted, gravest)
+            # Even one reading of gas stands for the time between readings.
+            lasted = max(exposure.lasted, present.interval_s(device, self._detector))
+            summary = wording.gas_gone(channel, finding, lasted, gravest)
         else:
             began_ms = (alarm.latest and alarm.latest.raised_at) or reason.since
             summary = wording.within_limits(channel, finding, (end_ms - began_ms) / 1000, gravest)

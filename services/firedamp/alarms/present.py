@@ -31,6 +31,11 @@ def gas_by_channel(device: WatchedDevice, detector: Detector) -> dict[str, float
     return shown
 
 
+def interval_s(device: WatchedDevice, detector: Detector) -> float:
+    row = detector.devices[device.row]
+    return float(row["interval"] or row["listed_interval"])
+
+
 def is_silent(device: WatchedDevice, detector: Detector) -> bool:
     return device_state.is_silent(detector.devices[device.row])
 

@@ -22,7 +22,7 @@ def close_test(
     device: WatchedDevice, detector: Detector, test: GasTest, *, ended_at: int | None = None
 ) -> None:
     """No more test gas is coming. With `ended_at`, the operator says that it is off, too."""
-    gas, interval_s = present.gas_by_channel(device, detector), _interval_s(device, detector)
+    gas, interval_s = present.gas_by_channel(device, detector), present.interval_s(device, detector)
     may_be_unseen = not test.gas_seen and interval_s >= _LEAST_LAG_S
     lag_ms = round(1000 * max(_LAG_INTERVALS * interval_s, _LEAST_LAG_S))
     wait_ms = lag_ms if gas or may_be_unseen else 0
@@ -133,8 +133,3 @@ def sync_service(
         change = Change.OUT_OF_SERVICE if aside else Change.IN_SERVICE
         events.append(device.repeat(kind, change, wall_ms, author=author, **fields))
     return events
-
-
-def _interval_s(device: WatchedDevice, detector: Detector) -> float:
-    row = detector.devices[device.row]
-    return float(row["interval"] or row["listed_interval"])

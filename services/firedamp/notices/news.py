@@ -153,6 +153,9 @@ class Story(BaseModel):
             for other in self.members.values():
                 if other is not member and other.is_calling and other.zone == event.zone:
                     known = joined(known, self.places.get(other.device, Place()).known)
+        if self.source and not place.known:  # The wind has only turned a known source's plume.
+            for other_place in self.places.values():
+                known = joined(known, other_place.known)
         is_news = event.zone not in self.zones or not known or outgrows(extent, known, MUCH_MORE)
         if not is_news:  # Or gas could creep up from sensor to sensor, untold.
             extent = {

@@ -26,8 +26,9 @@ class Destination:
 
     def wants(self, notice: Notice) -> bool:
         route, kind = self._route, notice.kind
+        zone = route.zones[0] if notice.any_zone and route.zones else notice.zone
         return (
-            (route.takes(kind, notice.site, notice.zone) if notice.site else kind in route.kinds)
+            (route.takes(kind, notice.site, zone) if notice.site else kind in route.kinds)
             and notice.severity.rank >= route.min_severity.rank
             and (route.endings or not (notice.ended or notice.returned))
         )

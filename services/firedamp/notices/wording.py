@@ -41,6 +41,8 @@ class Notice(BaseModel):
     story: str | None = None
     site: str | None = None
     zone: str | None = None
+    any_zone: bool = False
+    """A gateway that is down may blind any zone of its site."""
 
     @property
     def urgent(self) -> bool:
@@ -91,6 +93,7 @@ def write_notice(news: News, story: str, now_ms: int, source: str | None = None)
         story=story,
         site=event.site,
         zone=event.zone,
+        any_zone=any(cause.code == "gateway" for cause in event.causes),
         returned=news.occasion is Occasion.RETURNED,
         created_ms=now_ms,
         kind=event.kind,

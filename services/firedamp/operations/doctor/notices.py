@@ -10,6 +10,8 @@ from firedamp.notices.routes import unheard_devices, unmatched_sites, unmatched_
 from firedamp.operations.doctor.diagnosis import Diagnosis, fail, ok, warn
 from firedamp.settings import Settings
 from firedamp_schemas import topics
+from firedamp_schemas.alarms import Kind
+from firedamp_schemas.names import SERVICES_SITE
 
 _SUBJECT = "notices"
 _MEND = "correct the target's `sites` and `zones`, or list the devices in the inventory"
@@ -40,6 +42,9 @@ def check_notices(settings: Settings) -> Iterator[Diagnosis]:
         count = counted(len(unheard), "device")
         observation = f"no target takes the leaks and limits of {count}, such as {unheard[0]}"
         problems.append(warn(_SUBJECT, observation, "add a target for them, or widen one"))
+    if not any(route.takes(Kind.FAULT, SERVICES_SITE, None) for route in routes.values()):
+        observation = "no target takes the faults of Firedamp's own services"
+        problems.append(warn(_SUBJECT, observation, "keep one that has no `sites` or `zones`"))
     yield from problems or [ok(_SUBJECT, f"{counted(len(routes), 'target')}, with sound routes")]
 
 
