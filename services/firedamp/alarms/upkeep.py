@@ -123,9 +123,8 @@ class Upkeep:
     def _set_due_date(self) -> None:
         """The device is due when the first of its channels is."""
         memory = self._memory
-        dates = {
-            name: memory.channel_due.get(name, memory.calibration_due) for name in self._watched
-        }
+        sensing = [name for name, one in self._watched.items() if one.description.role.learned]
+        dates = {name: memory.channel_due.get(name, memory.calibration_due) for name in sensing}
         dates |= dict.fromkeys(self._chosen, self._next_due())
         memory.channel_due = {name: due for name, due in dates.items() if due is not None}
         memory.calibration_due = min(memory.channel_due.values(), default=self._next_due())
