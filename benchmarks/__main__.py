@@ -11,6 +11,7 @@ BENCHMARKS = (
     "pipeline.agents",
     "pipeline.agents --devices 300 --no-mosquitto",
     "pipeline.amqtt_patch",
+    "pipeline.bad_payloads",
     "commands",
     "compiling",
     "detection",
