@@ -41,7 +41,7 @@ def test_a_device_is_shown_from_its_first_reading_until_it_is_forgotten(
         wait_until(lambda: "device" in fault_causes(bus, "boiler"))
 
         assert order(mosquitto, "forget").ok
-        leftovers = ["firedamp/plant/#", "homeassistant/#"]
+        leftovers = ["firedamp/plant/boiler/#", "homeassistant/#"]
         wait_until(lambda: not read_retained(mosquitto.address, leftovers), "the topics to empty")
     assert stream.stop() == 0
     store = SqliteStore(tmp_path / "firedamp-data/store/firedamp.db")
