@@ -21,6 +21,7 @@ BENCHMARKS = (
     "nightly gases arrays scale",
     "formats",
     "console",
+    "period_report",
 )
 
 if __name__ == "__main__":

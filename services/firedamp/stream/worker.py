@@ -118,7 +118,6 @@ class Worker:
         if has_input:
             self._take_in(messages)
         outcome = self._engine.judge() if self._watching else PanelOutput([], [])
-        self._keep_incidents(outcome)
         self._record(outcome)
         if has_input or self._has_news() or self._engine.is_saving:
             self._commit()
@@ -220,7 +219,9 @@ class Worker:
 
     def _keep_incidents(self, outcome: PanelOutput) -> None:
         if self._watching:
-            self._ledger.note(self._engine.panel.incidents.take_changes(), outcome.events)
+            found = self._engine.panel.incidents.take_changes()
+            self._ledger.note(found, outcome.events)
+            self._notifier.name_sources(found)
         outcome.answers.extend(self._ledger.answer_reviews())
         self._unsaved_points += map(incident_point, self._ledger.take_changes())
 
@@ -233,6 +234,7 @@ class Worker:
             self._monitor.count("alarm_events", len(outcome.events))
         for event in outcome.events:
             alarm_log.info("%s %s on %s: %s", event.kind, event.event, event.key, event.summary)
+        self._keep_incidents(outcome)
         self._unsaved_points += [
             points.command(answer.request, answer.result, answer.record)
             for answer in outcome.answers
