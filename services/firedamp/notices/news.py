@@ -1,6 +1,6 @@
 """Decides which alarm events are news: every new danger is, and no mere repeat."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -146,16 +146,11 @@ class Story(BaseModel):
         extent = _extent(event)
         if event.zone in self.zones and not outgrows(extent, place.known, MUCH_MORE):
             return False
-        # Its neighbours speak for it, but for a new place or a limit only if they just spoke.
-        is_familiar = event.event in _COMES_BACK or (self.kind is Kind.LEAK and bool(before.steps))
         known = place.known
-        if is_familiar or event.time - self.told_ms <= SAME_NEWS_MS:
-            for other in self.members.values():
-                if other is not member and other.is_calling and other.zone == event.zone:
-                    known = joined(known, self.places.get(other.device, Place()).known)
-        if self.source and not place.known:  # The wind has only turned a known source's plume.
-            for other_place in self.places.values():
-                known = joined(known, other_place.known)
+        for neighbour in self._neighbours(event, member, before):
+            known = joined(known, neighbour.known)
+            if known and not outgrows(extent, known, MUCH_MORE):
+                break
         is_news = event.zone not in self.zones or not known or outgrows(extent, known, MUCH_MORE)
         if not is_news:  # Or gas could creep up from sensor to sensor, untold.
             extent = {
@@ -166,6 +161,17 @@ class Story(BaseModel):
         place.known = joined(place.known, extent)
         place.shown_ms |= dict.fromkeys(extent, event.time)
         return is_news
+
+    def _neighbours(self, event: AlarmEvent, member: Member, before: Member) -> Iterator[Place]:
+        """Those that speak for it. For a new place or a limit, they must only just have spoken."""
+        if self.source and not self.places[event.device].known:
+            yield from self.places.values()  # The wind has only turned a known source's plume.
+        is_familiar = event.event in _COMES_BACK or (self.kind is Kind.LEAK and bool(before.steps))
+        if is_familiar or event.time - self.told_ms <= SAME_NEWS_MS:
+            for other in self.members.values():
+                speaks = other is not member and other.is_calling and other.zone == event.zone
+                if speaks and other.device in self.places:
+                    yield self.places[other.device]
 
     def _occasion(self, event: AlarmEvent, before: Member, was_standing: bool) -> Occasion:
         if self.told is None:
