@@ -79,6 +79,12 @@ class Maintenance(BaseModel):
     reason: str | None = None
 
 
+class OutOfService(BaseModel):
+    reason: str
+    author: str | None = None
+    time: Timestamp | None = None
+
+
 class DeviceState(BaseModel):
     site: str
     device: str
@@ -86,11 +92,14 @@ class DeviceState(BaseModel):
     name: str | None = None
     zone: str | None = None
     model: str | None = None
+    listed: bool = Field(default=False, description="Whether the inventory has this very name.")
+    first_reading: Timestamp | None = None
     last_reading: Timestamp | None = None
     interval_s: float | None = Field(default=None, description="The usual time between readings.")
     channels: dict[str, ChannelState] = {}
     alarms: list[Kind] = Field(default=[], description="The kinds of alarm that stand.")
     shelved: dict[Kind, Timestamp] = Field(default={}, description="When each shelving ends.")
+    out_of_service: OutOfService | None = None
     calibration_due: Timestamp | None = None
     maintenance: list[Maintenance] = Field(default=[], description="The latest, oldest first.")
     marks: list[HarmlessMark] = []

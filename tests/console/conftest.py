@@ -4,6 +4,7 @@ from contextlib import ExitStack, closing
 
 import httpx
 import pytest
+from playwright.sync_api import sync_playwright
 
 from firedamp.console import service
 from firedamp.runtime.health import Monitor
@@ -12,8 +13,11 @@ from firedamp.settings import Settings
 from firedamp.store import open_store
 from firedamp_schemas import topics
 from firedamp_schemas.state import DeviceState
+from support.browsing import PATIENCE_MS
+from support.control_room import ControlRoom
 from support.listener import Listener
 from support.processes import free_port, is_listening
+from support.servers import Mosquitto, find_program
 from support.waiting import wait_until
 
 
@@ -73,3 +77,46 @@ def make_stage(mosquitto, tmp_path, monkeypatch):
 @pytest.fixture
 def stage(make_stage):
     return make_stage()
+
+
+@pytest.fixture(scope="module")
+def shared_stage(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("console")
+    with ExitStack() as stack, pytest.MonkeyPatch.context() as patch:
+        patch.setattr("firedamp.console.mirror.QUIET_AFTER_S", 3600)
+        patch.setattr("firedamp.console.api.COMMAND_TIMEOUT_S", 120)
+        mosquitto = stack.enter_context(Mosquitto(folder / "broker"))
+        settings = Settings(broker=mosquitto.url, data_dir=folder, console={"port": free_port()})
+        yield Stage(stack, mosquitto, settings)
+
+
+@pytest.fixture
+def open_room(shared_stage):
+    """Starts a site on the console that the module's tests share, and clears it away again."""
+    with ExitStack() as stack:
+
+        def start(*arguments, **options):
+            room = stack.enter_context(closing(ControlRoom(shared_stage, *arguments, **options)))
+            stack.enter_context(background(room.answer_commands, threading.Event()))
+            return room
+
+        yield start
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=find_program("chromium"))
+
+
+@pytest.fixture
+def page(browser):
+    """Fails the test if a script throws, or if anything is asked of another host."""
+    with browser.new_context(timezone_id="Asia/Kolkata") as context:
+        context.set_default_timeout(PATIENCE_MS)
+        opened, errors, urls = context.new_page(), [], []
+        opened.on("pageerror", lambda error: errors.append(error.message))
+        opened.on("request", lambda request: urls.append(request.url))
+        yield opened
+    assert errors == []
+    assert all(url.startswith("http://127.0.0.1:") for url in urls)

@@ -5,8 +5,7 @@ import time
 from datetime import UTC, datetime
 from urllib.parse import urlencode
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from firedamp.domain.readings import Readings
 from firedamp.domain.time import now_ms
@@ -14,40 +13,13 @@ from firedamp.store.incidents import incident_point
 from firedamp.stream import points
 from firedamp_schemas.signatures import Signature, Signatures
 from firedamp_schemas.times import DAY_MS, to_ms
+from support.browsing import PHONE, button
 from support.incidents import incident
 from support.listener import Listener
 from support.plant import Sensor
 from support.processes import free_port
 from support.samples import MARKUP, alarm, state
-from support.servers import find_program
 from support.webhook import Webhook
-
-PATIENCE_MS = 120_000
-PHONE = {"width": 360, "height": 740}
-expect.set_options(timeout=PATIENCE_MS)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=find_program("chromium"))
-
-
-@pytest.fixture
-def page(browser):
-    """Fails the test if a script throws, or if anything is asked of another host."""
-    with browser.new_context(timezone_id="Asia/Kolkata") as context:
-        context.set_default_timeout(PATIENCE_MS)
-        opened, errors, urls = context.new_page(), [], []
-        opened.on("pageerror", lambda error: errors.append(error.message))
-        opened.on("request", lambda request: urls.append(request.url))
-        yield opened
-    assert errors == []
-    assert all(url.startswith("http://127.0.0.1:") for url in urls)
-
-
-def button(page, label):
-    return page.get_by_role("button", name=re.compile(f"^{label}"))
 
 
 def test_a_leak_appears_is_acknowledged_and_stays_so_after_a_restart(
@@ -79,7 +51,7 @@ def test_a_leak_appears_is_acknowledged_and_stays_so_after_a_restart(
     card = page.get_by_role("article")
     expect(card).to_contain_text(f"Leak at {MARKUP}")
     expect(card.get_by_role("img")).to_have_accessible_name(re.compile("ch4_ppm ranged from"))
-    expect(page).to_have_title(re.compile(r"^\(1\) Alarms"))
+    expect(page).to_have_title(re.compile(r"^\(1\) High: Leak at"))
 
     button(card, "Acknowledge").click()
     expect(card.locator(".standing")).to_have_text("Acknowledged")
@@ -186,7 +158,7 @@ def test_reset_naming_and_a_whole_incident(page, stage):
     assert stage.answer()["action"] == "reset"
     button(page, "Acknowledge").click()
     assert {stage.answer()["alarm_id"] for _ in leaks} == {"a leak", "b leak"}
-    expect(page.get_by_role("status")).to_have_text("Done for 2 of 2 devices.")
+    expect(page.get_by_role("status")).to_have_text("Done for 2 of 2 alarms.")
 
     button(page, "Name this gas").click()
     page.keyboard.type("acetone\n")

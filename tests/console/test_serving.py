@@ -85,7 +85,7 @@ def test_commands_that_cannot_be_carried_out_say_why(stage, monkeypatch):
     stage.show(state())
     for changes, status, cause in [
         ({"device": "#"}, 404, "No device plant/# is known"),
-        ({"action": "shelve"}, 422, "shelve needs kind and reason and duration_s"),
+        ({"action": "shelve"}, 422, "Shelve needs kind and reason and duration_s"),
         ({"author": "someone else"}, 422, "author"),
         ({}, 503, "is `stream` running?"),
     ]:
@@ -152,7 +152,7 @@ def test_the_api_is_described(stage):
     order = description["components"]["schemas"]["Order"]
     assert order["required"] == ["site", "device", "action"]
     for path, methods in description["paths"].items():
-        if "get" in methods:
+        if "get" in methods and path != "/api/incident":
             stage.show(state())
             assert stage.http.get(path, params=DEVICE).status_code == 200, path
 

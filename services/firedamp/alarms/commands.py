@@ -108,6 +108,7 @@ class Operation:
 
     def _out_of_service(self) -> str:
         self._memory.out_of_service = self._command.reason
+        self._memory.taken_out_by, self._memory.taken_out_at = self._command.author, self._now
         return "out of service: its alarms are recorded but not annunciated, and it learns nothing"
 
     def _in_service(self) -> str:

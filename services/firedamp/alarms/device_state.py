@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 
 from firedamp.alarms.lifecycle import WatchedDevice
+from firedamp.alarms.memory import DeviceMemory
 from firedamp.alarms.wording import figure
 from firedamp.clustering.kernels import denstream
 from firedamp.clustering.kernels.summary import CENTRE, SPREAD
 from firedamp.detection.detector import Channel, Detector
 from firedamp.detection.kernels.layout import CUT_OFF, LEVEL, NONE, SILENT, Record
 from firedamp.domain.channels import Role
-from firedamp_schemas.state import ChannelState, DeviceState, Phase
+from firedamp_schemas.state import ChannelState, DeviceState, OutOfService, Phase
 
 _SHOWN_RECORDS = 20
 
@@ -26,11 +27,14 @@ def describe(device: WatchedDevice, detector: Detector) -> DeviceState:
         name=profile.name if profile else None,
         zone=device.zone_name,
         model=profile.model if profile else None,
+        listed=profile is not None and profile.key == device.key,
+        first_reading=memory.first_reading,
         last_reading=detector.newest_ms(device.row),
         interval_s=figure(row["interval"] or row["listed_interval"]) or None,
         channels={name: of_channel(device, detector, one) for name, one in device.channels.items()},
         alarms=[kind for kind, alarm in alarms if alarm.latest and alarm.latest.standing],
         shelved={kind: alarm.shelved_until for kind, alarm in alarms if alarm.shelved_until},
+        out_of_service=_out_of_service(memory),
         calibration_due=memory.calibration_due,
         maintenance=memory.maintenance[-_SHOWN_RECORDS:],
         marks=[mark.listed for mark in memory.marks],
@@ -51,6 +55,12 @@ def regimes(channel: Channel, detector: Detector) -> list[tuple[float, float]]:
 
 def is_silent(row: Record) -> bool:
     return bool(row["conditions"] & (SILENT | CUT_OFF))
+
+
+def _out_of_service(memory: DeviceMemory) -> OutOfService | None:
+    if (reason := memory.out_of_service) is None:
+        return None
+    return OutOfService(reason=reason, author=memory.taken_out_by, time=memory.taken_out_at)
 
 
 def _phase(device: WatchedDevice, detector: Detector, row: Record) -> Phase:

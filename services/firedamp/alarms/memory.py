@@ -115,6 +115,9 @@ class DeviceMemory:
     """Channels that were calibrated in a test, and are learned afresh once its gas has gone."""
     out_of_service: str | None = None
     """The reason."""
+    taken_out_by: str | None = None
+    taken_out_at: int | None = None
+    first_reading: int | None = None
     test: GasTest | None = None
     forgotten: bool = False
     """It was forgotten in gas: only its baselines are kept, in case it reports again."""

@@ -162,6 +162,8 @@ class AlarmPanel:
             member, column = member_of_row[rows[first]], columns[first]
             if (device := devices[member]) is None:
                 continue
+            if not device.channels:
+                device.memory.first_reading = int(readings.times[rows[first]])
             if channel := self._watched.add_channel(device, names[column]):
                 slots[member, column] = channel.gauge
             elif events is not None:

@@ -18,7 +18,7 @@ from firedamp.domain.readings import Readings
 from firedamp_schemas.alarms import GAS_KINDS, AlarmEvent, Kind
 from firedamp_schemas.names import DeviceKey
 
-_NOT_RECORDS = {"drift", "ranges", "zones", "signatures", "answers"}
+_NOT_RECORDS = {"drift", "ranges", "first_reading", "zones", "signatures", "answers"}
 """The fields of a device's or a site's memory that change with no event or command."""
 
 

@@ -9,9 +9,10 @@ from firedamp.alarms.memory import Reason
 from firedamp.detection.detector import Channel, Finding
 from firedamp.detection.kernels.layout import Condition
 from firedamp.domain.channels import Role
-from firedamp.domain.phrases import duration, number
+from firedamp.domain.phrases import duration, exact, number
 from firedamp_schemas.alarms import Severity
 from firedamp_schemas.state import Limits
+from firedamp_schemas.times import to_iso
 
 _STRONG = 4.0
 """A leak of this many thresholds is of high severity."""
@@ -102,7 +103,7 @@ def limit(
     summary = (
         f"{channel.name} averages {number(mean, beside=mean - point)} over "
         f"{'8 hours' if is_twa else '15 minutes'}, "
-        f"{'above' if mean > point else 'just under'} its limit of {number(point)}"
+        f"{'above' if mean > point else 'just under'} its limit of {exact(point)}"
     )
     peak = _furthest(False, earlier, mean)
     evidence = _evidence(channel, average=mean, limit=point, peak=peak, coverage=round(coverage, 3))
@@ -117,7 +118,7 @@ def _set_point_sentence(channel: Channel, code: str, evidence: dict[str, Any]) -
         now = "reports" if value >= point else "reported"
         return f"The device itself {now} {'gas' if code == 'high' else 'some gas'} ({channel.name})"
     _, falling = set_point(channel, code)
-    past = f"at or {'below' if falling else 'above'} its {code} set point of {number(point)}"
+    past = f"at or {'below' if falling else 'above'} its {code} set point of {exact(point)}"
     if value > point if falling else value < point:
         return f"{channel.name} is {number(value)}, after reaching {number(peak)}, {past}"
     reached = "" if number(value) == number(peak) else f", after reaching {number(peak)}"
@@ -207,6 +208,8 @@ def fault(channel: Channel, finding: Finding, condition: Condition) -> Reason:
         figures["seconds"] = finding.lasted
     severity = Severity.MEDIUM if channel.description.role.watched else Severity.LOW
     code, evidence = str(condition.name).lower(), _evidence(channel, **figures)
+    if "seconds" in evidence:
+        evidence["since"] = to_iso(round(1000 * (finding.time - finding.lasted)))
     return Reason(code, channel.name, severity, f"{channel.name} {sentence}", evidence)
 
 

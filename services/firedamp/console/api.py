@@ -12,7 +12,8 @@ from firedamp.console import board, fleet, maintenance
 from firedamp.console.access import COOKIE
 from firedamp.console.backend import Now, Operator, TheBackend, TheDevice, operator
 from firedamp.console.mirror import Service
-from firedamp.domain.errors import first_problem
+from firedamp.console.mistakes import in_words
+from firedamp.console.rendering import ZONE_COOKIE, clock_for
 from firedamp.domain.time import ALL_TIME, now_ms
 from firedamp.store.journal import JournalEntry
 from firedamp.store.nightly_reports import NightlyReport
@@ -142,6 +143,7 @@ async def journal(
 @router.post("/commands", responses={HTTPStatus.CONFLICT.value: {"model": CommandResult}})
 def command(
     order: Order,
+    request: Request,
     response: Response,
     author: Operator,
     now: Now,
@@ -162,7 +164,9 @@ def command(
     try:
         signed = Command(id=uuid4().hex, author=author, expires=expires, **fields)
     except ValidationError as error:
-        raise HTTPException(HTTPStatus.UNPROCESSABLE_ENTITY, first_problem(error)) from None
+        raise HTTPException(HTTPStatus.UNPROCESSABLE_ENTITY, in_words(error.errors()[0])) from None
     result = send_command(backend.settings.broker_address(), key, signed, COMMAND_TIMEOUT_S)
     response.status_code = HTTPStatus.OK if result.ok else HTTPStatus.CONFLICT
+    if ZONE_COOKIE in request.cookies:  # A page asks, and not a script.
+        result.message = clock_for(request).localised(result.message)
     return result

@@ -17,6 +17,7 @@ from firedamp import ADVISORY
 from firedamp.console import api, incidents, views
 from firedamp.console.access import COOKIE
 from firedamp.console.backend import Backend, Operator
+from firedamp.console.mistakes import in_words
 from firedamp.console.rendering import render
 from firedamp.domain.errors import FiredampError
 
@@ -95,9 +96,7 @@ async def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return _failure(request, error.status_code, error.detail)
     if isinstance(error, RequestValidationError):
-        problem = error.errors()[0]
-        sentence = f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"
-        return _failure(request, HTTPStatus.UNPROCESSABLE_ENTITY, sentence)
+        return _failure(request, HTTPStatus.UNPROCESSABLE_ENTITY, in_words(error.errors()[0]))
     return _failure(request, HTTPStatus.SERVICE_UNAVAILABLE, str(error))
 
 

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from pydantic import JsonValue
 
+from firedamp.console.danger import READING_DIGITS
 from firedamp.console.formatting import words
-from firedamp.domain.phrases import duration, number
+from firedamp.domain.phrases import duration, exact, number
 
 _LABELS = {"seconds": "For", "others": "Other causes"}
 
@@ -56,8 +57,10 @@ def _text(key: str, value: JsonValue) -> str:
             return duration(value)
         case int() | float() if key == "strength":
             return f"{number(value, 2)} \N{MULTIPLICATION SIGN} threshold"
+        case int() | float() if key == "limit":
+            return exact(value)
         case int() | float() | None:
-            return number(value)
+            return number(value, READING_DIGITS)
         case list():
             return ", ".join(_text(key, item) for item in value)
         case dict():

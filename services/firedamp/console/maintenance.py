@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from firedamp.console.mirror import MirrorView
 from firedamp_schemas.alarms import AlarmEvent, Kind
 from firedamp_schemas.names import DeviceKey
-from firedamp_schemas.state import DeviceState, Phase
+from firedamp_schemas.state import DeviceState, OutOfService, Phase
 from firedamp_schemas.times import DAY_MS, Timestamp
 
 NOTICE_DAYS = 30
@@ -72,4 +72,6 @@ def _needs(
     elif due is not None and due <= now_ms + NOTICE_DAYS * DAY_MS:
         yield Need.DUE, "Its calibration runs out soon", due
     if device.phase is Phase.OUT_OF_SERVICE:
-        yield Need.OUT_OF_SERVICE, "Its alarms are set aside until it is back in service", None
+        why = device.out_of_service or OutOfService(reason="Its alarms are set aside")
+        by = f" ({why.author})" if why.author else ""
+        yield Need.OUT_OF_SERVICE, why.reason + by, why.time

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, TypeVar
 from urllib.parse import unquote, urlencode
 
@@ -10,7 +11,7 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 
 from firedamp.alarms.incidents import wording as incident_words
-from firedamp.console import evidence, fleet, formatting
+from firedamp.console import danger, evidence, faults, fleet, formatting
 from firedamp.console.formatting import Clock, time_zone
 from firedamp.domain import phrases
 from firedamp.domain.setpoints import lacking_limits
@@ -80,6 +81,8 @@ _TEMPLATES.auto_reload = False
 _TEMPLATES.filters.update(
     iso=to_iso,
     number=phrases.number,
+    exact=phrases.exact,
+    reading=partial(phrases.number, digits=danger.READING_DIGITS),
     duration=phrases.duration,
     counted=phrases.counted,
     words=formatting.words,
@@ -88,9 +91,11 @@ _TEMPLATES.filters.update(
     watched=fleet.watched_channels,
     unwatched=fleet.unwatched_channels,
     lacking_limits=lacking_limits,
+    causes_in_brief=faults.in_brief,
     arranged=evidence.arrange,
     alarm_orders=_alarm_orders,
 )
+_TEMPLATES.globals.update(assess=danger.assess, cause_sentences=faults.sentences)
 _TEMPLATES.globals.update(link=link, incident_words=incident_words, SERVICES_SITE=SERVICES_SITE)
 for _name in _TEMPLATES.list_templates():  # Compiled now, so that the first page is quick too.
     _TEMPLATES.get_template(_name)

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Depends, HTTPException, Request
 from fastapi.responses import HTMLResponse
 
-from firedamp.console import board, charts, fleet, maintenance
+from firedamp.console import board, charts, faults, fleet, maintenance
 from firedamp.console.access import COOKIE
 from firedamp.console.api import Before
 from firedamp.console.backend import Backend, Now, Operator, TheBackend, TheDevice, operator
@@ -48,12 +48,13 @@ class Frame:
     jobs: list[maintenance.MaintenanceTask]
 
     def render(self, page: str, **context: Any) -> HTMLResponse:
+        context["lookalikes"] = faults.Lookalikes(self.now.devices)
         return render(template=f"{page}.html", page=page, **vars(self), **context)
 
 
 async def _frame(request: Request, name: Operator, backend: TheBackend, now: Now) -> Frame:
     jobs = maintenance.jobs(now, now_ms())
-    return Frame(request, name, backend, now, board.arrange(now.alarms), jobs)
+    return Frame(request, name, backend, now, board.arrange(now.alarms, now.devices), jobs)
 
 
 InFrame = Annotated[Frame, Depends(_frame)]
@@ -66,11 +67,14 @@ async def login_page(request: Request, backend: TheBackend) -> HTMLResponse:
 
 
 @router.get("/")
-async def alarms_page(frame: InFrame) -> HTMLResponse:
+async def alarms_page(frame: InFrame, show: Literal["", "unanswered"] = "") -> HTMLResponse:
+    places = (frame.board.unanswered_gas if show else None) or frame.board.gas
     return frame.render(
         "alarms",
         census=fleet.census(frame.now.devices.values()),
-        gas=paginate(frame.board.gas, CARDS, frame.request, "gas"),
+        places=places,
+        cards=CARDS,
+        gas=paginate(places, CARDS, frame.request, "gas"),
         faults=paginate(frame.board.faults, ROWS, frame.request, "faults"),
         set_aside=paginate(frame.board.set_aside, ROWS, frame.request, "aside"),
     )
@@ -98,6 +102,7 @@ async def fleet_page(
         zone=zone,
         show=show,
         census=fleet.census(found),
+        faults={one.key: one for one in frame.now.alarms if one.kind is Kind.FAULT and one.active},
         devices=paginate(shown, ROWS, frame.request),
     )
 

@@ -31,6 +31,15 @@ def number(value: float | None, digits: int = 3, *, beside: float = math.inf) ->
     return text.rstrip("0").rstrip(".") if decimals else text
 
 
+def exact(value: float) -> str:
+    """A number that somebody entered, with every digit that they gave.
+
+    >>> exact(20.85), exact(4400.0)
+    ('20.85', '4,400')
+    """
+    return f"{value + 0:,.15g}"
+
+
 def duration(seconds: float) -> str:
     """In the largest unit that is not too coarse.
 

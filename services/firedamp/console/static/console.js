@@ -3,6 +3,7 @@
 import { refresh, stayLive } from "./live.js";
 
 const AT_ONCE = 4;
+const LEFT_WITH = "firedamp-toast";
 const busy = new WeakSet();
 let toastTimer;
 
@@ -20,11 +21,17 @@ async function call(method, url, body) {
 }
 
 function toast(message, failed = false) {
+  showProgress(message);
+  document.getElementById("toast").classList.toggle("failed", failed);
+  toastTimer = setTimeout(() => showProgress(""), failed ? 15000 : 5000);
+}
+
+// This stays until the outcome takes its place.
+function showProgress(message) {
   const box = document.getElementById("toast");
   box.textContent = message;
-  box.classList.toggle("failed", failed);
+  box.classList.remove("failed");
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => (box.textContent = ""), failed ? 15000 : 5000);
 }
 
 async function send(action, orders, fields = {}) {
@@ -33,7 +40,7 @@ async function send(action, orders, fields = {}) {
   const work = async () => {
     while (queue.length && !results.some((result) => result.fatal)) {
       results.push(await call("POST", "/api/commands", { ...queue.shift(), ...fields, action }));
-      if (queue.length) toast(`${results.length} of ${orders.length}…`);
+      if (queue.length) showProgress(`${results.length} of ${orders.length}…`);
     }
   };
   await Promise.all(Array.from({ length: AT_ONCE }, work));
@@ -41,7 +48,8 @@ async function send(action, orders, fields = {}) {
   const failure = results.find((result) => !result.ok);
   if (orders.length === 1) return results[0];
   const done = results.filter((result) => result.ok).length;
-  const message = `Done for ${done} of ${orders.length} devices. ${failure?.message ?? ""}`;
+  if (!done) return failure;
+  const message = `Done for ${done} of ${orders.length} alarms. ${failure?.message ?? ""}`;
   return { ok: !failure, message };
 }
 
@@ -87,7 +95,7 @@ function act(button) {
   const dialog = document.getElementById(`ask-${action}`);
   if (!dialog) {
     return once(button, async () => {
-      toast("Sending…");
+      showProgress("Sending…");
       const result = await send(action, orders);
       toast(result.message, !result.ok);
     });
@@ -95,11 +103,23 @@ function act(button) {
   const form = dialog.querySelector("form");
   form.reset();
   form.querySelector(".subject").textContent = subject;
-  onSubmit(form, (fields) => send(action, orders, fields), (result) => {
+  const request = async (fields) => {
+    showProgress("Sending…");
+    const result = await send(action, orders, fields);
+    showProgress("");
+    return result;
+  };
+  onSubmit(form, request, (result) => {
     dialog.close();
     toast(result.message);
+    if (action === "forget") leaveFor("/fleet", result.message);
   });
   dialog.showModal();
+}
+
+function leaveFor(address, message) {
+  sessionStorage.setItem(LEFT_WITH, message);
+  location.replace(address);
 }
 
 function goBack() {
@@ -117,4 +137,8 @@ document.addEventListener("click", ({ target, detail }) => {
 
 const signIn = document.getElementById("sign-in");
 if (signIn) onSubmit(signIn, (login) => call("POST", "/api/session", login), goBack);
-if (document.getElementById("live")) stayLive();
+if (document.getElementById("live")) {
+  stayLive();
+  toast(sessionStorage.getItem(LEFT_WITH) ?? "");
+  sessionStorage.removeItem(LEFT_WITH);
+}

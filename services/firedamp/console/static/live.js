@@ -1,5 +1,6 @@
 // Keeps the page up to date, and says so when it cannot.
 
+import { annunciate, startHorn } from "./horn.js";
 import { morph, morphChildren } from "./morph.js";
 
 const EVERY_MS = 2000;
@@ -22,6 +23,7 @@ export async function refresh() {
   const fresh = page?.getElementById("live");
   if (fresh) show(fresh, page.title);
   showContact(Boolean(fresh), response?.status === 404);
+  annunciate();
   loadFragments();
 }
 
@@ -75,7 +77,9 @@ export function stayLive() {
     document.cookie = `${zone}; path=/; max-age=31536000; samesite=lax`;
     refresh();
   }
-  const loop = () => setTimeout(() => refresh().finally(loop), EVERY_MS);
-  loop();
+  startHorn();
+  const pulse = new Worker("/static/pulse.js");
+  pulse.onmessage = () => refresh().finally(() => pulse.postMessage(EVERY_MS));
+  pulse.postMessage(EVERY_MS);
   document.addEventListener("visibilitychange", refresh);
 }
