@@ -173,3 +173,10 @@ def test_a_rush_is_spread_only_over_what_a_steady_device_missed(earlier_s, step)
     one = decoder()
     one_by_one([timeless(NOW + second * 1000) for second in earlier_s], one)
     assert set(steps(times_of(one.decode([timeless(NOW) for _ in range(10)])))) == {step}
+
+
+def test_what_a_device_held_while_the_broker_was_down_too_is_spread_after_the_restart():
+    memory = Memory()
+    one_by_one([timeless(NOW - second * 1000) for second in (42, 41, 40)], decoder(memory=memory))
+    times = times_of(decoder(memory=memory).decode([timeless(NOW) for _ in range(40)]))
+    assert times == list(range(NOW - 39_000, NOW + 1, 1000))

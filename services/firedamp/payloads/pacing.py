@@ -11,6 +11,7 @@ from statistics import median_low
 
 from firedamp.domain.messages import Message
 from firedamp.payloads.clock import TimeMemory
+from firedamp_schemas.times import MINUTE_MS
 
 _ASSUMED_INTERVAL_MS = 1_000
 _GAPS_KEPT = 9
@@ -54,11 +55,12 @@ class Pace:
 
         That is a link that stalled. A device that reports only changes has bursts of its own.
         """
-        if count < _SHORTEST_RUSH or len(self._gaps) < _SHORTEST_RUSH:
+        if count < _SHORTEST_RUSH or end_ms - self.last_ms < 0.75 * count * self.interval_ms:
             return False
+        if len(self._gaps) < _SHORTEST_RUSH:  # As after a restart. A short pace cannot be far out.
+            return 0 < self.interval_ms <= MINUTE_MS
         gaps, quarter = sorted(self._gaps), len(self._gaps) // 4
-        is_steady = gaps[-1 - quarter] <= 2 * gaps[quarter]
-        return is_steady and end_ms - self.last_ms >= 0.75 * count * self.interval_ms
+        return gaps[-1 - quarter] <= 2 * gaps[quarter]
 
     def _next_in_queue(self, waiting_since_ms: int, end_ms: int, left: int) -> int:
         """Count on from the last message, because more of the queue may follow in other batches."""
