@@ -53,7 +53,7 @@ def dilution(
     wake = (_WAKE_WIDTH_M / distance) ** 2
 
     # Single precision makes the one large step several times as fast.
-    bearing, wake, distance, growth, direct, mirrored, heading, spread, width = (
+    bearing, wake, distance, growth, direct, mirrored, towards, stirring, width = (
         np.asarray(each, np.float32)[:, None]
         for each in (
             np.arctan2(east, north),
@@ -63,14 +63,14 @@ def dilution(
             direct,
             mirrored,
             turned(heading),
-            spread,
+            spread / NEUTRAL_SPREAD,
             widen * spread,
         )
     )
-    depth_squared = _WAKE_DEPTH_M**2 + growth**2 * (spread / NEUTRAL_SPREAD)
+    depth_squared = _WAKE_DEPTH_M**2 + growth**2 * stirring
     vertical = _bell(direct**2 / depth_squared) + _bell(mirrored**2 / depth_squared)
     variance = wake + width**2
-    aside = np.abs(bearing - heading)
+    aside = np.abs(bearing - towards)
     aside = np.minimum(aside, math.tau - aside)
     across = np.square(np.square(1 + aside * aside / (5 * variance)))
     area = _SHAPE_AREA * distance * np.sqrt(variance * depth_squared)

@@ -1,5 +1,6 @@
 """What is known of one release of gas."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from firedamp.plume.layout import Layout
@@ -49,7 +50,12 @@ class Emission:
 
 
 def emission_of(
-    release: Release, layout: Layout, gas: str, molar_mass: float | None, time_ms: int
+    release: Release,
+    layout: Layout,
+    devices: Sequence[str],
+    gas: str,
+    molar_mass: float | None,
+    time_ms: int,
 ) -> Emission:
     """A release in the units that people use."""
     emission = Emission(
@@ -60,7 +66,7 @@ def emission_of(
         start_ms=release.start * MINUTE_MS,
         end_ms=release.end and release.end * MINUTE_MS,
         seen_ms=release.seen * MINUTE_MS,
-        devices=tuple(layout.devices[index].device for index in release.sensors),
+        devices=tuple(devices[index] for index in release.sensors),
     )
     if place := release.place:
         latitude, longitude = layout.ground.degrees(*place.centre[:2])

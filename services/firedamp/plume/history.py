@@ -72,12 +72,13 @@ class Window:
         columns = (getattr(self, each.name)[rows] for each in fields(self)[1:])
         return Window(self.sensors, *columns)
 
-    def surges_over(self, earlier: "Window") -> bool:
-        """Whether two of its minutes carried ten times the gas of any earlier one."""
+    def surge_over(self, earlier: "Window") -> int | None:
+        """The first of two or more minutes that carried ten times the gas of any earlier one."""
         now, before = (
             np.nan_to_num(each.excess).max(axis=1) * each.flux_per_ppm for each in (self, earlier)
         )
-        return np.count_nonzero(now > _SURGE * before.max(initial=0)) >= 2
+        surging = self.minutes[now > _SURGE * before.max(initial=0)]
+        return int(surging[0]) if len(surging) >= 2 else None
 
     def gas_by_sensor(self) -> Floats:
         """The sum of what other releases do not account for."""
@@ -90,6 +91,8 @@ class History:
     rows: Floats
     """The minute, its `Air`, each sensor's excess, then each one's threshold."""
     count: int = 0
+    begun: int = 0
+    """The first minute ever."""
 
     @classmethod
     def of(cls, sensors: int) -> "History":
@@ -102,6 +105,7 @@ class History:
             self.count = len(kept)
         self.rows[self.count] = np.concatenate([(minute, *air), excess, threshold])
         self.count += 1
+        self.begun = self.begun or minute
 
     def window(self, sensors: Floats, start: float, end: float, vane_error: float) -> Window:
         """The minutes from `start` up to `end`."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from firedamp.domain.ground import Ground
 from firedamp.domain.inventory import USUAL_HEIGHT_M, DeviceProfile, Equipment, Inventory
+from firedamp.domain.text import plain_spelling
 from firedamp.plume.arrays import Floats
 from firedamp_schemas.names import DeviceKey
 
@@ -29,7 +30,7 @@ class Layout:
     source_points: Floats
     altitude_m: float | None
     heights_m: dict[str, float]
-    """Those that are listed, also of devices without a position."""
+    """By plain spelling: those that are listed, also of devices without a position."""
 
     @property
     def fingerprint(self) -> str:
@@ -64,7 +65,7 @@ def _layout(
     sources = {}
     for each in equipment:
         point = (*ground.metres(each.latitude, each.longitude), each.height_m)
-        if each.site == site or (
+        if plain_spelling(each.site or "") == plain_spelling(site) or (
             each.site is None and any(math.dist(point, other) < _NEAR_M for other in points)
         ):
             sources[each.source] = point
@@ -77,5 +78,9 @@ def _layout(
         tuple(sources),
         np.array(list(sources.values())).reshape(-1, 3),
         median(altitudes) if altitudes else None,
-        {each.device: each.height_m for each in devices if each.height_m is not None},
+        {
+            plain_spelling(each.device): each.height_m
+            for each in devices
+            if each.height_m is not None
+        },
     )

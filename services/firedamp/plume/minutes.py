@@ -9,33 +9,48 @@ import numpy as np
 from firedamp.plume.arrays import Floats, Integers
 from firedamp_schemas.times import MINUTE_MS
 
-_GRACE_MINUTES = 1
-"""How long a minute waits for late readings."""
+_PATIENCE_MINUTES = 15
+"""How long a minute waits for a device that lags behind the others."""
 _MOST_AHEAD_MINUTES = 60
 _SET_BACK_MINUTES = 24 * 60
 
 
 @dataclass(slots=True)
 class Clock:
-    """The latest minute that two devices have reached, so that one wrong clock cannot move it."""
+    """The first minute that is not over, by the readings' own times.
+
+    It takes two devices to move it on, so that one wrong clock cannot.
+    """
 
     minute: int = -1
+    front: int = -1
+    """The latest minute that two devices have reached."""
     leader: str = ""
     latest: dict[str, int] = field(default_factory=dict)
     """Each device's minute in its last reading."""
+    crowds: dict[int, int] = field(default_factory=dict)
+    """How many devices are at each of those minutes."""
 
     def hear(self, device: str, minute: int) -> None:
-        lead = self.latest.get(self.leader, -1)
-        self.latest[device] = minute
-        if len(self.latest) == 1:
-            self.minute, self.leader = minute, device
-        elif minute < self.minute - _SET_BACK_MINUTES:
-            agreeing = sum(abs(each - minute) <= 5 for each in self.latest.values())
-            if 2 * agreeing > len(self.latest):  # It was the clock that was wrong.
-                self.minute, self.leader = minute, device
-        elif device != self.leader:
-            self.minute = max(self.minute, min(minute, lead))
+        lead, crowds = self.latest.get(self.leader, -1), self.crowds
+        if (left := self.latest.get(device)) is not None and (stay := crowds.pop(left) - 1):
+            crowds[left] = stay
+        self.latest[device], crowds[minute] = minute, crowds.get(minute, 0) + 1
+        if len(self.latest) == 1 or self._was_wrong(minute):
+            self.minute, self.front, self.leader = minute, minute, device
+            return
+        if device != self.leader:
+            self.front = max(self.front, min(minute, lead))
             self.leader = device if minute > lead else self.leader
+        awaited = range(max(self.minute, self.front - _PATIENCE_MINUTES), self.front)
+        self.minute = next((each for each in awaited if each in crowds), self.front)
+
+    def _was_wrong(self, minute: int) -> bool:
+        """Whether most devices agree on a time long before the clock's."""
+        if minute >= self.minute - _SET_BACK_MINUTES:
+            return False
+        agreeing = sum(self.crowds.get(each, 0) for each in range(minute - 5, minute + 6))
+        return 2 * agreeing > len(self.latest)
 
 
 class Minute(NamedTuple):
@@ -69,7 +84,7 @@ class Minutes:
             if clock.minute != before:
                 self._add(before, minutes[begun:row], series[begun:row], values[begun:row], width)
                 begun = row
-                yield from self.close(clock.minute - _GRACE_MINUTES, int(times[row]), width)
+                yield from self.close(clock.minute, int(times[row]), width)
                 if clock.minute < before:
                     self.pending.clear()
         self._add(clock.minute, minutes[begun:], series[begun:], values[begun:], width)
@@ -84,7 +99,7 @@ class Minutes:
     ) -> None:
         present = ~np.isnan(values)
         for minute in set(minutes.tolist()):
-            if -_GRACE_MINUTES <= minute - now <= _MOST_AHEAD_MINUTES:
+            if 0 <= minute - now <= _MOST_AHEAD_MINUTES:
                 totals = self.pending[minute] = _widened(self.pending.get(minute, _NONE), width)
                 chosen = present & (minutes == minute)[:, None]
                 np.add.at(totals[0], series[chosen], values[chosen])

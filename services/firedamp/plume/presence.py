@@ -20,7 +20,7 @@ _SCATTER = 1.2
 _WISPS = 0.3
 """The share of hits that are only a wisp of the plume, of any size below its mean."""
 _MOST_ODDS = 2.0
-"""No one minute settles anything."""
+"""A minute is one witness, however many sensors stand in the plume."""
 _UNSEEN_MINUTES = 45.0
 """How long a release is expected to go on unseen, before its first gas and after its last."""
 
@@ -87,7 +87,7 @@ def evidence(window: Window, own: Claim, others: Sequence[Claim]) -> Floats:
     otherwise = _stray_density(window, _STRAY_HIT + everywhere) + sum(e.density for e in others)
     odds = np.log(1 - own.chance + hits * own.density / otherwise)
     odds = np.where(hits & _fading(window), np.minimum(odds, 0), odds).sum(axis=1)
-    return np.asarray(np.minimum(odds, _MOST_ODDS))
+    return np.asarray(np.clip(odds, math.log(1 - _SUREST_HIT), _MOST_ODDS))
 
 
 def evidence_in_calm(window: Window) -> Floats:

@@ -18,9 +18,9 @@ _BLOCK_MINUTES = 15
 """Longer than the gusts and eddies that make one minute's error like the next's."""
 _BLOCK_ERROR = 0.6
 """The relative scatter of blocks that is assumed until there are enough to measure it."""
-_CLEAR_CHANGE = math.log(2)
-"""A rate has changed clearly once it has surely doubled or halved."""
-_SURE = 2.0
+_CLEAR_CHANGE = math.log(3)
+"""Estimates of one steady rate can differ by nearly this much when the weather changes."""
+_SURE = 2.5
 """In standard deviations."""
 _LEAST_SIDE_MINUTES = 30
 
@@ -106,6 +106,6 @@ def change_of_rate(window: Window, point: Floats) -> int | None:
     by_wind = strengths == np.unique(strengths)[:, None]
     first, second = (by_wind[:, side] @ expected[side] / expected[side].sum() for side in sides)
     unlike = 1 - np.sqrt(first * second).sum()
-    error = math.sqrt(before.error**2 + after.error**2 + 2 * unlike * (2 * MODEL_ERROR) ** 2)
+    error = math.sqrt(before.error**2 + after.error**2 + 2 * unlike * MODEL_ERROR**2)
     change = abs(math.log(after.kmol_h / before.kmol_h))
-    return int(window.minutes[split]) if change - _SURE * error > _CLEAR_CHANGE else None
+    return int(window.minutes[split]) if change > max(_CLEAR_CHANGE, _SURE * error) else None

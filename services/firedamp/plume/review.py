@@ -27,9 +27,11 @@ _RIVAL_ODDS = 3.0
 _PROBATION_MINUTES = 20
 _SETTLING_MINUTES = 30
 _PROOF = 15.0
+_RETURN_ODDS = 2.5
+_VANE_POINTS = 400
 _END_ODDS = 10.0
 _LEAST_QUIET_MINUTES = 30
-_MOST_BLIND_MINUTES = 360
+_LEAST_BLIND_MINUTES, _MOST_BLIND_MINUTES = 150, 360
 _LOOK_BACK_MINUTES = 180
 _GROWTH_BEFORE_REFIT = 1.25
 _CHANGE_EVERY_MINUTES, _CHANGE_MINUTES = 15, 360
@@ -58,7 +60,10 @@ class Review:
             if (until := min(release.seen, doubtful_from)) > due:
                 self._fit(release, until)
                 self._split_if_two(release)
-            elif self._now % _CHANGE_EVERY_MINUTES == 0:
+            if (
+                self._now % _CHANGE_EVERY_MINUTES == 0
+                and release.seen > self._now - _CHANGE_EVERY_MINUTES
+            ):
                 self._split_if_changed(release)
         self._reconcile()
         for release in self._all.under_way:
@@ -81,9 +86,12 @@ class Review:
     def _is_over(self, release: Release, after: Floats) -> bool:
         """The longer a release has shown itself, the longer it is believed in unseen."""
         quiet = self._now - release.seen
-        if quiet > min(60 + 4 * (release.seen - release.first_seen), _MOST_BLIND_MINUTES):
+        if quiet > min(
+            _LEAST_BLIND_MINUTES + release.seen - release.first_seen, _MOST_BLIND_MINUTES
+        ):
             return True
-        return quiet >= _LEAST_QUIET_MINUTES and after.sum() < -_END_ODDS
+        returning = after[::-1][:_LEAST_QUIET_MINUTES].cumsum().max(initial=0) > _RETURN_ODDS
+        return quiet >= _LEAST_QUIET_MINUTES and after.sum() < -_END_ODDS and not returning
 
     def _window(self, start: int, end: int) -> Window:
         start = max(start, self._now - KEPT_MINUTES)
@@ -116,18 +124,29 @@ class Review:
         if under_way and not since.trust.any():
             return first
         self._all.settled = self._now
-        earlier = list(under_way)
-        pasts = (self._beside(each, each.first_seen, min(each.seen, first)) for each in earlier)
-        if len(earlier) < _MOST_AT_ONCE and all(
-            since.surges_over(past) or self._are_apart(past, since) for past in pasts
-        ):
-            self._fit(self._begin(first, seen, min(self._all.last_end, first)), seen)
-            for release in earlier:  # It may have taken the newcomer's gas for its own.
-                self._date(release)
-        else:
-            for release in earlier:
-                self._fit(release, self._now)
+        self._account_for(since, first, seen)
         return self._now
+
+    def _account_for(self, stray: Window, first: int, seen: int) -> None:
+        """Give stray gas to a release whose place it corrects, or else to a new one."""
+        swamped, is_taken = {}, False
+        for release in self._all.under_way:
+            past = self._beside(release, release.first_seen, min(release.seen, first))
+            surge = stray.surge_over(past)
+            # A young release may only just have swung its plume on to a sensor.
+            if surge and self._now - release.found > _SETTLING_MINUTES:
+                swamped[release] = surge
+            elif surge or not self._are_apart(past, stray):
+                self._fit(release, self._now)
+                is_taken = True
+        if is_taken or len(self._all.under_way) - len(swamped) >= _MOST_AT_ONCE:
+            return
+        for release, surge in swamped.items():  # Nothing can be told of it beside so much gas.
+            self._end(release, by=surge)
+        earliest = self._all.last_end if swamped else min(self._all.last_end, first)
+        self._fit(self._begin(max(first, earliest), seen, earliest), seen)
+        for release in self._all.under_way[:-1]:  # It may have taken the new gas for its own.
+            self._date(release)
 
     def _begin(self, first: int, seen: int, earliest: int) -> Release:
         self._all.count += 1
@@ -213,13 +232,16 @@ class Review:
 
     def _date(self, release: Release, until: int | None = None) -> None:
         """Find its first and last gas afresh, as long as the history reaches back to its start."""
-        earliest = max(release.earliest, release.first_seen - _LOOK_BACK_MINUTES)
+        earliest = max(
+            release.earliest, release.first_seen - _LOOK_BACK_MINUTES, self._all.history.begun
+        )
         if earliest > self._now - KEPT_MINUTES:
             odds = self._evidence(release, earliest, until or self._now)
-            # Once people have been told of it, it may not move on to be some later gas.
+            # Once people have been told of it, it may not move off to be some other gas.
             told = release.told and self._now > release.found + _SETTLING_MINUTES
             latest = release.first_seen - earliest + _SETTLING_MINUTES if told else len(odds)
-            if span := presence.likeliest_span(odds, latest):
+            span = presence.likeliest_span(odds, latest)
+            if span and not (told and earliest + span.stop <= release.first_seen):
                 release.first_seen, release.seen = earliest + span.start, earliest + span.stop
                 release.proof = float(odds[span].sum())
                 release.start = release.first_seen - presence.minutes_unseen(
@@ -247,7 +269,9 @@ class Review:
         window = self._beside(release, release.first_seen, release.seen)
         if rose := rose_of(window, nearest_sensors(window)):
             among, evidence = candidates(self._layout, rose.sensors), self._all.vane_evidence
-            self._all.vane_evidence = vane.with_release(evidence, rose, among, self._vane_error)
+            self._all.vane_evidence = vane.with_release(
+                evidence, rose, among.thinned(_VANE_POINTS), self._vane_error
+            )
             self._vane_error = vane.vane_error(self._all.vane_evidence)
         self._fit(release, release.seen)
         after = self._evidence(release, release.seen, release.end)

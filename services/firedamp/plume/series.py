@@ -50,7 +50,8 @@ class Series:
         self._layout = layout
         self._inventory = inventory
         self._methane_lel_percent = methane_lel_percent
-        self._placed = {key.device: index for index, key in enumerate(layout.devices)}
+        self.devices = [key.device for key in layout.devices]
+        self._indices = {key: index for index, key in enumerate(layout.devices)}
         self._numbers: dict[tuple[str, str], int] = {}
         self._descriptions: dict[int, Description] = {}
         self._roles: Roles | None = None
@@ -83,6 +84,11 @@ class Series:
         shape = len(values), len(readings)
         return np.array(numbers, np.int64).reshape(shape).T, np.array(values).reshape(shape).T
 
+    def _index(self, device: str) -> int | None:
+        """Its place among the layout's devices, where it may be spelled a little differently."""
+        profile = self._inventory.device(DeviceKey(self._layout.site, device))
+        return self._indices.get(profile.key) if profile else None
+
     def _describe(self, device: str, channel: str) -> Description:
         profile = self._inventory.channel(DeviceKey(self._layout.site, device), channel)
         return describe(channel, profile, self._methane_lel_percent)
@@ -91,7 +97,8 @@ class Series:
         if number := self._numbers.get((device, channel)):
             return number
         description = self._describe(device, channel)
-        matters = description.role in _POSSIBLE or (_is_gas(description) and device in self._placed)
+        is_placed_gas = _is_gas(description) and self._index(device) is not None
+        matters = description.role in _POSSIBLE or is_placed_gas
         if not matters or len(self.listed) >= _MOST_SERIES:
             return 0
         number = self._numbers[device, channel] = len(self.listed)
@@ -114,14 +121,15 @@ class Series:
         for number in sorted(self._descriptions, key=self.listed.__getitem__):
             (device, channel), description = self.listed[number], self._descriptions[number]
             by_role[description.role].setdefault(device, number)
-            if _is_gas(description) and device in self._placed:
+            if _is_gas(description) and (index := self._index(device)) is not None:
+                self.devices[index] = device
                 known = description.ppm_per_unit and description.gas
                 gas = known or channel
-                by_gas[gas][self._placed[device]].append(number)
+                by_gas[gas][index].append(number)
                 masses[gas] = description.molar_mass if known else None
         gases = {}
         for gas, choices in sorted(by_gas.items()):
-            numbers = np.zeros((max(map(len, choices.values())), len(self._placed)), np.int64)
+            numbers = np.zeros((max(map(len, choices.values())), len(self.devices)), np.int64)
             for index, own in choices.items():
                 numbers[: len(own), index] = own
             gases[gas] = GasSeries(masses[gas], numbers)

@@ -10,6 +10,7 @@ import numpy as np
 
 from firedamp.domain.inventory import Inventory
 from firedamp.domain.readings import Readings
+from firedamp.domain.text import plain_spelling
 from firedamp.plume import vane
 from firedamp.plume.arrays import Floats
 from firedamp.plume.background import Background
@@ -68,6 +69,11 @@ class SiteWatch:
         self._series = Series(layout, inventory, methane_lel_percent)
         self.memory = SiteMemory(layout.fingerprint, self._series.listed)
 
+    @property
+    def devices(self) -> list[str]:
+        """The placed devices, as they spell their own names."""
+        return self._series.devices
+
     def restore(self, memory: SiteMemory) -> None:
         """What was learned holds only while nothing has moved. Faults stand either way."""
         if memory.layout == self.layout.fingerprint:
@@ -84,18 +90,17 @@ class SiteWatch:
         """
         numbers, values = self._series.of(readings)
         paused = np.array([is_set_aside(key) for key in readings.devices])
-        values[paused[readings.device_index]] = np.nan
-        names = np.array([key.device for key in readings.devices], object)[readings.device_index]
-        width = len(self._series.listed)
+        rows = np.flatnonzero(~np.isnan(values).all(axis=1) & ~paused[readings.device_index])
+        names = [readings.devices[index].device for index in readings.device_index[rows].tolist()]
         for minute in self.memory.minutes.take(
-            names.tolist(), readings.times, numbers, values, width
+            names, readings.times[rows], numbers[rows], values[rows], len(self._series.listed)
         ):
             yield from self._take(minute)
 
     def finish(self) -> Iterator[Emission | WindFault]:
         minutes = self.memory.minutes
-        time_ms = (minutes.clock.minute + 1) * MINUTE_MS
-        for minute in minutes.close(minutes.clock.minute + 1, time_ms, len(self._series.listed)):
+        time_ms = (minutes.clock.front + 1) * MINUTE_MS
+        for minute in minutes.close(minutes.clock.front + 1, time_ms, len(self._series.listed)):
             yield from self._take(minute)
         yield from self._end_all(time_ms)
 
@@ -158,7 +163,7 @@ class SiteWatch:
         heights_m = self.layout.heights_m
         speeds = {
             device: float(means[number])
-            * wind_profile(heights_m.get(device, _USUAL_MAST_M), self._height_m)
+            * wind_profile(heights_m.get(plain_spelling(device), _USUAL_MAST_M), self._height_m)
             for device, number in roles.speeds.items()
             if not math.isnan(means[number])
         }
@@ -192,7 +197,10 @@ class SiteWatch:
 
     def _emissions(self, gas: str, releases: list[Release], time_ms: int) -> Iterator[Emission]:
         molar_mass = self.memory.gases[gas].molar_mass
-        return (emission_of(each, self.layout, gas, molar_mass, time_ms) for each in releases)
+        return (
+            emission_of(each, self.layout, self.devices, gas, molar_mass, time_ms)
+            for each in releases
+        )
 
 
 def _median(means: Floats, numbers: list[int]) -> float | None:

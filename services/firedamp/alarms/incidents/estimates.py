@@ -7,7 +7,7 @@ not depend on which batch a reading came in.
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -15,11 +15,14 @@ from pydantic import TypeAdapter
 from firedamp.alarms import snapshot
 from firedamp.domain.inventory import Inventory
 from firedamp.domain.readings import Readings
+from firedamp.domain.text import plain_spelling
 from firedamp.plume.emission import Emission
 from firedamp.plume.layout import layouts
+from firedamp.plume.plan import plan_of
 from firedamp.plume.site import SiteMemory, SiteWatch, WindFault
 from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.names import DeviceKey
+from firedamp_schemas.plans import SitePlan
 from firedamp_schemas.times import MINUTE_MS
 
 log = logging.getLogger(__name__)
@@ -40,10 +43,10 @@ _FORM = snapshot.Form(TypeAdapter(_Saved))
 
 class Estimates:
     def __init__(self, inventory: Inventory, methane_lel_percent: float) -> None:
-        self.sites = {
-            site: SiteWatch(layout, inventory, methane_lel_percent)
-            for site, layout in layouts(inventory).items()
-        }
+        self._inventory, self._methane_lel_percent = inventory, methane_lel_percent
+        self._layouts = {plain_spelling(site): each for site, each in layouts(inventory).items()}
+        self.sites: dict[str, SiteWatch] = {}
+        """Those with positions that have reported, as their readings spell them."""
         self._waiting: defaultdict[str, list[Emission]] = defaultdict(list)
         self._alarms: defaultdict[str, dict[str, AlarmEvent]] = defaultdict(dict)
         """The latest event of each placed device's leak alarm."""
@@ -54,9 +57,9 @@ class Estimates:
     ) -> list[WindFault]:
         faults: list[WindFault] = []
         self._newest_ms = {}
-        for site in sorted(
-            {key.site for key in readings.devices} & self.sites.keys() if self.sites else ()
-        ):
+        for site in sorted({key.site for key in readings.devices}) if self._layouts else ():
+            if not self._watch(site):
+                continue
             is_ours = np.array([key.site == site for key in readings.devices])
             if not len(ours := readings[is_ours[readings.device_index]]):
                 continue
@@ -71,6 +74,12 @@ class Estimates:
                 log.exception("locating leaks at %s failed, and starts afresh", site)
                 self._waiting[site] += self.sites[site].start_afresh(self._newest_ms[site])
         return faults
+
+    def _watch(self, site: str) -> SiteWatch | None:
+        if site not in self.sites and (layout := self._layouts.get(plain_spelling(site))):
+            layout = replace(layout, site=site)
+            self.sites[site] = SiteWatch(layout, self._inventory, self._methane_lel_percent)
+        return self.sites.get(site)
 
     def before(self, event: AlarmEvent) -> list[Emission]:
         return self._take(event.site, event.time) if event.site in self.sites else []
@@ -96,7 +105,8 @@ class Estimates:
         return waiting[:due]
 
     def is_placed(self, key: DeviceKey) -> bool:
-        return key.site in self.sites and key in self.sites[key.site].layout.devices
+        profile = self._inventory.device(key) if key.site in self.sites else None
+        return profile is not None and profile.latitude is not None
 
     def remember(self, event: AlarmEvent) -> None:
         if self.is_placed(event.key):
@@ -115,6 +125,9 @@ class Estimates:
         ]
         return sorted(during, key=lambda event: (event.raised_at or 0, event.device))
 
+    def plans(self) -> list[SitePlan]:
+        return [plan_of(watch) for watch in self.sites.values()]
+
     def is_followed(self, emission: Emission) -> bool:
         """False once the release has been lost, as when its sensors' positions have changed."""
         site = emission.site
@@ -127,7 +140,7 @@ class Estimates:
             yield f"{site}/{SAVED_AS}", snapshot.pack(_FORM, saved)
 
     def restore(self, key: str, record: bytes) -> None:
-        if watch := self.sites.get(site := key.partition("/")[0]):
+        if watch := self._watch(site := key.partition("/")[0]):
             saved, _ = snapshot.unpack(_FORM, key, record)
             watch.restore(saved.site)
             self._waiting[site], self._alarms[site] = saved.waiting, saved.alarms
