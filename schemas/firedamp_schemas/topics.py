@@ -45,6 +45,10 @@ def signatures(site: str) -> str:
     return f"{ROOT}/{site}/signatures"
 
 
+def plan(site: str) -> str:
+    return f"{ROOT}/{site}/plan"
+
+
 def incident(site: str, incident_id: str) -> str:
     return _device_topic(DeviceKey(site, "_incidents"), incident_id)
 

@@ -14,7 +14,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from firedamp import ADVISORY
-from firedamp.console import api, incidents, views
+from firedamp.console import api, incidents, plans, views
 from firedamp.console.access import COOKIE
 from firedamp.console.backend import Backend, Operator
 from firedamp.console.mistakes import in_words
@@ -45,9 +45,11 @@ def create_app(backend: Backend) -> FastAPI:
         api.public,
         api.router,
         incidents.api,
+        plans.api,
         views.public,
         views.router,
         incidents.pages,
+        plans.pages,
     ):
         app.include_router(router)
     app.mount("/static", StaticFiles(packages=[(__package__, "static")]))

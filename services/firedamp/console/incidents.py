@@ -11,7 +11,8 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.responses import HTMLResponse
 from pydantic import BeforeValidator, Field
 
-from firedamp.console.backend import TheBackend, operator
+from firedamp.console.backend import Now, TheBackend, operator
+from firedamp.console.drawing import draw
 from firedamp.console.rendering import clock_for, paginate, render
 from firedamp.console.views import ROWS, InFrame
 from firedamp.domain.time import ALL_TIME, Span
@@ -130,10 +131,12 @@ async def incidents_fragment(request: Request, found: Found) -> HTMLResponse:
 
 @pages.get("/fragments/incident")
 async def incident_fragment(
-    request: Request, record: TheIncident, brief: bool = False
+    request: Request, record: TheIncident, now: Now, brief: bool = False
 ) -> HTMLResponse:
     template = "fragments/incident_source.html" if brief else "fragments/incident.html"
-    return render(request, template, incident=record)
+    plan = now.plans.get(record.site) if record.gas and not brief else None
+    drawing = plan and draw(plan, [record], {each.device for each in record.sensors})
+    return render(request, template, incident=record, drawing=drawing)
 
 
 @pages.get("/incidents.csv")

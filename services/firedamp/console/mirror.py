@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 from pydantic import BaseModel
@@ -13,6 +13,7 @@ from firedamp_schemas import topics
 from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.health import Health
 from firedamp_schemas.names import SERVICES_SITE, DeviceKey
+from firedamp_schemas.plans import SitePlan
 from firedamp_schemas.signatures import Signatures
 from firedamp_schemas.state import DeviceState
 
@@ -44,6 +45,7 @@ class MirrorView:
     services: list[Service]
     doubts: list[str]
     """Why this may not be how things stand now. Empty when it is live."""
+    plans: dict[str, SitePlan] = field(default_factory=dict)
 
     def alarms_of(self, key: DeviceKey) -> list[AlarmEvent]:
         return [alarm for alarm in self.alarms if alarm.key == key]
@@ -57,6 +59,7 @@ def filters(sites: Sequence[str]) -> list[str]:
         topics.health(topics.ANY),
         *(topics.alarm(key, topics.ANY) for key in alarmed),
         *(topics.signatures(key.site) for key in devices),
+        *(topics.plan(key.site) for key in devices),
         *(topics.state(key) for key in devices),
     ]
 
@@ -72,6 +75,7 @@ class Mirror:
         self._alarms: dict[str, AlarmEvent] = {}
         self._states: dict[str, DeviceState] = {}
         self._signatures: dict[str, Signatures] = {}
+        self._plans: dict[str, SitePlan] = {}
         self._heartbeats: dict[str, _Heartbeat] = {}
         self._unreadable: set[str] = set()
         self._unconfirmed: set[str] = set()
@@ -123,12 +127,15 @@ class Mirror:
                 {topic.split("/")[1]: known for topic, known in self._signatures.items()},
                 services,
                 doubts,
+                {plan.site: plan for plan in self._plans.values()},
             )
 
     def _file(self, message: Message) -> None:
         match message.topic.split("/")[2:]:
             case ["signatures"]:
                 _keep(self._signatures, Signatures, message)
+            case ["plan"]:
+                _keep(self._plans, SitePlan, message)
             case [device, "state"] if not device.startswith("_"):  # Reserved for what is no device.
                 _keep(self._states, DeviceState, message)
             case [_, "alarms", _]:

@@ -9,24 +9,28 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from pydantic import BaseModel
 from rich.console import Console
 from rich.text import Text
 
 from firedamp import ADVISORY
+from firedamp.alarms.incidents import wording
 from firedamp.alarms.panel import warm_up
 from firedamp.bus.session import Session
-from firedamp.domain.inventory import Inventory
 from firedamp.domain.time import now_ms
 from firedamp.operations.live_simulation import play
 from firedamp.runtime.one_process import Service, run_in_one_process
 from firedamp.runtime.service import background, stop_on_signals
 from firedamp.settings import Settings
 from firedamp.settings.console import ConsoleSettings
-from firedamp.simulator.demo import FIRST_LEAK_S, demo_site
+from firedamp.simulator.demo import FIRST_LEAK_S, YARD_LEAK_KG_H, demo_site, demo_yard
 from firedamp_schemas import topics
 from firedamp_schemas.alarms import AlarmEvent
+from firedamp_schemas.incidents import IncidentRecord
 from firedamp_schemas.times import to_iso
 
+_SOURCE_COLUMNS = ("source", "latitude", "longitude", "height_m")
+_DEVICE_COLUMNS = ("site", "device", "zone", "model", "latitude", "longitude", "height_m")
 _terminal = Console(highlight=False, soft_wrap=True)
 
 
@@ -39,32 +43,37 @@ def run_demo(services: Sequence[Service], duration_s: float | None, seed: int) -
     def show(settings: Settings, ending: threading.Event) -> None:
         with _terminal.status("Loading the detector (the first run compiles it)"):
             warm_up()
-        site = demo_site(now_ms(), seed=seed)
+        site, yard = demo_site(now_ms(), seed=seed), demo_yard(now_ms(), seed=seed)
         _terminal.print(
-            f"Watching {len(site.devices)} simulated sensors. Methane will leak in the boiler room "
-            f"in {FIRST_LEAK_S:g} seconds. Ctrl-C stops."
+            f"Watching {len(site.devices) + len(yard.sensors)} simulated sensors. Methane will "
+            f"leak in the boiler room in {FIRST_LEAK_S:g} seconds. In the yard, the compressor is "
+            f"already leaking {YARD_LEAK_KG_H:g} kg/h. Ctrl-C stops."
         )
-        with background(partial(_print_alarms, settings), stop):
+        outdoors = partial(play, yard, settings.broker_address(), duration_s=None)
+        with background(partial(_print_news, settings), stop), background(outdoors, stop):
             play(site, settings.broker_address(), ending, duration_s)
         stop.set()
 
     with TemporaryDirectory(prefix="firedamp-demo-") as folder:
         # The user's own settings are not read: a simulated leak must never notify real people.
+        indoors, outdoors = demo_site(0, seed=seed).inventory, demo_yard(0, seed=seed).inventory
+        devices = [*indoors.devices.values(), *outdoors.devices.values()]
         settings = Settings(
             data_dir=Path(folder),
-            inventory=_write_inventory(demo_site(0, seed=seed).inventory, Path(folder)),
+            inventory=_write_table(Path(folder, "inventory.csv"), devices, _DEVICE_COLUMNS),
+            equipment=_write_table(
+                Path(folder, "sources.csv"), outdoors.equipment, _SOURCE_COLUMNS
+            ),
             console=_console_on_a_free_port(),
         )
         run_in_one_process(services, settings, 0, stop, then=show)
 
 
-def _write_inventory(inventory: Inventory, folder: Path) -> Path:
-    columns = ["site", "device", "zone", "model"]
-    path = folder / "inventory.csv"
+def _write_table(path: Path, rows: Sequence[BaseModel], columns: Sequence[str]) -> Path:
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, columns, extrasaction="ignore")
         writer.writeheader()
-        writer.writerows(profile.model_dump() for profile in inventory.devices.values())
+        writer.writerows(row.model_dump() for row in rows)
     return path
 
 
@@ -75,12 +84,20 @@ def _console_on_a_free_port() -> ConsoleSettings:
     return ConsoleSettings(port=0) if taken else usual
 
 
-def _print_alarms(settings: Settings, stop: threading.Event) -> None:
-    with Session(settings.broker_address(), [topics.alarm(topics.ANY_DEVICE, topics.ANY)]) as bus:
+def _print_news(settings: Settings, stop: threading.Event) -> None:
+    filters = [topics.alarm(topics.ANY_DEVICE, topics.ANY), topics.incident(topics.ANY, topics.ANY)]
+    named: set[tuple[str, str | None]] = set()
+    with Session(settings.broker_address(), filters) as bus:
         while not stop.is_set():
-            for message in bus.receive(0.1):
-                if message.payload:
+            for message in (each for each in bus.receive(0.1) if each.payload):
+                if "/alarms/" in message.topic:
                     _terminal.print(_line(AlarmEvent.model_validate_json(message.payload)))
+                    continue
+                record = IncidentRecord.model_validate_json(message.payload)
+                if record.rate_kg_h and (record.id, record.source) not in named:
+                    named.add((record.id, record.source))
+                    found = f"{wording.source(record)}, {wording.rate(record)}"
+                    _terminal.print(f"Source of the gas at {wording.place(record)}: {found}")
 
 
 def _line(event: AlarmEvent) -> Text:

@@ -6,6 +6,7 @@ import threading
 from firedamp.bus.address import Broker
 from firedamp.bus.sender import WINDOW, Sender
 from firedamp.domain.time import now_ms
+from firedamp.simulator.outdoors import OutdoorSite
 from firedamp.simulator.site import Site
 
 _AHEAD_MS = 20_000
@@ -13,13 +14,17 @@ _AHEAD_MS = 20_000
 _RECEIPT_S = 5
 
 
-def play(site: Site, broker: Broker, stop: threading.Event, duration_s: float | None) -> None:
+def play(
+    site: Site | OutdoorSite, broker: Broker, stop: threading.Event, duration_s: float | None
+) -> None:
     """Send the site's past at once, and then each reading when its time comes."""
     sent_until = now_ms()
     end_ms = sent_until + duration_s * 1000 if duration_s else math.inf
     window = max(WINDOW, math.ceil(len(site.devices) / site.interval_s * _RECEIPT_S))
     with Sender(broker, [site.name], window=window) as sender:
-        for history in site.readings(site.start_ms, sent_until).by_device():
+        past = site.readings(site.start_ms, sent_until)
+        # Whole devices at a time are far quicker, but gas can only be traced beside its own wind.
+        for history in [past] if isinstance(site, OutdoorSite) else past.by_device():
             sender.send(history)
         while not stop.is_set() and now_ms() < end_ms:
             ahead = site.readings(sent_until, sent_until + _AHEAD_MS)

@@ -1,4 +1,4 @@
-"""Publishes each device's state, a few devices at a time so that alarms never wait for it."""
+"""Publishes sites' plans and devices' states, a few at a time so that alarms never wait for it."""
 
 import math
 import time
@@ -18,6 +18,7 @@ from firedamp.stream.announcer import Announcer
 from firedamp_schemas import topics
 from firedamp_schemas.alarms import GAS_KINDS
 from firedamp_schemas.names import DeviceKey
+from firedamp_schemas.plans import SitePlan
 from firedamp_schemas.state import DeviceState, Phase
 
 # A device is visited once a round and refreshed if due, which comes to at least once a minute.
@@ -27,6 +28,7 @@ IN_GAS_S = 1.0
 """How often the values of devices in a gas alarm are published. People are watching those."""
 SLOWEST_VISITS_PER_S = 20
 MOST_PER_STEP = 50
+PLAN_S = 5
 GATHER_S = 0.5
 """Visits that come together cost half as much, since their code stays in the processor's cache."""
 
@@ -51,6 +53,8 @@ class StateMirror:
         self._in_gas: dict[DeviceKey, int | None] = {}
         """The time of the reading that each last showed, least recently looked at first."""
         self._in_gas_due = Every(IN_GAS_S)
+        self._plans_due = Every(PLAN_S)
+        self._plans: dict[str, SitePlan] = {}
         self._visits_due = 0.0
         self._stepped_at = time.monotonic()
 
@@ -59,6 +63,7 @@ class StateMirror:
 
     def on_connect(self) -> None:
         self._shown.clear()
+        self._plans.clear()
         self.mark_changed(self._known)
 
     def forget(self, key: DeviceKey) -> None:
@@ -90,6 +95,8 @@ class StateMirror:
         rate = max(len(self._known) / ROUND_S, min(len(self._known), SLOWEST_VISITS_PER_S))
         self._visits_due = min(self._visits_due + rate * (now - self._stepped_at), MOST_PER_STEP)
         self._stepped_at = now
+        if self._plans_due():
+            self._publish_plans()
         written = []
         for key in list(islice(self._changed, MOST_PER_STEP)):
             del self._changed[key]
@@ -107,6 +114,12 @@ class StateMirror:
             if (key := self._round.popleft()) in self._known:
                 written += self._visit(key, now)
         return written
+
+    def _publish_plans(self) -> None:
+        for plan in self._panel.incidents.estimates.plans():
+            if plan != self._plans.get(plan.site):
+                self._plans[plan.site] = plan
+                self._session.publish(topics.plan(plan.site), plan.model_dump_json(), retain=True)
 
     def _tell_home_assistant(self, key: DeviceKey) -> None:
         if instance := self._home_assistant_instance:
