@@ -21,7 +21,8 @@ from firedamp.payloads.clock import MAX_AHEAD_MS
 from firedamp.settings import Settings
 from firedamp.store import open_store
 from firedamp.store.base import Store
-from firedamp.store.influx import InfluxStore, quote_name
+from firedamp.store.influx import InfluxStore
+from firedamp.store.influxql import quote_name
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.times import to_iso
 

@@ -25,6 +25,13 @@ from firedamp.store.base import (
     StoreSetupError,
     StoreUnavailableError,
 )
+from firedamp.store.influxql import (
+    quote_name,
+    results_of,
+    tag_conditions,
+    to_readings,
+    where_clause,
+)
 from firedamp.store.line_protocol import encode_point, encode_readings
 from firedamp_schemas.names import DeviceKey
 
@@ -94,9 +101,9 @@ class InfluxStore:
         )
 
     def read_readings(self, device: DeviceKey, span: Span = ALL_TIME) -> Iterator[Readings]:
-        where = _where(span, device._asdict())
+        where = where_clause(span, device._asdict())
         for series in self.query(f'SELECT *::field FROM "reading" {where}'):
-            yield _to_readings(device, series["columns"][1:], series["values"])
+            yield to_readings(device, series["columns"][1:], series["values"])
 
     def summarise(self, device: DeviceKey, span: Span, step_ms: int) -> Readings:
         (means,) = self._by_step(device, span, step_ms, ["mean"])
@@ -108,11 +115,11 @@ class InfluxStore:
 
     def steps_with_readings(self, device: DeviceKey, span: Span, step_ms: int) -> NDArray[np.int64]:
         # Each channel costs the server as much as the first, so the others only fill its gaps.
-        where = _where(span, device._asdict())
+        where = where_clause(span, device._asdict())
         firsts = list(self.query(f'SELECT *::field FROM "reading" {where} LIMIT 1'))
         if not firsts:
             return np.empty(0, np.int64)
-        first = _to_readings(device, firsts[0]["columns"][1:], firsts[0]["values"])
+        first = to_readings(device, firsts[0]["columns"][1:], firsts[0]["values"])
         starts = self._steps_holding(quote_name(first.channels[0]), device, span, step_ms)
         ends = [*starts[1:], span.end_ms]
         pairs = zip(starts, ends, strict=True)
@@ -123,7 +130,7 @@ class InfluxStore:
 
     def _steps_holding(self, fields: str, device: DeviceKey, span: Span, step_ms: int) -> list[int]:
         statement = (
-            f'SELECT count({fields}) FROM "reading" {_where(span, device._asdict())} '
+            f'SELECT count({fields}) FROM "reading" {where_clause(span, device._asdict())} '
             f"GROUP BY time({step_ms:d}ms) fill(none)"
         )
         return [row[0] for series in self.query(statement) for row in series["values"]]
@@ -132,7 +139,7 @@ class InfluxStore:
         return {
             name.removeprefix("count_"): count
             for series in self.query(
-                f'SELECT count(*) FROM "reading" {_where(span, {"site": site})}'
+                f'SELECT count(*) FROM "reading" {where_clause(span, {"site": site})}'
             )
             for name, count in zip(series["columns"][1:], series["values"][0][1:], strict=True)
             if count
@@ -141,7 +148,9 @@ class InfluxStore:
     def read_points(
         self, measurement: str, span: Span = ALL_TIME, tags: Mapping[str, str] | None = None
     ) -> list[Point]:
-        statement = f"SELECT * FROM {quote_name(measurement)} {_where(span, tags or {})} GROUP BY *"
+        statement = (
+            f"SELECT * FROM {quote_name(measurement)} {where_clause(span, tags or {})} GROUP BY *"
+        )
         points = [point for series in self.query(statement) for point in _to_points(series)]
         return sorted(points, key=lambda point: point.time_ms)
 
@@ -184,19 +193,19 @@ class InfluxStore:
         chunks = list(
             self.query(
                 f'SELECT {", ".join(f"{name}(*)" for name in functions)} FROM "reading" '
-                f"{_where(span, device._asdict())} GROUP BY time({step_ms:d}ms) fill(none)"
+                f"{where_clause(span, device._asdict())} GROUP BY time({step_ms:d}ms) fill(none)"
             )
         )
         if not chunks:
             return [Readings.of_device(device, [], [], []) for _ in functions]
         rows = [row for chunk in chunks for row in chunk["values"]]
-        table = _to_readings(device, chunks[0]["columns"][1:], rows)
-        return [_results_of(function, table) for function in functions]
+        table = to_readings(device, chunks[0]["columns"][1:], rows)
+        return [results_of(function, table) for function in functions]
 
     def _tag_values(self, key: str, tags: Mapping[str, str]) -> list[str]:
         statement = f'SHOW TAG VALUES FROM "reading" WITH KEY = {quote_name(key)}'
         if tags:
-            statement += f" WHERE {' AND '.join(_tag_conditions(tags))}"
+            statement += f" WHERE {' AND '.join(tag_conditions(tags))}"
         return [value for series in self.query(statement) for _, value in series["values"]]
 
     def _write(self, lines: list[bytes]) -> None:
@@ -278,14 +287,6 @@ class InfluxStore:
             raise StoreUnavailableError(f"cannot reach {self._complaint(str(error))}") from error
 
 
-def quote_name(name: str) -> str:
-    return '"' + name.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
-
-
-def quote_text(text: str) -> str:
-    return "'" + text.replace("\\", "\\\\").replace("'", "\\'").replace("\n", "\\n") + "'"
-
-
 def _group_by_request(batches: Sequence[Readings]) -> Iterator[list[Readings]]:
     group: list[Readings] = []
     rows = 0
@@ -315,15 +316,6 @@ def _is_wrong_scheme(response: httpx.Response) -> bool:
     return response.status_code == httpx.codes.BAD_REQUEST and not response.text.startswith("{")
 
 
-def _tag_conditions(tags: Mapping[str, str]) -> list[str]:
-    return [f"{quote_name(key)} = {quote_text(value)}" for key, value in tags.items()]
-
-
-def _where(span: Span, tags: Mapping[str, str]) -> str:
-    times = [f"time >= {span.start_ms:d}ms", f"time < {span.end_ms:d}ms"]
-    return "WHERE " + " AND ".join(times + _tag_conditions(tags))
-
-
 def _lines(response: httpx.Response) -> Iterator[bytearray]:
     """Unlike `iter_lines`, this decodes no text, and breaks at no character but the newline."""
     pending = bytearray()
@@ -336,17 +328,6 @@ def _lines(response: httpx.Response) -> Iterator[bytearray]:
         yield pending
 
 
-def _results_of(function: str, table: Readings) -> Readings:
-    """`min(*)` names its columns `min_ch4` and so on."""
-    columns = {
-        name.removeprefix(f"{function}_"): column
-        for column, name in enumerate(table.channels)
-        if name.startswith(f"{function}_")
-    }
-    values = table.values[:, list(columns.values())]
-    return Readings.of_device(table.devices[0], list(columns), table.times, values)
-
-
 def _to_points(series: Series) -> Iterator[Point]:
     tags = {key: value for key, value in series.get("tags", {}).items() if value}
     for time_ms, *values in series["values"]:
@@ -356,10 +337,3 @@ def _to_points(series: Series) -> Iterator[Point]:
             if value is not None
         }
         yield Point(series["name"], tags, time_ms, fields)
-
-
-def _to_readings(device: DeviceKey, channels: Sequence[str], rows: list[list[Any]]) -> Readings:
-    table = np.array(rows, np.float64)  # null becomes NaN; millisecond times fit exactly.
-    reported = np.flatnonzero(~np.isnan(table[:, 1:]).all(axis=0))
-    names = [channels[column] for column in reported.tolist()]
-    return Readings.of_device(device, names, table[:, 0], table[:, reported + 1])
