@@ -254,7 +254,8 @@ def test_notices_go_out_while_the_disk_takes_nothing(make, hook, database):
     assert everything_sent(notifier, hook) == [LEAK]
     database.query("PRAGMA query_only = OFF")
     notifier.save()
-    assert {row[0] for row in database.query("SELECT type FROM notification")} == {"incident"}
+    saved = {row[0] for row in database.query("SELECT type FROM notification")}
+    assert saved == {"incident", "call"}
 
 
 def test_a_hanging_target_delays_no_other(make, hook):

@@ -14,6 +14,7 @@ class Webhook:
 
     def __init__(self, page=""):
         self.received = []
+        self.fetched = []
         self.attempts = 0
         self.status = 200
         self.refuses = None
@@ -33,7 +34,8 @@ class Webhook:
                 self.answer(status, self.path)
 
             def do_GET(self):
-                self.answer(200, page)
+                hook.fetched.append(self.path)
+                self.answer(hook.status, page)
 
             def answer(self, status, text):
                 self.send_response(status)

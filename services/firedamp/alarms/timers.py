@@ -40,18 +40,22 @@ def next_timer(device: WatchedDevice) -> int | None:
 
 
 def _remind(device: WatchedDevice, unanswered: AlarmEvent, wall_ms: int) -> AlarmEvent:
-    """Announce an alarm once more, at high severity or above."""
+    """Announce an alarm again, at high severity or above. A critical one goes on calling."""
     kind, alarm = unanswered.kind, device.alarm(unanswered.kind)
     summary = device.describe(kind).get("summary", unanswered.summary)
+    wait_s = device.config.escalate_after_s
+    lead = "Still unanswered" if unanswered.reminder else f"Unanswered for {duration(wait_s)}"
     event = device.repeat(
         kind,
         Change.ESCALATED,
         wall_ms,
         reminder=True,
         severity=worst(Severity.HIGH, unanswered.severity),
-        summary=f"Unanswered for {duration(device.config.escalate_after_s)}: {summary}",
+        summary=f"{lead}: {summary}",
     )
-    alarm.escalate_at, alarm.least_severity = None, worst(Severity.HIGH, alarm.least_severity)
+    is_critical = event.severity is Severity.CRITICAL and event.active
+    alarm.escalate_at = wall_ms + round(1000 * wait_s) if is_critical else None
+    alarm.least_severity = worst(Severity.HIGH, alarm.least_severity)
     return event
 
 

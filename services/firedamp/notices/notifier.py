@@ -1,7 +1,7 @@
 """Queues notices in memory, keeps a copy on disk, and delivers them from a thread per target."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import ExitStack, suppress
 from functools import partial
 from typing import TypeVar
@@ -9,10 +9,13 @@ from uuid import uuid4
 
 from pydantic import BaseModel
 
+from firedamp.domain.phrases import duration
 from firedamp.domain.time import now_ms
 from firedamp.notices.courier import Batch, Courier
+from firedamp.notices.escalation import Call, Escalation
+from firedamp.notices.heartbeat import keep_beating
 from firedamp.notices.news import News, Occasion, Stories, Story
-from firedamp.notices.targets import Destination
+from firedamp.notices.targets import Destination, destinations_of
 from firedamp.notices.wording import Letter, Notice, write_notice, write_source_notice
 from firedamp.runtime.health import Monitor
 from firedamp.runtime.service import Every, background
@@ -25,7 +28,7 @@ MAX_WAITING = 10_000
 """For each target. Beyond it the oldest notices are dropped, those about gas last."""
 FAILURES_BEFORE_PROBLEM = 3
 _POLL_S = 0.1
-_NOTICE, _STORY = "notice", "incident"
+_NOTICE, _STORY, _CALL = "notice", "incident", "call"
 
 Saved = TypeVar("Saved", bound=BaseModel)
 Row = tuple[str, str]
@@ -43,19 +46,35 @@ class Notifier:
     def __init__(
         self, settings: NotificationSettings, database: Database, monitor: Monitor
     ) -> None:
-        self._settings, self._database, self._monitor = settings, database, monitor
-        self._destinations = [Destination(*target) for target in settings.routes().items()]
+        self._database, self._monitor = database, monitor
+        self._vouched = threading.Event()
         self._lock = threading.Lock()
-        self._waiting: dict[str, Batch] = {one.name: {} for one in self._destinations}
+        self._waiting: dict[str, Batch] = {}
         self._unsaved: dict[Row, BaseModel | None] = {}
         self._being_saved: dict[Row, str | None] = {}
         self._failing: set[str] = set()
         database.require("notification")
         self._stories = Stories(self._load(_STORY, Story).items())
-        orphans: Batch = {}
+        self._escalation = Escalation(self._load(_CALL, Call))
         for key, notice in self._load(_NOTICE, Notice).items():
-            self._waiting.get(notice.target, orphans)[key] = notice
-        self._hand_over(orphans)
+            self._waiting.setdefault(notice.target, {})[key] = notice
+        self.reroute(settings, destinations_of(settings))
+
+    def reroute(self, settings: NotificationSettings, destinations: list[Destination]) -> None:
+        """Use these targets from now on. `catch_up` tells the new ones what stands."""
+        with self._lock:
+            self._settings, self._destinations = settings, destinations
+            former = self._waiting
+            self._waiting = {one.name: former.pop(one.name, {}) for one in destinations}
+            self._hand_over({key: one for left in former.values() for key, one in left.items()})
+            self._escalation.offer_again()
+        for name in former:
+            self._report(name, failing=False)
+
+    def vouch(self) -> None:
+        """The worker is judging readings. Unless notices fail, that is worth a heartbeat."""
+        if not self._failing:
+            self._vouched.set()
 
     def submit(self, events: Iterable[AlarmEvent]) -> None:
         """Decide what to send. This touches neither the disk nor the network."""
@@ -65,6 +84,8 @@ class Notifier:
             for event in events:
                 key, news = self._stories.note(event, now)
                 self._unsaved[_STORY, key] = self._stories.by_key[key]
+                if call := self._escalation.note(event, key, now):
+                    self._unsaved[_CALL, call] = self._escalation.calls.get(call)
                 if news:
                     _add_news(by_story.setdefault(key, []), news)
             for key, items in by_story.items():
@@ -81,17 +102,32 @@ class Notifier:
                     notice = write_source_notice(incident, story.told, key, now)
                     self._address(notice, self._destinations)
 
-    def catch_up(self, alarms: Iterable[AlarmEvent]) -> None:
+    def catch_up(self, alarms: Collection[AlarmEvent]) -> None:
         """Tell each target, such as a new one, of the standing alarms that it has not heard of."""
         now, standing = now_ms(), [alarm for alarm in alarms if alarm.annunciated]
         self.submit(standing)  # New settings may have raised one while the journal was replayed.
         with self._lock:
+            for call in self._escalation.keep_only(alarms):
+                self._unsaved[_CALL, call] = None
             for alarm in sorted(standing, key=lambda alarm: -alarm.severity.rank):
                 key, _ = self._stories.note(alarm, now)
                 occasion = Occasion.REMINDER if alarm.acknowledged else Occasion.NEW
                 if self._stories.by_key[key].heard_by is not None:
                     notice = self._write(News(occasion, alarm, alarm.severity), key, now)
                     self._address(notice, self._unaware_of(notice))
+
+    def escalate(self, now: int) -> None:
+        """Tell each tier whose time has come."""
+        with self._lock:
+            tiers_s = {one.after_s for one in self._destinations if one.after_s}
+            for call, waited_s in self._escalation.due(tiers_s, now) if tiers_s else ():
+                if story := self._stories.by_key.get(call.story):
+                    story.heard_by = story.heard_by or []
+                    news = News(Occasion.NEW, call.event, call.event.severity)
+                    notice = self._write(news, call.story, now)
+                    notice.title = f"Unanswered for {duration(waited_s)}: {notice.title}"
+                    tiers = [one for one in self._unaware_of(notice) if one.after_s]
+                    self._address(notice, tiers, waited_s)
 
     def save(self) -> None:
         """Write the unsaved changes, as part of the caller's transaction if one is open."""
@@ -115,13 +151,21 @@ class Notifier:
 
     def run(self, stop: threading.Event) -> None:
         """Deliver notices until `stop` is set."""
-        hourly = Every(3600)
+        try:
+            while not stop.is_set():
+                self._run_until_rerouted(stop)
+        finally:
+            self._commit()
+
+    def _run_until_rerouted(self, stop: threading.Event) -> None:
+        hourly, destinations = Every(3600), self._destinations
         with ExitStack() as stack:
-            stack.callback(self._commit)
-            for destination in self._destinations:
+            beat = partial(keep_beating, self._settings, self._vouched, self._monitor)
+            stack.enter_context(background(beat, stop, patience_s=0))
+            for destination in destinations:
                 deliver = partial(self._deliver, destination)
                 stack.enter_context(background(deliver, stop, patience_s=5))
-            while not stop.wait(1):
+            while not stop.wait(1) and destinations is self._destinations:
                 if hourly():
                     with self._lock:
                         for key in self._stories.forget_ended(now_ms()):
@@ -153,9 +197,14 @@ class Notifier:
         heard_by = (story and story.heard_by) or []
         return [one for one in self._destinations if one.name not in heard_by]
 
-    def _address(self, notice: Notice, destinations: Iterable[Destination]) -> None:
+    def _address(
+        self, notice: Notice, destinations: Iterable[Destination], waited_s: float = 0
+    ) -> None:
+        """A later tier hears nothing of a story until it has waited, and all of it from then on."""
         story = self._stories.by_key.get(notice.story or "")
-        for name in [one.name for one in destinations if one.wants(notice)]:
+        heard_by = (story and story.heard_by) or []
+        due = [one for one in destinations if one.after_s <= waited_s or one.name in heard_by]
+        for name in [one.name for one in due if one.wants(notice)]:
             self._enqueue(notice.model_copy(update={"target": name}))
             if notice.story and story and story.heard_by is not None and name not in story.heard_by:
                 story.heard_by.append(name)
@@ -198,7 +247,7 @@ class Notifier:
     def _ready(self, target: str) -> Batch:
         """Gas never waits. Other notices wait a little for more, to share a message."""
         with self._lock:
-            waiting = dict(self._waiting[target])
+            waiting = dict(self._waiting.get(target, {}))
         oldest = next((notice for notice in waiting.values() if not notice.urgent), None)
         if oldest and 0 <= now_ms() - oldest.created_ms < self._settings.gather_s * 1000:
             return {key: notice for key, notice in waiting.items() if notice.urgent}
@@ -214,14 +263,15 @@ class Notifier:
     def _sent(self, target: str, keys: Iterable[str]) -> None:
         with self._lock:
             for key in keys:
-                self._waiting[target].pop(key, None)
+                self._waiting.get(target, {}).pop(key, None)
                 self._unsaved[_NOTICE, key] = None
         self._monitor.count("notices_sent")
         self._commit()
 
     def _report(self, target: str, *, failing: bool) -> None:
         with self._lock:
-            (self._failing.add if failing else self._failing.discard)(target)
+            is_failing = failing and target in self._waiting
+            (self._failing.add if is_failing else self._failing.discard)(target)
             names = ", ".join(map(repr, sorted(self._failing)))
             sentence = f"notices to {names} are not getting through, and are being retried"
             self._monitor.problem("notifications", sentence if names else None)

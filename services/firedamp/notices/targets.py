@@ -4,7 +4,7 @@ import logging
 
 from firedamp.domain.errors import FiredampError
 from firedamp.notices.wording import Letter, Notice
-from firedamp.settings.notifications import Route, Target
+from firedamp.settings.notifications import NotificationSettings, Route, Target
 
 
 class Destination:
@@ -15,6 +15,7 @@ class Destination:
             logging.getLogger(library).propagate = False
             logging.getLogger(library).handlers = [logging.NullHandler()]
         self.name = name
+        self.after_s = route.after_s
         self._route = route
         asset = apprise.AppriseAsset(app_id="Firedamp", app_desc="Firedamp", async_mode=False)
         self._apprise = apprise.Apprise(asset=asset)
@@ -40,6 +41,10 @@ class Destination:
                 letter.body, letter.title, notify_type=letter.tone, body_format="text"
             )
         )
+
+
+def destinations_of(settings: NotificationSettings) -> list[Destination]:
+    return [Destination(name, route) for name, route in settings.routes().items()]
 
 
 def _url_of(route: Route) -> str:

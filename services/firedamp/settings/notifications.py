@@ -3,7 +3,15 @@
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    field_validator,
+    model_validator,
+)
 from pydantic_settings import NoDecode
 
 from firedamp_schemas.alarms import Kind, Severity
@@ -37,6 +45,12 @@ class Route(BaseModel):
     )
     min_severity: Severity = Field(default=Severity.LOW, description="The least severity to send.")
     endings: bool = Field(default=False, description="Also send a notice when an incident ends.")
+    after_s: float = Field(
+        default=0,
+        ge=0,
+        le=86_400,
+        description="Tell this target only once an alarm has gone unacknowledged for this long.",
+    )
 
     def takes(self, kind: Kind, site: str, zone: str | None) -> bool:
         return (
@@ -73,6 +87,17 @@ class NotificationSettings(Route):
     console_url: str | None = Field(
         default=None, description="The console's address, to put in each notice."
     )
+    heartbeat_url: SecretStr | None = Field(
+        default=None, description="A watchdog's HTTP address, fetched while alarms can get through."
+    )
+    heartbeat_s: float = Field(default=60, gt=0, le=86_400, description="How often it is fetched.")
+
+    @field_validator("heartbeat_url")
+    @classmethod
+    def _is_a_web_address(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not url.get_secret_value().startswith(("http://", "https://")):
+            raise ValueError("expected an address that begins with http:// or https://")
+        return url
 
     @model_validator(mode="after")
     def _names_differ(self) -> Self:

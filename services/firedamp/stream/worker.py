@@ -179,6 +179,9 @@ class Worker:
         )
         if self._listened_since_connect_s >= RETAINED_ARRIVE_S and self._session.connected:
             self._engine.submit(Orphan(event=event) for event in self._announcer.reconcile())
+        self._notifier.escalate(wall_ms)
+        if self._session.connected:
+            self._notifier.vouch()
         devices = self._engine.panel.devices
         self._states.take_roll(devices)
         self._count_alarm_topics()
