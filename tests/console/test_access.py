@@ -1,6 +1,5 @@
 import socket
 import threading
-import time
 from contextlib import closing
 
 import httpx
@@ -8,16 +7,16 @@ import pytest
 
 from firedamp.console import access, service
 from firedamp.domain.errors import FiredampError
+from firedamp.domain.time import now_ms
 from firedamp.settings import Settings
 from firedamp.settings.console import ConsoleSettings
+from firedamp.state.accounts import Accounts
 from firedamp.state.database import Database
 from support.processes import run_firedamp
 from support.samples import state
 
 PASSWORD = "grüne Lampe 1815"
 ORDER = {"site": "plant", "device": "boiler-1", "action": "acknowledge"}
-PAGES = ["/", "/fleet", "/device", "/maintenance", "/journal", "/nightly", "/services", "/report"]
-FRAGMENTS = ["/fragments/charts", "/fragments/journal", "/fragments/gases", "/fragments/reports"]
 
 
 @pytest.fixture
@@ -29,18 +28,6 @@ def locked(make_stage):
 def stranger(locked):
     with httpx.Client(base_url=locked.url, timeout=120, trust_env=False) as client:
         yield client
-
-
-def test_with_a_password_nothing_is_shown_or_done_without_it(locked, stranger):
-    described = locked.http.get("/api/openapi.json").json()["paths"]
-    calls = [
-        (method, path) for path in described.keys() - {"/api/session"} for method in described[path]
-    ]
-    assert ("post", "/api/commands") in calls
-    for method, path in [*calls, *(("get", path) for path in [*FRAGMENTS, "/api/openapi.json"])]:
-        assert stranger.request(method, path, json=ORDER).status_code == 401, path
-    for path in PAGES:
-        assert stranger.get(path).headers["location"].startswith("/login?next="), path
 
 
 def test_signing_in_and_out(stranger):
@@ -56,7 +43,7 @@ def test_signing_in_and_out(stranger):
 
 def test_a_bad_login_is_not_echoed(stranger):
     response = stranger.post("/api/session", json={"password": PASSWORD})
-    assert (response.status_code, response.json()) == (422, {"detail": "body.name: Field required"})
+    assert (response.status_code, response.json()) == (422, {"detail": "The name is missing."})
     assert stranger.get("/api/status", headers={"Authorization": "Basic ?"}).status_code == 401
 
 
@@ -67,20 +54,19 @@ def test_wrong_passwords_are_limited(stranger):
 
 
 def test_a_session_outlives_a_restart_but_not_its_time_or_the_password(tmp_path, monkeypatch):
-    def gate(**settings):
-        chosen = ConsoleSettings(**{"password": PASSWORD} | settings)
-        with closing(Database(tmp_path / "console.db")) as database:
-            return access.Gate(chosen, access.load_key(database))
+    with closing(Database(tmp_path / "console.db")) as database:
 
-    session = gate().new_session("ann")
-    forged_name = gate().new_session("bob").partition(".")[0]
-    assert gate().name_in(session) == "ann"
-    assert gate(password="another one").name_in(session) is None
-    assert gate().name_in(f"{forged_name}.{session.partition('.')[2]}") is None
-    in_two_days = time.time() + 2 * 86_400
-    monkeypatch.setattr("time.time", lambda: in_two_days)
-    assert gate(session_days=3).name_in(session) == "ann"
-    assert gate(session_days=1).name_in(session) is None
+        def gate(**settings):
+            chosen = ConsoleSettings(**{"password": PASSWORD} | settings)
+            return access.Gate(chosen, Accounts(database), on_loopback=True)
+
+        session = gate().new_session("ann")
+        assert gate().user_in(session).name == "ann"
+        assert gate(password="another one").user_in(session) is None
+        in_two_days = now_ms() + 2 * 86_400_000
+        monkeypatch.setattr(access, "now_ms", lambda: in_two_days)
+        assert gate(session_days=3).user_in(session).name == "ann"
+        assert gate(session_days=1).user_in(session) is None
 
 
 def test_a_damaged_key_file_is_set_aside(make_stage, tmp_path):

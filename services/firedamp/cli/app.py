@@ -9,6 +9,7 @@ import typer
 
 from firedamp import ADVISORY
 from firedamp.cli.commands import (
+    account,
     alarms,
     backup,
     cluster,
@@ -48,6 +49,7 @@ _COMMANDS = (
     alarms,
     incidents,
     device,
+    account,
     discover,
     rejected,
     doctor,

@@ -1,100 +1,157 @@
-"""Who may use the console: signing in, and turning away other sites' pages."""
+"""Who may use the console and what for, and turning away other sites' pages."""
 
+import asyncio
 import base64
 import hmac
 import ipaddress
-import secrets
 from collections import Counter
+from dataclasses import dataclass
 from http import HTTPStatus
 from urllib.parse import urlsplit
 
 from fastapi import HTTPException, Request
-from itsdangerous import BadData, URLSafeTimedSerializer
 from pydantic import TypeAdapter
 
+from firedamp.domain.time import now_ms
 from firedamp.runtime.service import Every
 from firedamp.settings.console import ConsoleSettings
-from firedamp.state.database import Database
+from firedamp.state.accounts import Account, AccountRole, Accounts
 from firedamp_schemas.commands import Word
 
 COOKIE = "firedamp_session"
 UNNAMED = "operator"
 WRONG_PASSWORDS_PER_MINUTE = 10
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+_READING = frozenset({"GET", "HEAD"})
+_OWN_PASSWORD = b"account"
 _NAME: TypeAdapter[str] = TypeAdapter(Word)
 
 
-def load_key(database: Database) -> bytes:
-    """The key that signs sessions. It is kept, so that a restart signs nobody out."""
-    database.require("signing")
-    with database.transaction() as connection:
-        connection.execute("INSERT OR IGNORE INTO signing VALUES (1, ?)", [secrets.token_bytes()])
-    return bytes(database.query("SELECT key FROM signing")[0][0])
+@dataclass(frozen=True)
+class User:
+    name: str
+    """As it goes in the journal."""
+    role: AccountRole = AccountRole.OPERATOR
+    has_account: bool = False
+
+    @property
+    def may_act(self) -> bool:
+        return self.role is not AccountRole.VIEWER
+
+    @property
+    def is_admin(self) -> bool:
+        return self.role is AccountRole.ADMIN
 
 
 class Gate:
-    """Operators share one password, and each gives the name that goes in the journal."""
+    """People sign in to an account, or give any other name with the password that operators share.
 
-    def __init__(self, settings: ConsoleSettings, key: bytes) -> None:
-        self._password = settings.password.get_secret_value().encode() if settings.password else b""
-        # The password is the salt, so that a new one ends all sessions.
-        self._signer = URLSafeTimedSerializer(key, salt=self._password)
+    With neither accounts nor that password, the console is open to the users of its own machine.
+    """
+
+    def __init__(self, settings: ConsoleSettings, accounts: Accounts, *, on_loopback: bool) -> None:
+        self.accounts = accounts
         self.session_s = round(settings.session_days * 86_400)
+        self._shared = settings.password.get_secret_value().encode() if settings.password else b""
+        self._shared_seal = b"shared:" + self._shared  # So a new password ends its sessions.
+        self._on_loopback = on_loopback
         self._wrong: Counter[str] = Counter()
         self._new_minute = Every(60)
+        self._checking = asyncio.Lock()  # Each check of a hash takes 64 MB.
 
     @property
-    def has_password(self) -> bool:
-        return bool(self._password)
+    def asks_for_password(self) -> bool:
+        return bool(self._shared) or not self._on_loopback or self.accounts.exist()
 
     def refusal(self, request: Request) -> str | None:
         """Why a request is turned away, whoever is signed in."""
         # Another site can point its own name at loopback, and a proxy brings the network there.
-        if not self.has_password and not _is_local(request):
+        if not (_is_local(request) or self.asks_for_password):
             return "Without console.password, the console answers only at localhost or 127.0.0.1."
-        if request.method not in {"GET", "HEAD"} and _is_from_another_site(request):
+        if request.method not in _READING and _is_from_another_site(request):
             return "Another site's page may not act through the console."
         return None
 
-    def operator(self, request: Request) -> str:
-        """The name in a request's session or its HTTP Basic login."""
-        if name := self.name_in(request.cookies.get(COOKIE, "")):
+    async def admit(self, request: Request) -> User:
+        """Who is asking. A viewer may only read."""
+        user = request.state.user = await self.identify(request)
+        if request.method not in _READING and not user.may_act:
+            raise HTTPException(HTTPStatus.FORBIDDEN, "A viewer can look, but cannot act.")
+        return user
+
+    async def identify(self, request: Request) -> User:
+        """The user of a request's token, its session or its HTTP Basic login."""
+        scheme, _, credentials = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer" and (
+            account := self.accounts.with_token(credentials.strip())
+        ):
+            return _holder_of(account)
+        if user := self.user_in(request.cookies.get(COOKIE, "")):
+            return user
+        if scheme.lower() == "basic":
+            return self._user_named(await self.check_login(request, *_basic_login(credentials)))
+        if self.asks_for_password:
+            why = "That token is not valid." if scheme.lower() == "bearer" else "Sign in first."
+            raise HTTPException(HTTPStatus.UNAUTHORIZED, why)
+        return User(UNNAMED)
+
+    async def check_login(self, request: Request, name: str, password: str) -> str | Account:
+        """The account that a name and password open, or the bare name if it needs none."""
+        if not self.asks_for_password:
             return name
-        if login := _basic_login(request):
-            self.check_password(request, login[1])
-            return login[0]
-        if self.has_password:
-            raise HTTPException(HTTPStatus.UNAUTHORIZED, "Sign in first.")
-        return UNNAMED
-
-    def check_password(self, request: Request, password: str) -> None:
-        if not self.has_password:
-            return
-        if self._new_minute():
-            self._wrong.clear()
         client = request.client.host if request.client else ""
-        if self._wrong[client] >= WRONG_PASSWORDS_PER_MINUTE:
-            raise HTTPException(
-                HTTPStatus.TOO_MANY_REQUESTS, "Too many wrong passwords. Wait a minute."
-            )
-        if not hmac.compare_digest(password.encode(errors="replace"), self._password):
+        async with self._checking:
+            if self._new_minute():
+                self._wrong.clear()
+            if self._wrong[client] >= WRONG_PASSWORDS_PER_MINUTE:
+                raise HTTPException(
+                    HTTPStatus.TOO_MANY_REQUESTS, "Too many wrong passwords. Wait a minute."
+                )
+            is_shared = hmac.compare_digest(password.encode(errors="replace"), self._shared)
+            if self._shared and is_shared and not self.accounts.named(name):
+                return name
+            if not self.accounts.exist():
+                why = "That password is wrong."
+            elif account := await asyncio.to_thread(self.accounts.with_password, name, password):
+                return account
+            else:
+                why = "That name or password is wrong."
             self._wrong[client] += 1
-            raise HTTPException(HTTPStatus.UNAUTHORIZED, "That password is wrong.")
+            raise HTTPException(HTTPStatus.UNAUTHORIZED, why)
 
-    def new_session(self, name: str) -> str:
-        return self._signer.dumps(name)
+    def new_session(self, login: str | Account) -> str:
+        if isinstance(login, Account):
+            return self.accounts.begin_session(login.name, _OWN_PASSWORD)
+        return self.accounts.begin_session(login, self._shared_seal)
 
-    def name_in(self, session: str) -> str | None:
-        try:
-            return str(self._signer.loads(session, max_age=self.session_s))
-        except BadData:
+    def user_in(self, session: str) -> User | None:
+        if not session:
             return None
-
-
-def _basic_login(request: Request) -> tuple[str, str] | None:
-    scheme, _, encoded = request.headers.get("authorization", "").partition(" ")
-    if scheme.lower() != "basic":
+        oldest_ms = now_ms() - 1000 * self.session_s
+        if name := self.accounts.name_in_session(session, _OWN_PASSWORD, oldest_ms):
+            account = self.accounts.named(name)
+            return _holder_of(account) if account else None
+        name = self.accounts.name_in_session(session, self._shared_seal, oldest_ms)
+        if name and (self._shared or not self.asks_for_password):
+            return self._user_named(name)
         return None
+
+    def end_session(self, session: str) -> None:
+        for seal in (_OWN_PASSWORD, self._shared_seal) if session else ():
+            self.accounts.end_session(session, seal)
+
+    def _user_named(self, login: str | Account) -> User:
+        if isinstance(login, Account):
+            return _holder_of(login)
+        # Where some names in the journal can be trusted, the others must not pass for them.
+        return User(f"{login[:100]} (unverified)" if self.accounts.exist() else login)
+
+
+def _holder_of(account: Account) -> User:
+    return User(account.name, account.role, has_account=True)
+
+
+def _basic_login(encoded: str) -> tuple[str, str]:
     try:
         name, _, password = base64.b64decode(encoded).decode().partition(":")
         return _NAME.validate_python(name), password

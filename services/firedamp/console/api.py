@@ -9,7 +9,6 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from firedamp.bus.requests import send_command
 from firedamp.console import board, fleet, maintenance
-from firedamp.console.access import COOKIE
 from firedamp.console.backend import Now, Operator, TheBackend, TheDevice, operator
 from firedamp.console.mirror import Service
 from firedamp.console.mistakes import in_words
@@ -18,7 +17,7 @@ from firedamp.domain.time import ALL_TIME, now_ms
 from firedamp.store.journal import JournalEntry
 from firedamp.store.nightly_reports import NightlyReport
 from firedamp_schemas.alarms import AlarmEvent
-from firedamp_schemas.commands import Command, CommandResult, Word
+from firedamp_schemas.commands import Command, CommandResult
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.signatures import Signatures
 from firedamp_schemas.state import DeviceState
@@ -26,18 +25,12 @@ from firedamp_schemas.times import Timestamp
 
 COMMAND_TIMEOUT_S = 10
 
-public = APIRouter(prefix="/api")
 router = APIRouter(prefix="/api", dependencies=[Depends(operator)])
 
 Before = Annotated[
     Annotated[Timestamp, Field(gt=ALL_TIME.start_ms, lt=ALL_TIME.end_ms)] | None,
     Query(description="Only what is older than this."),
 ]
-
-
-class SignIn(BaseModel):
-    name: Word
-    password: str = ""
 
 
 class Status(BaseModel):
@@ -69,24 +62,6 @@ Order = create_model(
     __doc__="A command. The console adds its id, its author and its expiry.",
     **_ORDER_FIELDS,
 )
-
-
-@public.post("/session", status_code=HTTPStatus.NO_CONTENT)
-async def sign_in(login: SignIn, request: Request, response: Response, backend: TheBackend) -> None:
-    """Set a session cookie. Scripts can send HTTP Basic credentials with each request instead."""
-    backend.gate.check_password(request, login.password)
-    response.set_cookie(
-        COOKIE,
-        backend.gate.new_session(login.name),
-        max_age=backend.gate.session_s,
-        httponly=True,
-        secure=request.headers.get("origin", "").startswith("https:"),
-    )
-
-
-@public.delete("/session", status_code=HTTPStatus.NO_CONTENT)
-async def sign_out(response: Response) -> None:
-    response.delete_cookie(COOKIE)
 
 
 @router.get("/status")

@@ -14,7 +14,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from firedamp import ADVISORY
-from firedamp.console import api, incidents, plans, views
+from firedamp.console import accounts, api, incidents, plans, views
 from firedamp.console.access import COOKIE
 from firedamp.console.backend import Backend, Operator
 from firedamp.console.mistakes import in_words
@@ -42,11 +42,12 @@ def create_app(backend: Backend) -> FastAPI:
     )
     app.state.backend = backend
     for router in (
-        api.public,
+        accounts.public,
+        accounts.api,
+        accounts.pages,
         api.router,
         incidents.api,
         plans.api,
-        views.public,
         views.router,
         incidents.pages,
         plans.pages,
@@ -61,6 +62,7 @@ def create_app(backend: Backend) -> FastAPI:
     @app.get("/api/openapi.json", include_in_schema=False)
     async def description(_: Operator) -> dict[str, Any]:
         schemes = {
+            "token": {"type": "http", "scheme": "bearer"},
             "basic": {"type": "http", "scheme": "basic"},
             "session": {"type": "apiKey", "in": "cookie", "name": COOKIE},
         }

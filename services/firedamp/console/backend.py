@@ -32,7 +32,8 @@ TheBackend = Annotated[Backend, Depends(_backend)]
 
 
 async def operator(request: Request, backend: TheBackend) -> str:
-    return backend.gate.operator(request)
+    """The name for the journal. This is also what keeps out strangers, and stops viewers acting."""
+    return (await backend.gate.admit(request)).name
 
 
 async def _snapshot(backend: TheBackend) -> MirrorView:

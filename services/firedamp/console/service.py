@@ -14,12 +14,13 @@ from firedamp.runtime.link import ServiceLink
 from firedamp.runtime.service import ServiceContext, background
 from firedamp.settings import Settings
 from firedamp.settings.console import ConsoleSettings
+from firedamp.state.accounts import SHORTEST_PASSWORD, Accounts
+from firedamp.state.files import CONSOLE_FILE
 from firedamp.store import open_store
 from firedamp.store.base import Store
 
 log = logging.getLogger(__name__)
 
-SHORTEST_PASSWORD = 8
 POLL_S = 0.1
 
 
@@ -27,10 +28,11 @@ def run(settings: Settings, stop: threading.Event) -> None:
     mirror = Mirror(settings.sites)
     with ExitStack() as stack:
         context = stack.enter_context(ServiceContext("console", settings))
-        listener = stack.enter_context(_listen(settings.console))
+        accounts = Accounts(stack.enter_context(context.database(CONSOLE_FILE)))
+        listener = stack.enter_context(_listen(settings.console, accounts))
         store = stack.enter_context(closing(open_store(settings)))
         log.info("console at %s", _address(listener))
-        serve = partial(_serve, settings, context, listener, mirror, store)
+        serve = partial(_serve, settings, accounts, listener, mirror, store)
         stack.enter_context(background(serve, stop, patience_s=5))
         record = partial(keep_recording_health, context.monitor, store)
         stack.enter_context(background(record, stop, patience_s=1))
@@ -44,16 +46,18 @@ def run(settings: Settings, stop: threading.Event) -> None:
                     mirror.sweep()
 
 
-def _listen(settings: ConsoleSettings) -> socket.socket:
+def _listen(settings: ConsoleSettings, accounts: Accounts) -> socket.socket:
     try:
         family, *_, address = socket.getaddrinfo(
             settings.host, settings.port, type=socket.SOCK_STREAM
         )[0]
         password = settings.password.get_secret_value() if settings.password else ""
-        if not ipaddress.ip_address(address[0]).is_loopback and len(password) < SHORTEST_PASSWORD:
+        is_guarded = len(password) >= SHORTEST_PASSWORD or (not password and accounts.exist())
+        if not (ipaddress.ip_address(address[0]).is_loopback or is_guarded):
             raise FiredampError(
                 f"the console needs a password of at least {SHORTEST_PASSWORD} characters to "
-                f"listen on {settings.host}: set FIREDAMP_CONSOLE__PASSWORD"
+                f"listen on {settings.host}: set FIREDAMP_CONSOLE__PASSWORD, "
+                "or leave it unset and run `firedamp account add`"
             )
         listener = socket.create_server(address, family=family)
     except OSError as error:
@@ -76,7 +80,7 @@ def _address(listener: socket.socket) -> str:
 
 def _serve(
     settings: Settings,
-    context: ServiceContext,
+    accounts: Accounts,
     listener: socket.socket,
     mirror: Mirror,
     store: Store,
@@ -85,7 +89,7 @@ def _serve(
     # Loaded here, so that the services which share a process with this one start without them.
     import uvicorn
 
-    from firedamp.console.access import Gate, load_key
+    from firedamp.console.access import Gate
     from firedamp.console.app import create_app
     from firedamp.console.backend import Backend
     from firedamp.console.history import History
@@ -94,8 +98,8 @@ def _serve(
         async def on_tick(self, counter: int) -> bool:
             return await super().on_tick(counter) or stop.is_set()
 
-    with context.database("console.db") as database:
-        gate = Gate(settings.console, load_key(database))
+    on_loopback = ipaddress.ip_address(listener.getsockname()[0]).is_loopback
+    gate = Gate(settings.console, accounts, on_loopback=on_loopback)
     config = uvicorn.Config(
         create_app(Backend(settings, gate, mirror, History(store))),
         ws="none",

@@ -10,7 +10,6 @@ from fastapi import APIRouter, Depends, HTTPException, Request
 from fastapi.responses import HTMLResponse
 
 from firedamp.console import board, charts, faults, fleet, maintenance
-from firedamp.console.access import COOKIE
 from firedamp.console.api import Before
 from firedamp.console.backend import Backend, Now, Operator, TheBackend, TheDevice, operator
 from firedamp.console.history import JOURNAL_LENGTH
@@ -30,7 +29,6 @@ _REPORT_POLICY = (
     "script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; frame-ancestors 'none'"
 )
 
-public = APIRouter(include_in_schema=False)
 router = APIRouter(include_in_schema=False, dependencies=[Depends(operator)])
 
 Window = Literal["5m", "15m", "1h", "6h", "24h", "7d"]
@@ -58,12 +56,6 @@ async def _frame(request: Request, name: Operator, backend: TheBackend, now: Now
 
 
 InFrame = Annotated[Frame, Depends(_frame)]
-
-
-@public.get("/login")
-async def login_page(request: Request, backend: TheBackend) -> HTMLResponse:
-    signed_in = COOKIE in request.cookies
-    return render(request, "login.html", gate=backend.gate, signed_in=signed_in)
 
 
 @router.get("/")

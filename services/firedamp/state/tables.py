@@ -116,5 +116,20 @@ TABLES: dict[str, list[Step]] = {
         )"""
     ],
     # console
-    "signing": ["CREATE TABLE IF NOT EXISTS signing (id INTEGER PRIMARY KEY, key BLOB)"],
+    "account": [
+        """CREATE TABLE account (
+            key TEXT PRIMARY KEY, name TEXT NOT NULL, role TEXT NOT NULL, hash TEXT
+        )"""
+    ],
+    "token": [
+        """CREATE TABLE token (
+            id TEXT PRIMARY KEY, account TEXT NOT NULL, label TEXT NOT NULL,
+            created INTEGER NOT NULL, digest BLOB NOT NULL UNIQUE
+        )"""
+    ],
+    "session": [
+        """CREATE TABLE session (
+            digest BLOB PRIMARY KEY, key TEXT NOT NULL, name TEXT NOT NULL, began INTEGER NOT NULL
+        )"""
+    ],
 }

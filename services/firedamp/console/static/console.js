@@ -7,20 +7,20 @@ const LEFT_WITH = "firedamp-toast";
 const busy = new WeakSet();
 let toastTimer;
 
-// Resolves to { ok, message, fatal }. After a fatal failure, further requests would fail too.
-async function call(method, url, body) {
+// Resolves to { ok, message, fatal, answer }. After a fatal failure, further requests would fail too.
+export async function call(method, url, body) {
   try {
     const headers = { "Content-Type": "application/json" };
     const response = await fetch(url, { method, headers, body: JSON.stringify(body) });
     const answer = response.status === 204 ? {} : await response.json();
     const fatal = !response.ok && ![404, 409].includes(response.status);
-    return { ok: response.ok, message: answer.message ?? answer.detail, fatal };
+    return { ok: response.ok, message: answer.message ?? answer.detail, fatal, answer };
   } catch {
     return { ok: false, message: "The console does not answer.", fatal: true };
   }
 }
 
-function toast(message, failed = false) {
+export function toast(message, failed = false) {
   showProgress(message);
   document.getElementById("toast").classList.toggle("failed", failed);
   toastTimer = setTimeout(() => showProgress(""), failed ? 15000 : 5000);
@@ -76,7 +76,7 @@ function fieldsOf(form) {
 }
 
 // On success the form is finished; otherwise it stays, with the reason and what was typed.
-function onSubmit(form, request, finish) {
+export function onSubmit(form, request, finish) {
   const failure = form.querySelector(".failure");
   failure.textContent = "";
   form.onsubmit = (event) => {
