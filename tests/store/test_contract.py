@@ -13,6 +13,7 @@ from firedamp.domain.points import Point
 from firedamp.domain.readings import Readings
 from firedamp.domain.time import Span
 from firedamp.store.influx import InfluxStore
+from firedamp.store.renaming import move_history
 from firedamp.store.sqlite import SqliteStore
 from firedamp_schemas.names import DeviceKey, check_channel, check_name
 from support.servers import InfluxDB
@@ -190,3 +191,30 @@ def test_any_legal_name_and_any_number_come_back_unchanged(store):
         assert key in store.devices()
 
     check()
+
+
+def test_a_history_moves_to_a_new_name_with_what_arrives_meanwhile(store):
+    kettle, other = DeviceKey("plant", "kettle's"), DeviceKey("yard", "boiler")
+
+    def write(key, *offsets):
+        times = [T0 + offset for offset in offsets]
+        store.write_readings(Readings.of_device(key, ["gas"], times, [float(n) for n in offsets]))
+
+    def offsets(key):
+        return [time - T0 for time, _ in rows(store.read_readings(key))]
+
+    write(BOILER, 1, 2)
+    write(kettle, 5)
+    write(other, 1)
+    event = {"json": '{"device":"boiler"}'}
+    store.write_points([Point("alarm_event", key._asdict(), T0, event) for key in (BOILER, other)])
+    steps = move_history(store, BOILER, kettle, Span(end_ms=T0 + 9))
+    next(steps)
+    write(BOILER, 0)
+    list(steps)
+
+    assert (offsets(BOILER), offsets(kettle), offsets(other)) == ([], [0, 1, 2, 5], [1])
+    assert store.devices() == [kettle, other]
+    events = {one.tags["device"]: one.fields for one in store.read_points("alarm_event")}
+    assert events == {"kettle's": {"json": """{"device":"kettle's"}"""}, "boiler": event}
+    assert len(store.read_points("alarm_event")) == 2

@@ -74,6 +74,12 @@ class Store(Protocol):
     ) -> list[Point]:
         """The points that have all the given tags, in time order."""
 
+    def points_of(self, device: DeviceKey, span: Span) -> Iterator[list[Point]]:
+        """Yield a device's points of every measurement, in chunks and in no order."""
+
+    def delete_device(self, device: DeviceKey, span: Span) -> None:
+        """Delete a device's readings and points."""
+
     def delete_before(self, time_ms: int) -> None:
         """Delete the readings and routine points older than this. Events and results are kept."""
 

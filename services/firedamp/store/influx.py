@@ -156,10 +156,20 @@ class InfluxStore:
 
     def all_points(self) -> Iterator[Point]:
         """Everything but the readings, in no order. A point can be large, so few are held."""
-        names = [name for series in self.query("SHOW MEASUREMENTS") for (name,) in series["values"]]
-        for name in sorted(set(names) - {"reading"}):
+        for name in sorted(self._measurements() - {"reading"}):
             for series in self.query(f"SELECT * FROM {quote_name(name)} GROUP BY *", 200):
                 yield from _to_points(series)
+
+    def points_of(self, device: DeviceKey, span: Span) -> Iterator[list[Point]]:
+        where = where_clause(span, device._asdict())
+        for name in sorted(self._measurements() - {"reading"}):
+            for series in self.query(f"SELECT * FROM {quote_name(name)} {where} GROUP BY *", 2_000):
+                yield list(_to_points(series))
+
+    def delete_device(self, device: DeviceKey, span: Span) -> None:
+        where = where_clause(span, device._asdict())
+        for name in self._measurements():
+            list(self.query(f"DELETE FROM {quote_name(name)} {where}"))
 
     def delete_before(self, time_ms: int) -> None:
         for measurement in ("reading", *ROUTINE_MEASUREMENTS):
@@ -185,6 +195,9 @@ class InfluxStore:
                     if "error" in result:  # A failed statement still comes with status 200.
                         raise StoreUnavailableError(self._complaint(result["error"]))
                     yield from (one for one in result.get("series", []) if one.get("values"))
+
+    def _measurements(self) -> set[str]:
+        return {name for series in self.query("SHOW MEASUREMENTS") for (name,) in series["values"]}
 
     def _by_step(
         self, device: DeviceKey, span: Span, step_ms: int, functions: Sequence[str]

@@ -117,6 +117,51 @@ class SqliteStore:
             for own_tags, time, fields in rows
         ]
 
+    def points_of(self, device: DeviceKey, span: Span) -> Iterator[list[Point]]:
+        statement = (
+            "SELECT time, fields FROM point WHERE series = ? AND time >= ? AND time < ? "
+            f"ORDER BY time LIMIT {ROWS_PER_CHUNK}"
+        )
+        for series, measurement, tags in self._series_of(device):
+            start_ms, own_tags = span.start_ms, orjson.loads(tags)
+            while rows := self._database.query(statement, series, start_ms, span.end_ms):
+                yield [Point(measurement, own_tags, time, orjson.loads(row)) for time, row in rows]
+                start_ms = rows[-1][0] + 1
+
+    def delete_device(self, device: DeviceKey, span: Span) -> None:
+        with _unavailable_on_disk_error():
+            for series, *_ in self._series_of(device):
+                self._delete_span("point", "series", series, span)
+            statement = "SELECT id FROM device WHERE site = ? AND name = ?"
+            for (number,) in self._database.query(statement, *device):
+                self._delete_span("reading", "device", number, span)
+                with self._database.transaction() as connection:
+                    connection.execute(
+                        "DELETE FROM device WHERE id = ?1 "
+                        "AND NOT EXISTS (SELECT 1 FROM reading WHERE device = ?1)",
+                        (number,),
+                    )
+
+    def _series_of(self, device: DeviceKey) -> list[tuple[int, str, str]]:
+        statement = (
+            "SELECT id, measurement, tags FROM series "
+            "WHERE json_extract(tags, '$.site') = ? AND json_extract(tags, '$.device') = ?"
+        )
+        return self._database.query(statement, *device)
+
+    def _delete_span(self, table: str, owner: str, number: int, span: Span) -> None:
+        """A chunk at a time, so that the other services' writes get their turns."""
+        statement = f"""
+            DELETE FROM {table} WHERE {owner} = ?1 AND time IN (
+                SELECT time FROM {table} WHERE {owner} = ?1 AND time >= ?2 AND time < ?3
+                LIMIT {10 * ROWS_PER_CHUNK}
+            )
+        """
+        deleted = 1
+        while deleted:
+            with self._database.transaction() as connection:
+                deleted = connection.execute(statement, (number, *span)).rowcount
+
     def delete_before(self, time_ms: int) -> None:
         with _unavailable_on_disk_error():
             self._delete_each("reading", "device", time_ms, "SELECT id FROM device")

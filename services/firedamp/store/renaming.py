@@ -1,0 +1,40 @@
+"""Moves a device's stored history to a new name."""
+
+from collections.abc import Iterator
+
+import orjson
+
+from firedamp.domain.points import Point
+from firedamp.domain.readings import Readings
+from firedamp.domain.time import Span
+from firedamp.store.base import Store
+from firedamp_schemas.names import DeviceKey
+
+
+def move_history(store: Store, former: DeviceKey, present: DeviceKey, span: Span) -> Iterator[None]:
+    """Yield after each short step. It may be cut off at any of them, and begun again.
+
+    Nothing is deleted until two copies in a row have found as much, since late data may arrive.
+    """
+    copied, before = 0, None
+    while copied != before:
+        copied, before = 0, copied
+        for batch in store.read_readings(former, span):
+            store.write_readings(
+                Readings.of_device(present, batch.channels, batch.times, batch.values)
+            )
+            copied += len(batch)
+            yield
+        for points in store.points_of(former, span):
+            store.write_points([_renamed(point, present.device) for point in points])
+            copied += len(points)
+            yield
+    store.delete_device(former, span)
+
+
+def _renamed(point: Point, name: str) -> Point:
+    fields = dict(point.fields)
+    if point.measurement == "alarm_event" and "json" in fields:
+        event = orjson.loads(str(fields["json"])) | {"device": name}
+        fields["json"] = orjson.dumps(event).decode()
+    return point._replace(tags={**point.tags, "device": name}, fields=fields)
