@@ -80,6 +80,19 @@ def test_a_fault_in_place_of_a_reading_ends_with_the_next_number():
     ]
 
 
+def test_a_namesake_at_another_site_does_not_take_the_end_of_a_fault():
+    sent = [("a", "error"), ("b", 1), ("a", 2)]
+    decoded = decoder({"format": "json", "topic": "{site}/{device}"}).decode(
+        [message({"h2s_ppm": value}, f"{site}/head") for site, value in sent]
+    )
+    assert values_of(decoded)[1:] == [{"h2s_ppm": 1}, {"h2s_ppm": 2, "h2s_ppm_fault": 0}]
+
+
+def test_a_reading_does_not_end_a_fault_that_the_device_reports_by_its_own_flag():
+    sent = [message({"co_fault": "ON"}, "zigbee2mqtt/a"), message({"co": 1}, "zigbee2mqtt/a")]
+    assert values_of(decoder(ZIGBEE).decode(sent)) == [{"co_fault": 1}, {"co": 1}]
+
+
 def test_a_flag_that_the_settings_turn_round():
     source = SHELLY | {"fields": {"gas": {"scale": -1, "offset": 1}}}
     decoded = decoder(source).decode([message("OFF", "shellies/a/sensor/gas")])

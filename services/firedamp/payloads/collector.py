@@ -133,7 +133,10 @@ class Collector:
         may_have_moved = device.clock.has_moved_times or not is_fresh
         anchor = self._recall(device, identity) if identity and may_have_moved else None
         if anchor is None:
-            anchor = device.clock.place(claimed, part, message, identity, self._pacer.sent_ms)
+            if is_usable:
+                anchor = device.clock.place(claimed, part, message, identity, self._pacer.sent_ms)
+            else:
+                anchor = device.clock.replace(claimed, message, self._pacer.sent_ms(message))
             if anchor is not None and identity:
                 self._memory.remember(device.key, identity, anchor.as_number())
             if device.clock.problem != device.clock_problem:

@@ -94,6 +94,9 @@ class Decoder:
     def _read_by_topic(self, message: Message, out: Collector) -> None:
         if len(message.topic) > MAX_TOPIC_LENGTH:
             raise PayloadError(f"the topic is past the limit of {MAX_TOPIC_LENGTH:,} characters")
+        if route := self._cached_route(message.topic):
+            self._read_foreign(route, message, out)
+            return
         match topics.parse(message.topic):
             case key, "readings" if self._serves(key.site):
                 device = self._registry.device(key)
@@ -104,8 +107,6 @@ class Decoder:
                 online = read_presence(message.payload)
                 self._registry.admit(self._registry.device(key))
                 out.decoded.presence.append((key, online))
-            case None if route := self._cached_route(message.topic):
-                self._read_foreign(route, message, out)
             case _:
                 out.decoded.skipped += 1
 
@@ -164,6 +165,9 @@ class Decoder:
             out.decoded.receipts.append((device.key, message_id, is_backlog))
 
     def _find_route(self, topic: str) -> TopicMeaning | None:
+        """None for Firedamp's own topics, and for those of no source."""
+        if topics.parse(topic):
+            return None
         routes = (reader.route(topic) for reader in self._readers)
         return next((route for route in routes if route and self._serves(route.site)), None)
 

@@ -63,6 +63,8 @@ class DeviceClock:
         """A clock that was found to be ahead is believed again only when it is nearly right."""
         ahead_ms = MENDED_AHEAD_MS if self.problem is ClockProblem.AHEAD else MAX_AHEAD_MS
         latest_ms = arrival_ms + ahead_ms
+        if len(claimed) == 1:  # As in nearly every message.
+            return EARLIEST_MS <= claimed[0] <= latest_ms
         return all(EARLIEST_MS <= time <= latest_ms for time in claimed)
 
     def place(
@@ -73,23 +75,29 @@ class DeviceClock:
         message_id: str | None,
         sent_ms: Callable[[Message], int],
     ) -> Anchor | None:
-        """The anchor to which `substitute` must move the rows, or None if they keep their times."""
-        if not self.can_use(claimed, message.arrival_ms):
-            found = None if self.can_use(claimed[-1:], message.arrival_ms) else _flaw(claimed[-1])
-            anchor: Anchor | None = self._reserve(claimed, sent_ms(message))
-        elif self._leaps_about(claimed, message.arrival_ms):
-            found, anchor = ClockProblem.WILD, self._reserve(claimed, sent_ms(message))
+        """For usable times: the anchor to which `substitute` must move the rows, if any."""
+        anchor: Anchor | None
+        if self._leaps_about(claimed, message.arrival_ms):
+            anchor = self._reserve(claimed, sent_ms(message))
+            self._note(ClockProblem.WILD, message.arrival_ms)
         else:
-            anchor = self._place_usable(claimed, part, message, message_id, sent_ms)
-            found = self._standstill(message)
+            anchor = self._keep_apart(claimed, part, message, message_id, sent_ms)
+            self._note(self._standstill(message), message.arrival_ms)
+        return anchor
+
+    def replace(self, claimed: list[float], message: Message, sent_ms: int) -> Anchor:
+        """For times that are not all usable: the anchor to which `substitute` must move them."""
+        is_mended = len(claimed) > 1 and self.can_use(claimed[-1:], message.arrival_ms)
+        self._note(None if is_mended else _flaw(claimed[-1]), message.arrival_ms)
+        return self._reserve(claimed, sent_ms)
+
+    def _note(self, found: ClockProblem | None, arrival_ms: int) -> None:
         if found:
             self.problem = found
-            self._settling.occurs(message.arrival_ms)
-        elif self.problem and self._settling.is_over(message.arrival_ms):
+            self._settling.occurs(arrival_ms)
+        elif self.problem and self._settling.is_over(arrival_ms):
             self.problem = None
         self.is_trusted = self.problem is None
-        self.has_moved_times |= anchor is not None
-        return anchor
 
     def _leaps_about(self, claimed: list[float], arrival_ms: int) -> bool:
         """History runs forwards. Old times that keep leaping back are noise from a broken clock."""
@@ -100,7 +108,7 @@ class DeviceClock:
         self._leaps = 0 if abs(step_ms) <= WEEK_MS else self._leaps + (step_ms < 0)
         return self._leaps >= _WILD_AFTER_LEAPS
 
-    def _place_usable(
+    def _keep_apart(
         self,
         claimed: list[float],
         part: Part,
@@ -108,6 +116,7 @@ class DeviceClock:
         message_id: str | None,
         sent_ms: Callable[[Message], int],
     ) -> Anchor | None:
+        """A reading with the time of the one before it is moved, unless it only repeats it."""
         anchor = None
         is_resent = message_id is not None and message_id == self._message_id
         if claimed[0] != self.time_ms:
@@ -120,6 +129,7 @@ class DeviceClock:
             if not message.retained and tie.takes(part, rows, self._stands):
                 self._note_tie(tie, sent_ms(message) - self._arrival_ms)
             if tie.readings:
+                self.has_moved_times = True
                 anchor = Anchor(round(self.time_ms) + tie.offset_ms, of_tie=True)
         if self._stands and not (is_resent or message.retained):
             anchor = self._reserve(claimed, sent_ms(message), of_tie=True)
@@ -148,7 +158,7 @@ class DeviceClock:
         """
         if len(claimed) == 1 and self.time_ms > self._arrival_ms:
             sent_ms = max(sent_ms, round(self.time_ms) + (sent_ms - self._arrival_ms) // 2)
-        self._timeline = self._timeline or Timeline()
+        self._timeline, self.has_moved_times = self._timeline or Timeline(), True
         return self._timeline.reserve(claimed, Anchor(sent_ms, of_tie), self.time_ms)
 
 

@@ -5,9 +5,8 @@ would turn half a minute of gas into a few milliseconds. They are spread out aga
 that their topic usually keeps.
 """
 
-from collections import OrderedDict, deque
+from collections import OrderedDict, defaultdict, deque
 from collections.abc import Sequence
-from statistics import median_low
 
 from firedamp.domain.messages import Message
 from firedamp.payloads.clock import TimeMemory
@@ -43,12 +42,16 @@ class Pace:
             else:
                 sent_ms = message.arrival_ms
             is_prompt = not (message.waiting_since_ms or rushed)
-            if is_prompt and self._last_was_prompt and sent_ms > self.last_ms:
-                self._gaps.append(sent_ms - self.last_ms)
-                self.interval_ms = median_low(self._gaps)
-            self.last_ms, self._last_was_prompt = min(sent_ms, message.arrival_ms), is_prompt
-            times.append(self.last_ms)
+            times.append(self.note(min(sent_ms, message.arrival_ms), is_prompt))
         return times
+
+    def note(self, sent_ms: int, is_prompt: bool) -> int:
+        """Only a gap between two messages that did not wait shows the topic's interval."""
+        if is_prompt and self._last_was_prompt and sent_ms > self.last_ms:
+            self._gaps.append(sent_ms - self.last_ms)
+            self.interval_ms = sorted(self._gaps)[(len(self._gaps) - 1) // 2]
+        self.last_ms, self._last_was_prompt = sent_ms, is_prompt
+        return sent_ms
 
     def _came_in_a_rush(self, count: int, end_ms: int) -> bool:
         """Whether a steady topic fell silent, and then sent about as much as it had missed.
@@ -84,23 +87,27 @@ class Pacer:
 
     def begin(self, batch: Sequence[Message]) -> None:
         self._batch = batch
-        self._by_topic: dict[str, list[Message]] = {}
+        self._by_topic: defaultdict[str, list[Message]] = defaultdict(list)
         self._sent_ms: dict[int, int] = {}
 
     def sent_ms(self, message: Message) -> int:
         """The likely time of a message of the present batch."""
-        if id(message) not in self._sent_ms:
-            if not self._by_topic:
-                for each in self._batch:
-                    self._by_topic.setdefault(each.topic, []).append(each)
-            pace, messages = self._pace_of(message.topic), self._by_topic[message.topic]
+        if (sent_ms := self._sent_ms.get(id(message))) is not None:
+            return sent_ms
+        if not self._by_topic:
+            for each in self._batch:
+                self._by_topic[each.topic].append(each)
+        topic = message.topic
+        pace, messages = self._paces.get(topic) or self._new_pace(topic), self._by_topic[topic]
+        if len(messages) == 1 and not message.waiting_since_ms:  # As nearly all are.
+            self._sent_ms[id(message)] = pace.note(message.arrival_ms, is_prompt=True)
+        else:
             self._sent_ms.update(zip(map(id, messages), pace.sent_times(messages), strict=True))
-            self._memory.remember_pace(message.topic, pace.last_ms, pace.interval_ms)
+        self._memory.remember_pace(topic, pace.last_ms, pace.interval_ms)
         return self._sent_ms[id(message)]
 
-    def _pace_of(self, topic: str) -> Pace:
-        if (pace := self._paces.get(topic)) is None:
-            if len(self._paces) >= _TOPICS_KEPT:
-                self._paces.popitem(last=False)
-            pace = self._paces[topic] = Pace(*self._memory.recall_pace(topic) or ())
+    def _new_pace(self, topic: str) -> Pace:
+        if len(self._paces) >= _TOPICS_KEPT:
+            self._paces.popitem(last=False)
+        pace = self._paces[topic] = Pace(*self._memory.recall_pace(topic) or ())
         return pace

@@ -2,13 +2,13 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from firedamp.domain.messages import Message
 from firedamp.domain.text import fit_name, quoted
 from firedamp.domain.verdicts import standing_reports
-from firedamp.payloads.clock import claimed_times
+from firedamp.payloads.clock import claimed_time, claimed_times
 from firedamp.payloads.patterns import TopicPattern
 from firedamp.payloads.sources import Format, Source
 from firedamp.payloads.values import PayloadError
@@ -22,6 +22,9 @@ _ZIGBEE_TRAFFIC = re.compile(r"^bridge(/|$)|/(set|get)(/|$)|/action$")
 _ZIGBEE_STATUS = "/availability"
 _OFFSET = re.compile(r"(?:Z|[-+]\d\d(?::?\d\d)?)$")
 
+_Reading = tuple[object, dict[str, float]]
+"""The time as the device gave it, and the values by channel."""
+
 
 class TopicMeaning(NamedTuple):
     """What a topic says about its messages."""
@@ -29,6 +32,8 @@ class TopicMeaning(NamedTuple):
     reader: "SourceReader"
     site: str
     device: str | None
+    key: DeviceKey | None
+    """None if each payload may name its own device."""
     channel: str | None
     is_status: bool
     is_flag: bool = False
@@ -77,53 +82,54 @@ class SourceReader:
         if device and not self._source.device_field and not self._is_wanted(device):
             return None
         site = fit_name(levels["site"]) if "site" in levels else self._source.site
-        return TopicMeaning(self, site, device, levels.get("channel"), is_status, flag is not None)
+        is_fixed = self._source.device or not self._source.device_field
+        key = DeviceKey(site, device) if device and is_fixed else None
+        channel = levels.get("channel")
+        return TopicMeaning(self, site, device, key, channel, is_status, flag is not None)
 
     def read(self, route: TopicMeaning, message: Message) -> list[DeviceRows]:
         """The rows of each device in the message; none if it has nothing for Firedamp."""
         records = read_records(self._source, self._layout, message, route.channel)
         if len(records) > MAX_ROWS:
             raise PayloadError(f"it has {len(records):,} rows, and the limit is {MAX_ROWS:,}")
-        found: dict[str, list[tuple[object, dict[str, float]]]] = {}
+        found: dict[DeviceKey, list[_Reading]] = {}
         for record in records:
-            if values := self._fields.values(record, route.device or record.device, route.is_flag):
-                reading = record.time, values
-                if message.retained and self._usable(record.time) is None:
-                    # Its age is unknown, but a device that sends only changes may not say it again.
-                    standing = standing_reports(values)
-                    reading = (message.arrival_ms, standing) if standing else reading
-                found.setdefault(self._device(route, record), []).append(reading)
+            key = route.key or DeviceKey(route.site, self._device_named_in(record, route))
+            if not (values := self._fields.values(record, key, route.is_flag)):
+                continue
+            if not key.device:
+                raise PayloadError(f"`{self._source.device_field or 'bn'}` does not name a device")
+            time = self._usable(record.time)
+            # Its age is unknown, but a device that sends only changes may not say it again.
+            if message.retained and time is None and (standing := standing_reports(values)):
+                time, values = message.arrival_ms, standing
+            found.setdefault(key, []).append((time, values))
         if records and not found and self._source.format is Format.JSON:
             wanted = "listed field" if self._source.only_listed else "field that holds a number"
             raise PayloadError(f"there is no {wanted} among {quoted(list(records[0].fields))}")
         return [
-            self._tabulate(DeviceKey(route.site, device), readings)
-            for device, readings in found.items()
-            if self._is_wanted(device)
+            self._tabulate(key, readings)
+            for key, readings in found.items()
+            if self._is_wanted(key.device)
         ]
 
     def _is_wanted(self, device: str) -> bool:
         return self._devices is None or device in self._devices
 
-    def _device(self, route: TopicMeaning, record: Record) -> str:
+    def _device_named_in(self, record: Record, route: TopicMeaning) -> str:
+        """Empty if neither the payload nor the topic names one."""
         in_payload = str(record.device) if isinstance(record.device, str | int) else ""
-        if route.device and (self._source.device or not (self._source.device_field and in_payload)):
-            return route.device
-        if not in_payload:
-            raise PayloadError(f"`{self._source.device_field or 'bn'}` does not name a device")
-        return fit_name(in_payload)
+        return fit_name(in_payload) if in_payload else route.device or ""
 
-    def _tabulate(
-        self, key: DeviceKey, readings: list[tuple[object, dict[str, float]]]
-    ) -> DeviceRows:
-        channels = tuple({name: None for _, values in readings for name in values})
-        if len(channels) > MAX_CHANNELS:
-            raise PayloadError(
-                f"it has {len(channels):,} channels, and the limit is {MAX_CHANNELS}; "
-                "choose some with `fields` and `only_listed`"
-            )
+    def _tabulate(self, key: DeviceKey, readings: list[_Reading]) -> DeviceRows:
         zone = self._source.timezone
-        times = claimed_times([self._usable(time) for time, _ in readings], zone)
+        if len(readings) == 1:  # As nearly all messages have.
+            ((time, values),) = readings
+            return DeviceRows(
+                key, _within_limit(values), [[claimed_time(time, zone), *values.values()]]
+            )
+        channels = _within_limit({name: None for _, values in readings for name in values})
+        times = claimed_times([time for time, _ in readings], zone)
         rows = [
             [time, *(values.get(name, math.nan) for name in channels)]
             for time, (_, values) in zip(times, readings, strict=True)
@@ -132,8 +138,19 @@ class SourceReader:
 
     def _usable(self, time: object) -> object:
         """A local time of an unknown zone is as good as none, and is no fault of the device."""
+        if time is None:
+            return None
         if isinstance(time, str) and ":" in time:
             return time if self._source.timezone or _OFFSET.search(time[-6:]) else None
         if isinstance(time, int | float) and time >= 1e14:
             return time / (1e6 if time >= 1e17 else 1e3)  # Nanoseconds or microseconds.
         return time
+
+
+def _within_limit(channels: Collection[str]) -> tuple[str, ...]:
+    if len(channels) > MAX_CHANNELS:
+        raise PayloadError(
+            f"it has {len(channels):,} channels, and the limit is {MAX_CHANNELS}; "
+            "choose some with `fields` and `only_listed`"
+        )
+    return tuple(channels)
