@@ -307,3 +307,10 @@ def test_damaged_payloads_raise_nothing_and_cost_no_other_message(caplog):
         assert "plant/boiler" in [row[0] for row in rows_of(plant.decoder.decode(sent).batches)]
     plant.wait(10)
     assert "the decoder failed" not in caplog.text
+
+
+def test_a_clock_of_all_ones_is_a_fault_and_its_values_are_still_repeated():
+    plant = Plant()
+    plant.skew_ms = 2**64 - 1 - NOW
+    assert "ahead" in plant.born().clocks[HEAD]
+    assert len(plant.wait(13)) == 2

@@ -1,6 +1,5 @@
 """Turns MQTT messages into readings. ingest and stream each own one decoder."""
 
-import logging
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -14,7 +13,7 @@ from firedamp.payloads.pacing import Pacer
 from firedamp.payloads.patterns import without_overlap
 from firedamp.payloads.registry import MAX_CHANNELS_PER_DEVICE, KnownDevice, Registry
 from firedamp.payloads.sources import Format, Source
-from firedamp.payloads.values import PayloadError, load_json, read_presence
+from firedamp.payloads.values import FAILURES, PayloadError, load_json, read_presence, reason_for
 from firedamp.payloads.vendors.reader import SourceReader, TopicMeaning
 from firedamp_schemas import topics
 from firedamp_schemas.names import DeviceKey
@@ -29,8 +28,6 @@ __all__ = ["Decoded", "Decoder", "TimeMemory"]
 BACKLOG_AGE_MS = MINUTE_MS
 MAX_TOPIC_LENGTH = 1_000
 _CACHED_ROUTES = 50_000
-
-log = logging.getLogger(__name__)
 
 
 class Decoder:
@@ -84,11 +81,8 @@ class Decoder:
                     self._read_native(device, message, out)
                 else:
                     self._read_by_topic(message, out)
-            except PayloadError as error:
-                self._reject(message, str(error), out)
-            except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
-                log.exception("the decoder failed on a message to %r", message.topic)
-                self._reject(message, f"the decoder failed: {type(error).__name__}", out)
+            except FAILURES as error:
+                self._reject(message, reason_for(error, message.topic), out)
         return out.finish()
 
     def _read_by_topic(self, message: Message, out: Collector) -> None:

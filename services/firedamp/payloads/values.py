@@ -1,5 +1,6 @@
 """JSON and numbers as firmware really prints them."""
 
+import logging
 import math
 import re
 from typing import Any
@@ -8,6 +9,8 @@ import orjson
 
 from firedamp.domain.text import quoted
 from firedamp_schemas.readings import MAX_PAYLOAD_BYTES
+
+log = logging.getLogger(__name__)
 
 # Strings are matched so as to be skipped. Their closing quote is optional to keep the scan linear.
 _STRING_OR_NOT_FINITE = re.compile(
@@ -20,6 +23,18 @@ _NO_VALUE = frozenset({"", "none", "null", "ovf", "unknown", "unavailable"})
 
 class PayloadError(ValueError):
     """A message that cannot be read. Its text is the reason that is kept with the message."""
+
+
+FAILURES = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+"""What reading a message may raise. A service that crashed would only meet the message again."""
+
+
+def reason_for(failure: Exception, topic: str) -> str:
+    """Why a message is rejected. Anything but a `PayloadError` is our own mistake, so is logged."""
+    if isinstance(failure, PayloadError):
+        return str(failure)
+    log.error("the decoder failed on a message to %r", topic, exc_info=failure)
+    return f"the decoder failed: {type(failure).__name__}"
 
 
 def check_size(payload: bytes) -> None:

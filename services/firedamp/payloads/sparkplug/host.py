@@ -20,7 +20,7 @@ from firedamp.payloads.sparkplug.protocol import (
     rebirth_request,
 )
 from firedamp.payloads.sparkplug.standing import Change, StandingValues
-from firedamp.payloads.values import PayloadError
+from firedamp.payloads.values import FAILURES, PayloadError, reason_for
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.readings import Status
 
@@ -84,8 +84,8 @@ class SparkplugHost:
                 continue
             try:
                 self._take(*parsed, message)
-            except PayloadError as error:
-                self._refuse(message, str(error), parsed[1])
+            except FAILURES as error:
+                self._refuse(message, reason_for(error, message.topic), parsed[1])
         if self._caught_up_ms is not None:
             self._let_time_pass(self._caught_up_ms)
         result = self._out, self._refusals
@@ -172,8 +172,8 @@ class SparkplugHost:
             self._waiting_bytes -= len(message.payload)
             try:
                 self._read(node, sender, parse_payload(message.payload), message)
-            except PayloadError as error:
-                self._refuse(message, str(error), sender)
+            except FAILURES as error:
+                self._refuse(message, reason_for(error, message.topic), sender)
 
     def _read(
         self,

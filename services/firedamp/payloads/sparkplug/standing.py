@@ -20,6 +20,8 @@ _ONE_SCAN_MS = 1_000
 _IN_FLIGHT_MS = 2_000
 """A repeat waits this long, so that it does not overtake a change that is on its way."""
 _ROWS_A_MESSAGE = 500
+_LATEST_MS = 2**62
+"""An unset clock may give all ones, and time added to that would not fit a JSON number."""
 _TOO_MANY = (
     f"only {MAX_CHANNELS} of its metrics are read; choose some with `fields` and `only_listed`, "
     'or set `device_from = "folder"`'
@@ -98,7 +100,7 @@ class StandingValues:
             channels = sorted(channels, key=lambda name: not role_of(name).watched)[:MAX_CHANNELS]
             faults["channels"] = _TOO_MANY
         table = [
-            [time_ms, *map(values.get, channels)]
+            [min(time_ms, _LATEST_MS), *map(values.get, channels)]
             for time_ms, values in rows
             if not all(map(math.isnan, values.values()))
         ]
