@@ -15,6 +15,7 @@ BENCHMARKS = (
     "commands",
     "compiling",
     "detection",
+    "plume",
     "clustering.speed --moa-jar .tools/moa/moa.jar",
     "clustering.quality",
     "clustering.paper",

@@ -1,13 +1,18 @@
 """Simulated sites, each with its own layout, gas, weather and faults of installation."""
 
+import math
+
 import numpy as np
 
+from benchmarks.plume.scoring import Finding
 from firedamp.domain.gases import BY_SPELLING
 from firedamp.domain.ground import Ground
 from firedamp.simulator.events import HOUR
 from firedamp.simulator.noise import Noise
 from firedamp.simulator.outdoors import MeteredRelease, OutdoorSite, Point, fence
 from firedamp.simulator.puffs import Weather
+from firedamp.simulator.site import DEFAULT_START_MS
+from firedamp_schemas.times import DAY_MS
 
 DURATION_S = 24 * HOUR
 _GASES = ("ch4", "c3h8", "nh3", "h2s", "h2")
@@ -43,8 +48,22 @@ def random_site(seed: int, *, together: bool) -> OutdoorSite:
         releases=releases,
         weather=Weather(Noise(f"{seed}/{together}"), random.uniform(2, 5), random.uniform(0, 360)),
         gas=gas,
+        start_ms=DEFAULT_START_MS + 2 * seed * DAY_MS,  # So that sites can be scored together.
         background_ppm=2.0 if gas.key == "ch4" else 0.5,
         vane_error=random.normal(0, 5),
         hectopascals=random.uniform(820, 1020),
         ground=Ground(random.uniform(-60, 60), random.uniform(-180, 180)),
     )
+
+
+def metered(site: OutdoorSite) -> list[Finding]:
+    return [
+        Finding(
+            site.at(each.start_s),
+            site.at(each.start_s + each.duration_s),
+            min(site.equipment, key=lambda name: math.dist(site.equipment[name], each.point)),
+            *site.ground.degrees(*each.point[:2]),
+            each.kg_h,
+        )
+        for each in site.releases
+    ]
