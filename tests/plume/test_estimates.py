@@ -171,3 +171,17 @@ def test_a_source_that_the_wind_never_carries_to_a_sensor_shows_as_blind():
     upwind, downwind = (each.coverage["ch4"] for each in plan.sources)
     assert (upwind > 0.8, downwind) == (True, 0)
     assert plan.wind_direction == pytest.approx(270, abs=30)
+
+
+def test_replay_says_how_well_each_source_was_covered(firedamp, tmp_path):
+    sources = "source,latitude,longitude\nupwind,53.2,6.8996\ndownwind,53.2,6.9004\n"
+    (tmp_path / "sources.csv").write_text(sources)
+    (tmp_path / "devices.csv").write_text("device,latitude,longitude\nfence,53.2,6.9\n")
+    (tmp_path / "firedamp.toml").write_text('inventory = "devices.csv"\nsources = "sources.csv"')
+    rows = (
+        f"{1_772_409_600 + 60 * n},fence,2.0{n % 3},3.{n % 5},{265 + n % 9}\n" for n in range(200)
+    )
+    (tmp_path / "log.csv").write_text(
+        "time,device,ch4_ppm,wind_speed,wind_direction\n" + "".join(rows)
+    )
+    assert "1 kg/h of ch4 at default: downwind 0%, upwind 94%" in firedamp("replay", "log.csv")

@@ -15,12 +15,14 @@ from firedamp.domain.inventory import Inventory
 from firedamp.domain.phrases import counted, listed
 from firedamp.domain.readings import Readings
 from firedamp.domain.setpoints import describe, lacking_limits
+from firedamp.domain.text import printable
 from firedamp.files.incident_table import incidents_as_csv
 from firedamp.files.recording import RecordingOptions, read_recording
 from firedamp.reports.replay.tally import Tally
 from firedamp.settings import Settings
 from firedamp_schemas.alarms import AlarmEvent, Kind
 from firedamp_schemas.names import DeviceKey
+from firedamp_schemas.plans import SitePlan
 from firedamp_schemas.times import to_iso
 
 
@@ -38,12 +40,16 @@ def run(
             if path.exists() and file.exists() and path.samefile(file):
                 raise FiredampError(f"{option} would overwrite the recording {file}")
     inventory, tally = options.with_roles(settings.load_inventory()), Tally()
+    plans: list[SitePlan] = []
     with progress("Readings") as advance:
         batches = tally.passing(_counted(read_recording(file, options, inventory), advance))
-        for event in replay(batches, settings.detection, inventory, tally.incidents.extend):
+        for event in replay(
+            batches, settings.detection, inventory, tally.incidents.extend, plans.extend
+        ):
             tally.add(event)
             print(event.model_dump_json() if as_json else _line(event))
     print(
+        *(line for plan in plans for line in _coverage(plan)),
         *_summary(tally, inventory, settings.detection),
         sep="\n",
         file=sys.stderr if as_json else sys.stdout,
@@ -63,6 +69,14 @@ def _counted(batches: Iterable[Readings], advance: Callable[[int], None]) -> Ite
 def _line(event: AlarmEvent) -> str:
     what = f"{event.kind} {event.event}"
     return f"{to_iso(event.time)}  {event.key}  {what:15}  {event.severity:8}  {event.summary}"
+
+
+def _coverage(plan: SitePlan) -> Iterator[str]:
+    """The worst covered source comes first."""
+    for gas in sorted({gas for each in plan.sources for gas in each.coverage}):
+        shares = sorted((each.coverage[gas], each.source) for each in plan.sources)
+        listing = ", ".join(f"{printable(source)} {share:.0%}" for share, source in shares)
+        yield f"Time in sight for a leak of 1 kg/h of {gas} at {plan.site}: {listing}"
 
 
 def _summary(tally: Tally, inventory: Inventory, config: DetectionConfig) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from firedamp.plume.arrays import Floats
 
@@ -46,39 +47,29 @@ def dilution(
     widen
         A factor on the width alone.
     """
-    east, north = (sensors[:, axis] - sources[:, axis, None] for axis in (0, 1))
-    distance = np.maximum(np.hypot(east, north), 2 * _WAKE_WIDTH_M)
-    growth = 0.06 * distance / np.sqrt(1 + 0.0015 * distance)
-    direct, mirrored = (sensors[:, 2] + sign * sources[:, 2, None] for sign in (-1, 1))
-    wake = (_WAKE_WIDTH_M / distance) ** 2
-
-    # Single precision makes the one large step several times as fast.
-    bearing, wake, distance, growth, direct, mirrored, towards, stirring, width = (
-        np.asarray(each, np.float32)[:, None]
-        for each in (
-            np.arctan2(east, north),
-            wake,
-            distance,
-            growth,
-            direct,
-            mirrored,
-            turned(heading),
-            spread / NEUTRAL_SPREAD,
-            widen * spread,
-        )
+    # Single precision makes this, the one costly step, several times as fast.
+    east, north, above, above_image = (
+        (sensors[:, axis] - sign * sources[:, axis, None])[:, None].astype(np.float32)
+        for axis, sign in ((0, 1), (1, 1), (2, 1), (2, -1))
     )
-    depth_squared = _WAKE_DEPTH_M**2 + growth**2 * stirring
-    vertical = _bell(direct**2 / depth_squared) + _bell(mirrored**2 / depth_squared)
-    variance = wake + width**2
-    aside = np.abs(bearing - towards)
+    towards, stirring, width = (
+        each[:, None].astype(np.float32)
+        for each in (turned(heading), spread / NEUTRAL_SPREAD, widen * spread)
+    )
+    distance = np.maximum(np.hypot(east, north), 2 * _WAKE_WIDTH_M)
+    depth_squared = _WAKE_DEPTH_M**2 + (0.06 * distance) ** 2 / (1 + 0.0015 * distance) * stirring
+    vertical = _bell(above**2 / depth_squared) + _bell(above_image**2 / depth_squared)
+    variance = (_WAKE_WIDTH_M / distance) ** 2 + width**2
+    aside = np.abs(np.arctan2(east, north) - towards)
     aside = np.minimum(aside, math.tau - aside)
     across = np.square(np.square(1 + aside * aside / (5 * variance)))
     area = _SHAPE_AREA * distance * np.sqrt(variance * depth_squared)
     return np.asarray(vertical / (across * area), np.float64)
 
 
-def _bell(squared_deviations: Floats) -> Floats:
-    return np.exp(-0.5 * np.minimum(squared_deviations, 50))  # Subnormal numbers would be slow.
+def _bell(squared_deviations: NDArray[np.floating]) -> NDArray[np.floating]:
+    capped = np.minimum(squared_deviations, 50)  # Subnormal numbers would be slow.
+    return np.asarray(np.exp(-0.5 * capped))
 
 
 def turned(angle: Floats) -> Floats:

@@ -14,7 +14,7 @@ from firedamp.plume.rose import Fit, Rose
 Origin = Literal["listed", "unlisted", "outside", "unknown"]
 """Listed equipment, another place on the site, beyond the site, or too calm to tell."""
 
-_DRAWS = 12
+_DRAWS = 24
 _RATE_WANDER = 1.0
 """How far the logarithms of two rough estimates of one rate usually lie apart."""
 _PAIR_ODDS = 5.0

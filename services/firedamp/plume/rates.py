@@ -1,6 +1,7 @@
 """How much gas a source gives off, from the gas that the wind carried past the sensors."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +9,9 @@ import numpy as np
 from firedamp.plume.arrays import Floats
 from firedamp.plume.history import Window
 
-MODEL_ERROR = math.log(2) / 1.645
-"""A Gaussian plume is commonly held to be right within a factor of 2, taken here as 9 in 10."""
+MODEL_ERROR = math.log(1.7) / 1.645
+"""The error that no amount of data removes. With the scatter of an hour or two of gas, it makes
+the factor of 2 within which a Gaussian plume is commonly held to be right."""
 
 _RARITY = 0.5
 """Large leaks are rarer than small ones, as this power of the rate. So of two errors that would
@@ -53,14 +55,17 @@ def _fluxes(window: Window, points: Floats) -> tuple[Floats, Floats]:
     return weight * np.nan_to_num(window.excess - window.others) * flux_per_ppm, weight * expected
 
 
-def rate_of(window: Window, points: Floats) -> Rate | None:
+def rate_of(window: Window, points: Floats, vane_doubt: float = 0.0) -> Rate | None:
     """The rate of a source that is at any of the points. None if none of its gas was seen."""
     if not len(window):
         return None
     starts = np.flatnonzero(np.diff(window.minutes // _BLOCK_MINUTES, prepend=-1))
+    # Where only the plume's edge was seen, a few degrees change the rate greatly.
+    turns = (-vane_doubt, vane_doubt) if vane_doubt else (0.0,)
+    fluxes = [_fluxes(replace(window, heading=window.heading + turn), points) for turn in turns]
     seen, expected = (
-        np.maximum(np.add.reduceat(flux.sum(axis=2), starts, axis=1), 0)
-        for flux in _fluxes(window, points)
+        np.maximum(np.add.reduceat(np.concatenate(flux).sum(axis=2), starts, axis=1), 0)
+        for flux in zip(*fluxes, strict=True)
     )
     telling = seen.sum(axis=1) > 0
     if not telling.any():

@@ -24,17 +24,24 @@ _RIVAL_HITS, _RIVAL_MINUTES = 8, 60
 """The same for gas that the releases under way do not explain."""
 _RIVAL_ODDS = 3.0
 """The log odds by which two places must beat one."""
-_PROBATION_MINUTES = 20
+_PROBATION_MINUTES, _PROOF = 20, 15.0
+"""The age and the log odds at which a release beside another is believed."""
 _SETTLING_MINUTES = 30
-_PROOF = 15.0
+"""For so long, a new release's place and start are only first guesses."""
+_END_ODDS, _LEAST_QUIET_MINUTES = 10.0, 30
+"""The log odds, and the time without its gas, that end a release."""
 _RETURN_ODDS = 2.5
-_VANE_POINTS = 400
-_END_ODDS = 10.0
-_LEAST_QUIET_MINUTES = 30
+"""Gas that seems this likely to be coming back puts the end off."""
 _LEAST_BLIND_MINUTES, _MOST_BLIND_MINUTES = 150, 360
+"""How long a release is believed in while the wind points away from every sensor."""
 _LOOK_BACK_MINUTES = 180
-_GROWTH_BEFORE_REFIT = 1.25
+"""How much earlier than its first gas a release may prove to have begun."""
+_GROWTH_BEFORE_REFIT, _MOST_MINUTES_BEFORE_REFIT = 1.25, 60
+"""A fit is the costly step, and a little more gas hardly changes it."""
 _CHANGE_EVERY_MINUTES, _CHANGE_MINUTES = 15, 360
+"""How often a change of rate is looked for, and how far back."""
+_VANE_POINTS = 400
+"""Fewer than a fit takes, since each turn of the vane needs one."""
 
 
 class Review:
@@ -56,7 +63,10 @@ class Review:
                 self._end(release)
                 continue
             age = release.fitted - release.first_seen
-            due = min(release.first_seen + _GROWTH_BEFORE_REFIT * age, release.fitted + 60)
+            due = min(
+                release.first_seen + _GROWTH_BEFORE_REFIT * age,
+                release.fitted + _MOST_MINUTES_BEFORE_REFIT,
+            )
             if (until := min(release.seen, doubtful_from)) > due:
                 self._fit(release, until)
                 self._split_if_two(release)
@@ -255,7 +265,7 @@ class Review:
             place = release.place = place_of(
                 rose, candidates(self._layout, rose.sensors), self._layout
             )
-            release.rate = rate_of(window, place.draws)
+            release.rate = rate_of(window, place.draws, vane.vane_doubt(self._all.vane_evidence))
             at_best = rate_of(window, place.best[None])
             release.best_kmol_h = at_best.kmol_h if at_best else None
             self._date(release, release.end)

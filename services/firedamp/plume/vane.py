@@ -18,7 +18,16 @@ _KEPT = 0.9
 
 def vane_error(evidence: Floats) -> float:
     """The radians to add to what the vane says."""
-    return float(normalised(evidence - 0.5 * (TURNS / _USUAL_TURN) ** 2) @ TURNS)
+    return float(_probabilities(evidence) @ TURNS)
+
+
+def vane_doubt(evidence: Floats) -> float:
+    """The standard deviation of that."""
+    return float(np.sqrt(_probabilities(evidence) @ (TURNS - vane_error(evidence)) ** 2))
+
+
+def _probabilities(evidence: Floats) -> Floats:
+    return normalised(evidence - 0.5 * (TURNS / _USUAL_TURN) ** 2)
 
 
 def with_release(evidence: Floats, rose: Rose, among: Candidates, applied: float) -> Floats:
