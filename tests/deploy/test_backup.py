@@ -1,5 +1,6 @@
 """Backups of a data folder that is in use. test_stack.py has the same for the Compose stack."""
 
+import os
 import stat
 import threading
 import zipfile
@@ -141,6 +142,25 @@ def test_nothing_is_overwritten(backup, tmp_path):
         back_up(old, old.data_dir, {})
     with pytest.raises(FiredampError, match="nothing to back up"):
         back_up(Settings(data_dir=tmp_path / "mistyped"), tmp_path, {})
+
+
+def test_a_missing_folder_is_not_taken_for_a_files_name(backup, tmp_path):
+    with pytest.raises(FiredampError, match="there is no folder"):
+        back_up(Settings(data_dir=tmp_path / "old"), tmp_path / "unmounted", {})
+    assert not (tmp_path / "unmounted").exists()
+
+
+def test_a_damaged_file_is_named_and_the_rest_is_still_saved(backup, tmp_path):
+    old, new = Settings(data_dir=tmp_path / "old"), Settings(data_dir=tmp_path / "new")
+    with closing(Database(path := old.data_dir / "stream/stream.db")) as database:
+        database.query("CREATE TABLE lost (value)")
+    with path.open("r+b") as file:
+        file.seek(-4096, os.SEEK_END)
+        file.write(b"\xff" * 4096)
+    with pytest.raises(FiredampError, match=r"was written, but holds damaged files.*stream\.db$"):
+        back_up(old, tmp_path / "later.zip", {})
+    restore(new, tmp_path / "later.zip", {}, None)
+    assert stored_values(new) == [1]
 
 
 @pytest.mark.parametrize("damage", ["cut", "flipped", "foreign", "later"])

@@ -47,6 +47,7 @@ def back_up(
     with _plain_errors(target):
         _check_places(sources, target)
     manifest = Manifest(time_ms=time_ms, folders=list(sources), store="sqlite")
+    damaged: list[Path] = []
     with (
         _plain_errors(target),
         TemporaryDirectory(prefix=".firedamp-", dir=target.parent) as scratch,
@@ -56,13 +57,20 @@ def back_up(
         draft.touch(0o600)  # It holds passwords.
         with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             # The store goes last. A reading that leaves an outbox meanwhile is then in the store.
-            files = sum(folders.save(archive, *each, Path(scratch)) for each in sources.items())
+            files = sum(
+                folders.save(archive, *each, Path(scratch), damaged) for each in sources.items()
+            )
             held.append(counted(files, "file"))
             if isinstance(store, InfluxStore):
                 manifest.store = "influxdb" if with_influxdb else "left out"
                 held.append(history.save(archive, store) if with_influxdb else "no InfluxDB")
             archive.writestr(_MANIFEST, manifest.model_dump_json())
         _publish(draft, target)
+    if damaged:
+        raise FiredampError(
+            f"{target} was written, but holds damaged files, so keep your earlier backups: "
+            + ", ".join(map(str, damaged))
+        )
     return f"Wrote {target}, with {' and '.join(held)}."
 
 
@@ -91,6 +99,8 @@ def _check_places(sources: Mapping[str, Path], target: Path) -> None:
         raise FiredampError(f"{target} exists, and a backup never replaces a file")
     if not target.parent.is_dir():
         raise FiredampError(f"there is no folder {target.parent}")
+    if not target.suffix:  # Such as a share that is not mounted.
+        raise FiredampError(f"there is no folder {target}; make it, or name a file ending in .zip")
     for name, folder in sources.items():
         if not folder.is_dir() or (name == folders.DATA and not any(folder.iterdir())):
             raise FiredampError(f"there is nothing to back up in {folder}")

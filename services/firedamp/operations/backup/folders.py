@@ -20,8 +20,11 @@ _STAGING = ".restoring"
 _MADE_BY_THE_FILE_SYSTEM = "lost+found"
 
 
-def save(archive: ZipFile, name: str, folder: Path, scratch: Path) -> int:
-    """Add a folder to the archive, and return how many files it has."""
+def save(archive: ZipFile, name: str, folder: Path, scratch: Path, damaged: list[Path]) -> int:
+    """Add a folder to the archive, and return how many files it has.
+
+    A damaged database is added as it is, and noted in `damaged`.
+    """
     files = 0
     for path in _walk(folder, folder):
         member = f"files/{name}/{path.relative_to(folder)}"
@@ -30,6 +33,8 @@ def save(archive: ZipFile, name: str, folder: Path, scratch: Path) -> int:
             is_database = _is_database(path)
             if is_database:
                 _copy_database(path, copy)
+                if not _is_sound(copy):
+                    damaged.append(path)
             archive.write(copy if is_database else path, member)
             copy.unlink(missing_ok=True)
             entry = archive.infolist()[-1]
@@ -91,6 +96,12 @@ def _copy_database(path: Path, copy: Path) -> None:
             source.backup(target)
     except sqlite3.Error as error:
         raise FiredampError(f"cannot copy {path}: {error}") from error
+
+
+def _is_sound(database: Path) -> bool:
+    with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(database)) as connection:
+        return bool(connection.execute("PRAGMA quick_check(1)").fetchone() == ("ok",))
+    return False
 
 
 def _unpack(archive: ZipFile, name: str, folder: Path) -> int:
