@@ -40,6 +40,7 @@ NAMES = {
         "gas_pressure battery_ppm rssi wifi_signal signal_strength linkquality DewPoint "
         "dew_point iaq_accuracy co2_baseline gas_sensitivity field1 voltage count color pm25 A0 "
         "attempts company H2Oconcentration_ppm [H2O]_ppm water_vapor_ppm [CH4]_ppm_sd "
+        "CO₂_Absorption CO2_Absorptance Heat_Index_(°C) Tgas(degC) Electronics_temperature "
         "[CO2]_ppm_se GasP_torr GasT_C CavityTemp CavityPressure DasTemp ESP32.Temperature "
         "ALARM_STATUS Delta_iCH4_Raw ch4_laser_current ch4_ppm_status pm25_ugm3 serial_no "
         "alarm_switch co_alarm_threshold gas_alarm_time co_alarm_ppm gas_valve water_leak "

@@ -54,7 +54,9 @@ def _flammable(key: str, name: str, molar_mass: float, lel_percent: float, also:
 
 
 METHANE = _flammable("ch4", "methane", 16.04, 4.4, "ch4d naturalgas cng lng methan metano")
-OXYGEN = Gas("o2", "oxygen", 32.00, SetPoints(195_000, 235_000), also="sauerstoff oxigeno oxygene")
+OXYGEN = Gas(
+    "o2", "oxygen", 32.00, SetPoints(195_000, 235_000), also="oxy sauerstoff oxigeno oxygene"
+)
 CARBON_DIOXIDE = _toxic(
     "co2", "carbon dioxide", 44.01, 5_000, 10_000, 5_000, 30_000, also="co2d rco2 kohlendioxid"
 )

@@ -66,7 +66,8 @@ _WORDS = {
     Sense.ABOUT: (
         "sd std stdev stddev stderr sigma deviation variance uncertainty precision err error "
         "accuracy baseline rzero r0 ro threshold setpoint limit sensitivity offset slope "
-        "calibration abc asc frc target qc flux delta ich4 ico2 dewpoint gust absolute abs"
+        "calibration abc asc frc target qc flux delta ich4 ico2 dewpoint gust absolute abs "
+        "absorption absorptance heatindex splinemax"
     ),
     Sense.HOUSEKEEPING: (
         "battery batt bat vbat rssi snr dbm wifi signalstrength linkquality lqi uptime heap "
@@ -82,7 +83,8 @@ _WORDS = {
     ),
     Sense.INSIDE: (
         "cavity cell das etalon warmbox cpu chip core mcu esp32 board pcb internal detector oven "
-        "tec inlet outlet pump laser lamp heater battery gast sealevel vapor vapour"
+        "tec inlet outlet pump laser lamp heater battery gast sealevel vapor vapour "
+        "electronics tgas"
     ),
     Sense.ESTIMATE: "eco2 co2e co2eq equivalent eq estimated dissolved index ratio aqi",
     Sense.FILLER: (
