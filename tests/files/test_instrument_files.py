@@ -1,6 +1,7 @@
 """Files as gas analysers, data loggers, spreadsheets and home automation write them."""
 
 from datetime import UTC, date, datetime, time
+from zoneinfo import ZoneInfo
 
 import pytest
 import xlsxwriter
@@ -60,9 +61,30 @@ SAME_READINGS = {
     "spaces and decimal commas": (
         "time        CH4_ppb  CO2_ppm\n1778745600  2004,0   440,0\n1778745605  2013,0   441,0\n"
     ),
+    "a unit in each cell": (
+        "Time,CH4,CO2\n2026-05-14 08:00:00,2004 ppb,440 ppm\n2026-05-14 08:00:05,2013 ppb,441ppm\n"
+    ),
+    "local time before UTC": (
+        "Local Date/Time,UTC Date/Time,CH4_ppb,CO2_ppm\n"
+        "2026-05-14 10:00:00,2026-05-14T08:00:00Z,2004,440\n"
+        "2026-05-14 10:00:05,2026-05-14T08:00:05Z,2013,441\n"
+    ),
+    "a time of day in UTC, with no date of its own": (
+        "Date,Time,Time UTC,CH4_ppb,CO2_ppm\n"
+        "2026-05-14,08:00:00,22:00:00,2004,440\n2026-05-14,08:00:05,22:00:05,2013,441\n"
+    ),
+    "a signature that is longer than the data": (
+        "VC:904M SN:LGR-1\n   Time,  CH4_ppb,  CO2_ppm\n"
+        "  2026/05/14 08:00:00, 2004, 440\n  2026/05/14 08:00:05, 2013, 441\n"
+        "-----BEGIN PGP MESSAGE-----\n" + "hQIOA1sXkJ0aZ3fLEAf/b1x9\n" * 300
+    ),
+    "a row that says it has no data": (
+        "time,CH4_ppb,CO2_ppm\n1778745600,2004,440\n1778745602,No data,No Data\n"
+        "1778745605,2013,441\n"
+    ),
     "a unit after each gas": (
         "Time,CH4,Unit,CO2,Status,Unit\n"
-        "2026-05-14 8:0:0,2004,ppb,440,ok,ppm\n2026-05-14 8:0:5,2013,ppb,441,ok,ppm\n"
+        "2026-05-14 8:0:0,2004,ppb,440,R,ppm\n2026-05-14 8:0:5,2013,ppb,441,R,ppm\n"
     ),
     "a row for each value, with its unit": (
         "time,gas,concentration,unit\n1778745600,CH4,2004,ppb\n1778745600,CO2,440,ppm\n"
@@ -210,3 +232,32 @@ def test_a_table_that_takes_no_options_is_advised_none(tmp_path):
     (tmp_path / "inventory.csv").write_bytes("device\nKühlraum\n".encode("cp1252"))
     with pytest.raises(FiredampError, match=r"save it as UTF-8$"):
         TableFile(tmp_path / "inventory.csv")
+
+
+def test_names_on_two_lines_between_summaries(read):
+    text = (
+        "Unit Name\tPortable\nSensor\tCO(ppm)\tH2S(ppm)\nLow Alarm\t35\t10\nDatalog\n"
+        "\t\tCO(ppm)\tCO(ppm)\nIndex\tDate/Time\t(Avg)\t(Max)\n"
+        "001\t5/14/2026 08:00:00\t0\t1\n002\t5/14/2026 08:01:00\t40\t80\n"
+        "003\t5/14/2026 08:02:00\t2\t3\nPeak\t\t40\t80\nMin\t\t0\t1\nAverage\t\t14\t28\n"
+    )
+    assert read(text) == [
+        (seconds, {"CO(ppm) (Avg)": mean, "CO(ppm) (Max)": most})
+        for seconds, mean, most in [(0, 0, 1), (60, 40, 80), (120, 2, 3)]
+    ]
+
+
+@pytest.mark.parametrize(("name", "cell"), [("CO2", "1.2 K"), ("co_ppm", "900 ppb")])
+def test_a_unit_in_a_cell_that_does_not_fit_the_channel_is_refused(read, name, cell):
+    with pytest.raises(FiredampError, match=f"line 3: '{cell}'"):
+        read(f"time,{name}\n1778745600,900 ppm\n1778745605,{cell}\n")
+
+
+def test_nanoseconds_complete_the_seconds(read):
+    text = "Seconds,Nanoseconds,co2\n1778745600,0,440\n1778745600,50000000,441\n"
+    assert read(text) == [(0, {"co2": 440}), (0.05, {"co2": 441})]
+
+
+def test_a_timezone_option_is_for_the_local_column(read):
+    text = "Local Time,UTC Time,co2\n2026-05-14 10:00,2026-05-14 08:00,440\n"
+    assert read(text, timezone=ZoneInfo("Europe/Rome")) == read(text) == [(0, {"co2": 440})]

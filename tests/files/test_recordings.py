@@ -212,7 +212,7 @@ def test_a_doubtful_value_is_refused_with_the_option_that_reads_it(
         (CLEAN.replace(",b,", ",,"), "line 3: in column 'device'"),
         (CLEAN.replace(",a,", ",x/y,").replace(",b,", ",x-y,"), "give the same name"),
         (column("time", "1.71588E+12", "1.71588E+12"), "a spreadsheet has rounded"),
-        (column("ch4", "12 ppm"), "'12 ppm' in column 'ch4' is not a number"),
+        (column("ch4", "12 or so"), "'12 or so' in column 'ch4' is not a number"),
         ("12:55:57.742 -> 0.04 ppm\n12:56:02.795 -> 0.03 ppm\n", "no date"),
         ("x" * 2_000_000, "past the limit"),
         (",".join(f"c{n}" for n in range(2001)), "the limit is 2,000"),

@@ -3,12 +3,13 @@
 from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
-from firedamp.domain.channels import Role, role_of, with_unit
+from firedamp.domain.channels import Role, meaning_of, role_of, with_unit
 from firedamp.domain.inventory import Inventory
 from firedamp.domain.text import fit_channel, quoted, simplified
-from firedamp.domain.units import is_unit
+from firedamp.domain.units import is_unit, unit_named
 from firedamp.files.options import RecordingOptions
 from firedamp.files.recording_columns import KEY_COLUMNS, distinct_cells, holds_text, named_like
 from firedamp.files.recording_verdicts import reports_in
@@ -26,6 +27,8 @@ _MAYBE_FIELD_COLUMNS = [
 ]
 _VALUE_COLUMNS = ["value", "state", "reading", "concentration"]
 _UNIT_COLUMNS = ("unit", "uom")
+_WITH_UNIT = r"^([-+]?\d(?:[\d.,]*\d)?)\s*([^\d\s.,].*)$"
+_MOST_UNITS = 10
 _ANY_DEVICE = DeviceKey("", "")
 
 _Part = tuple[str, str, NDArray[np.bool_]]
@@ -44,7 +47,7 @@ def field_and_value_columns(
     if fields and values:
         return fields[0], values[0]
     maybe, values = text_among(_MAYBE_FIELD_COLUMNS), named_like(table.names, _VALUE_COLUMNS)
-    others = [name for name in table.names if name not in {*maybe, *fields}]
+    others = [name for name in table.names if name not in {*maybe, *fields, *values[:1]}]
     if not values or named_like(values, list(map(simplified, renamed))):
         return None
     if any(inventory.role(_ANY_DEVICE, name).watched for name in others):
@@ -72,6 +75,21 @@ def _unit_columns(table: TableFile) -> dict[str, str]:
     return units
 
 
+def _split_unit(cells: pl.Series, channel: str) -> tuple[pl.Series, pl.Series]:
+    """Part `612 ppm` into number and unit, if the channel can have that unit.
+
+    Any other cell stays whole and is refused later: for CO2, `1.2 K` is not 1.2 kelvins.
+    """
+    numbers, units = cells.str.extract_groups(_WITH_UNIT).struct.unnest()
+    fitting = [
+        text
+        for text in units.drop_nulls().unique(maintain_order=True).head(_MOST_UNITS)
+        if is_unit(text) and meaning_of(f"{channel} {text}").unit is unit_named(text)
+    ]
+    fits = units.is_in(fitting).fill_null(False)
+    return numbers.zip_with(fits, cells), units.set(~fits, None)
+
+
 class ChannelColumns:
     """Reads a column for each channel or, as databases export them, a row for each value."""
 
@@ -91,6 +109,8 @@ class ChannelColumns:
         self._units = _unit_columns(table)
         self._rename = dict(options.rename)
         self._columns: dict[str, str] = {}
+        self._with_own_units: dict[str, str] = {}
+        """The columns whose cells hold a unit beside the number, with their channels."""
         if long:
             units = [name for name in table.names if simplified(name).startswith(_UNIT_COLUMNS)]
             self._units = {long[1]: units[0]} if units else {}
@@ -110,6 +130,7 @@ class ChannelColumns:
     def read(self, chunk: Chunk) -> NDArray[np.float64]:
         """Rows by all the channels met so far."""
         found: dict[str, NDArray[np.float64]] = {}
+        chunk = self._with_units_apart(chunk)
         parts = self._long_parts(chunk, *self._long) if self._long else self._wide_parts(chunk)
         for channel, column, rows in parts:
             cells = Chunk(chunk.lines, {column: chunk[column]}).keep(rows)
@@ -149,6 +170,18 @@ class ChannelColumns:
         channel = self._channel(column, next(filter(is_unit, self._table.notes_on(column)), None))
         if self._columns.setdefault(channel, column) != column:
             raise self._table.error(f"two columns give the channel {quoted(channel)}")
+        if (
+            column not in self._units
+            and _split_unit(self._table.sample[column], channel)[1].count()
+        ):
+            self._units[column] = f"{column}\0unit"
+            self._with_own_units[column] = channel
+
+    def _with_units_apart(self, chunk: Chunk) -> Chunk:
+        columns = dict(chunk.columns)
+        for column, channel in self._with_own_units.items():
+            columns[column], columns[self._units[column]] = _split_unit(chunk[column], channel)
+        return Chunk(chunk.lines, columns)
 
     def _wide_parts(self, chunk: Chunk) -> Iterator[_Part]:
         for channel, column in self._columns.items():

@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import pairwise, takewhile, zip_longest
 from statistics import median, multimode
 from typing import NamedTuple
 
@@ -29,6 +29,11 @@ class Row(NamedTuple):
     @property
     def filled(self) -> list[str]:
         return [cell for cell in self.cells if cell]
+
+    @property
+    def reach(self) -> int:
+        """How many columns it takes to hold the filled cells."""
+        return max((place for place, cell in enumerate(self.cells, 1) if cell), default=0)
 
 
 class Head(NamedTuple):
@@ -89,12 +94,13 @@ def _head_of(rows: list[Row], separator: str) -> Head:
     numeric = _numeric_columns(body)
     usual_filled = median(len(row.filled) for row in body)
     usual_width = Counter(len(row.cells) for row in body).most_common(1)[0][0]
-    first_data = next(
-        (row for row in rows if _is_data(row, numeric) and len(row.filled) >= usual_filled), None
-    )
+    usual_reach = median(row.reach for row in body)  # A summary above the table is narrower.
+    full = (row for row in rows if len(row.filled) >= usual_filled and row.reach >= usual_reach)
+    first_data = next((row for row in full if _is_data(row, numeric)), None)
     above = rows[: rows.index(first_data)] if first_data else rows
     named = [row for row in above if _words(row) and not _is_data(row, numeric)]
-    header = max(named, key=lambda row: _fitness(row, usual_width), default=None)
+    wide = [row for row in named if len(row.cells) >= usual_reach]
+    header = max(wide or named, key=lambda row: _fitness(row, usual_width), default=None)
     if header is None or 2 * len(header.filled) < usual_filled:
         first = next((row for row in rows if _is_data(row, numeric)), rows[0])
         return Head(separator, None, max(len(row.cells) for row in body), first.last_line - 1)
@@ -102,9 +108,21 @@ def _head_of(rows: list[Row], separator: str) -> Head:
     following = rows[rows.index(header) + 1 :]
     below = list(takewhile(lambda row: _describes_columns(row, numeric), following))
     last_line = (below or [header])[-1].last_line
-    return Head(
-        separator, header.cells, len(header.cells), last_line, tuple(row.cells for row in below)
-    )
+    names, notes = header.cells, tuple(row.cells for row in below)
+    over = rows[: rows.index(header)][-1:]
+    for upper, lower in pairwise([*(row.cells for row in over), names, *notes[:1]]):
+        if stacked := _stacked(upper, lower):
+            return Head(separator, stacked, len(stacked), last_line, (upper, lower, *notes[1:]))
+    return Head(separator, names, len(names), last_line, notes)
+
+
+def _stacked(upper: list[str], lower: list[str]) -> list[str] | None:
+    """Names that take two lines, as `CO(ppm)` over `(Avg)` does, with the time named below."""
+    pairs = list(zip_longest(upper, lower, fillvalue=""))
+    names_time = any(not first and _KEY_WORD.search(second) for first, second in pairs)
+    if names_time and any(upper) and all(second[:1] == "(" for first, second in pairs if first):
+        return [" ".join(filter(None, pair)) for pair in pairs]
+    return None
 
 
 def column_names(head: Head) -> list[str]:
@@ -137,6 +155,8 @@ def _split(lines: Sequence[str], separator: str) -> list[Row]:
 def _body(rows: list[Row]) -> list[Row]:
     """Rows that are surely data: the later half, without the words of a long header."""
     with_figures = [row for row in rows if any(map(_FIGURES.fullmatch, row.cells))]
+    if len(with_figures) > 1 and len(with_figures[-1].cells) > 1:
+        rows = [row for row in rows if len(row.cells) > 1]  # Without a signature at the end.
     ends_in_figures = with_figures[-1:] == rows[-1:] or 2 * len(with_figures) >= len(rows)
     candidates = with_figures if ends_in_figures else rows
     return candidates[len(candidates) // 2 :]

@@ -7,7 +7,7 @@ import polars as pl
 
 NO_VALUE = (
     r"(?i)^(?:[-+]?(?:nan|inf|infinity)|n/?a|n\.a\.|null|none|nil|missing|unknown|unavailable|ovf"
-    r"|\?|[-\u2013\u2014]+|#[\w/]+[!?]?)$"
+    r"|no ?data|\?|[-\u2013\u2014]+|#[\w/]+[!?]?)$"
 )
 
 # Three digits after a mark could as well be thousands, unless what comes before rules that out.

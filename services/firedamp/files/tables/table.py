@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import TextIO
 
@@ -30,7 +30,9 @@ HEAD_LINES = 200
 _SAMPLE_ROWS = 500
 _JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"|\s*\[\s*\[')
 _COMMENT = r"^(?:#(?:\s|$|group$|datatype$|default$)|```)"
-_TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?|average:?|mean:?", re.IGNORECASE)
+_TOTAL = re.compile(
+    r"(?:(?:grand )?totals?|sum|average|mean|peak|min(?:imum)?|max(?:imum)?):?", re.IGNORECASE
+)
 _TIME = re.compile(r"\d+[-/.:]\d+[-/.:]\d")
 
 log = logging.getLogger(__name__)
@@ -274,12 +276,16 @@ class TableFile:
                 length = lengths[overlong.argmax()]
                 self.refuse_rows(chunk, overlong, f"{length} cells in {head.width} columns")
                 wanted &= ~overlong
-        if is_last and wanted.sum() > 1:
-            *_, previous, last = np.flatnonzero(wanted).tolist()
-            cut = self._is_log and lengths[last] < lengths[previous] and not self._ends_line()
-            if reason := _why_not_last_row(frame, last, cut=cut):
-                self.note(f"left out: {reason}", int(chunk.lines[last]))
-                wanted[last] = False
+        rows = np.flatnonzero(wanted).tolist() if is_last else []
+        for last, previous in pairwise(reversed(rows)):
+            is_short = self._is_log and last == rows[-1] and lengths[last] < lengths[previous]
+            reason = _why_not_last_row(frame, last, cut=is_short and not self._ends_line())
+            if reason is None:
+                break
+            self.note(f"left out: {reason}", int(chunk.lines[last]))
+            wanted[last] = False
+            if not self._is_log:  # In a list, the row above may be a device called Peak.
+                break
         if head.separator == SPACES:
             wanted &= ~self._have_gaps(chunk, frame, wanted)
         return chunk.keep(wanted)

@@ -27,6 +27,8 @@ _STATED_ZONE = re.compile(r"(?:utc|gmt)(?: ?([-+]) ?(1[0-4]|0?\d):?([0-5]\d)?)?"
 _TIME_NAME = re.compile(
     r"(?<!up)(?<!run)time|date|epoch|^(?:ts|t|utc|millis|seconds|createdat|receivedat|lastchanged)$"
 )
+_NANOSECONDS = {"nanoseconds", "nsecs"}
+"""What a column is called that completes the whole seconds before it."""
 
 
 class _Holds(Enum):
@@ -76,14 +78,19 @@ class TimeReader:
         named = [name for name in table.names if _TIME_NAME.search(simplified(name))]
         named.sort(key=lambda name: simplified(name) != "time")
         self.columns = [table.column(name, "--time-column") for name in options.time_columns]
-        self.columns = self.columns or self._choose(named)
+        self.columns = self.columns or self._with_zone(self._choose(named), named)
         self.other_columns = [name for name in named if self._holds(name) is not _Holds.COUNT]
-        """Those that say the time again, and so are not channels."""
+        """Those that say the time again, or a part of it, and so are not channels."""
+        following = table.names[table.names.index(self.columns[0]) + 1 :][:1]
+        self._nanoseconds = [name for name in following if simplified(name) in _NANOSECONDS]
+        self.other_columns += self._nanoseconds
 
     def read(self, chunk: Chunk, series: NDArray[np.integer]) -> NDArray[np.float64]:
         """Epoch milliseconds; NaN for a row that is left out. `series` tells devices apart."""
         cells = self._cells(chunk)
         times, local = self._counted(cells) if self._is_counted else self._written(cells)
+        for column in self._nanoseconds:
+            times += np.nan_to_num(self._table.try_numbers(chunk[column])[0]) * _UNIT_MS["ns"]
         if (bad := ~_plausible(times)).any():
             self._refuse(chunk, cells, times, bad)
             times[bad] = np.nan
@@ -120,6 +127,16 @@ class TimeReader:
             "time in another form, name it with --time-column; if the log has no times, give the "
             "time between its rows, as in --interval 60s"
         )
+
+    def _with_zone(self, chosen: list[str], named: Sequence[str]) -> list[str]:
+        """Of `Local Time` and `UTC Time`, only the second says which moment it means."""
+
+        def kind(name: str) -> tuple[str, _Holds]:
+            return re.sub("utc|gmt|local", "", simplified(name)), self._holds(name)
+
+        zoned = {kind(name): name for name in reversed(named) if _STATED_ZONE.search(name)}
+        twins = [zoned[kind(name)] for name in chosen if kind(name) in zoned]
+        return twins if len(twins) == len(chosen) and not self._options.timezone else chosen
 
     def _best(self, names: Sequence[str], *, trust_numbers: bool) -> list[str]:
         first: dict[_Holds, str] = {}
