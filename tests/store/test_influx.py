@@ -3,6 +3,7 @@ import pytest
 
 from firedamp.domain.points import Point
 from firedamp.domain.readings import Readings
+from firedamp.domain.time import Span
 from firedamp.store.base import (
     StoreLoginError,
     StoreRefusedError,
@@ -39,6 +40,17 @@ def test_bad_data_is_refused_and_a_failed_statement_raises(influxdb):
         store.write_readings(READING)
     with pytest.raises(StoreUnavailableError, match="database not found"):
         InfluxStore(f"{influxdb.server}/misspelt").read_points("health")
+
+
+def test_text_that_another_program_wrote_among_the_readings_hides_none(influxdb):
+    store, key, time_ms = influxdb.store(), READING.devices[0], int(READING.times[0])
+    notes = [Point("reading", key._asdict(), at, {"note": "ok"}) for at in (time_ms - 1, time_ms)]
+    store.write_points(notes)
+    store.write_readings(READING)
+    (batch,) = store.read_readings(key)
+    assert (batch.channels, batch.values.tolist()) == (("ch4",), [[2]])
+    assert list(store.read_readings(key, Span(0, time_ms))) == []
+    assert time_ms in store.steps_with_readings(key, Span(time_ms - 5000, time_ms + 5000), 1000)
 
 
 def test_no_text_can_start_a_line_of_its_own():

@@ -103,7 +103,8 @@ class InfluxStore:
     def read_readings(self, device: DeviceKey, span: Span = ALL_TIME) -> Iterator[Readings]:
         where = where_clause(span, device._asdict())
         for series in self.query(f'SELECT *::field FROM "reading" {where}'):
-            yield to_readings(device, series["columns"][1:], series["values"])
+            if len(batch := to_readings(device, series["columns"][1:], series["values"])):
+                yield batch
 
     def summarise(self, device: DeviceKey, span: Span, step_ms: int) -> Readings:
         (means,) = self._by_step(device, span, step_ms, ["mean"])
@@ -119,8 +120,9 @@ class InfluxStore:
         firsts = list(self.query(f'SELECT *::field FROM "reading" {where} LIMIT 1'))
         if not firsts:
             return np.empty(0, np.int64)
-        first = to_readings(device, firsts[0]["columns"][1:], firsts[0]["values"])
-        starts = self._steps_holding(quote_name(first.channels[0]), device, span, step_ms)
+        cells = zip(firsts[0]["columns"][1:], firsts[0]["values"][0][1:], strict=True)
+        channel = next(name for name, value in cells if value is not None)
+        starts = self._steps_holding(quote_name(channel), device, span, step_ms)
         ends = [*starts[1:], span.end_ms]
         pairs = zip(starts, ends, strict=True)
         gaps = [Span(start + step_ms, end) for start, end in pairs if start + step_ms < end]

@@ -39,7 +39,13 @@ def results_of(function: str, table: Readings) -> Readings:
 
 
 def to_readings(device: DeviceKey, channels: Sequence[str], rows: list[list[Any]]) -> Readings:
-    table = np.array(rows, np.float64)  # null becomes NaN; millisecond times fit exactly.
+    """Text is left out. Another program may have written it, even under a channel's name."""
+    try:
+        table = np.array(rows, np.float64)  # null becomes NaN; millisecond times fit exactly.
+    except ValueError:
+        numbers = [[None if isinstance(cell, str) else cell for cell in row] for row in rows]
+        table = np.array(numbers, np.float64)
+        table = table[~np.isnan(table[:, 1:]).all(axis=1)]
     reported = np.flatnonzero(~np.isnan(table[:, 1:]).all(axis=0))
     names = [channels[column] for column in reported.tolist()]
     return Readings.of_device(device, names, table[:, 0], table[:, reported + 1])
