@@ -8,8 +8,12 @@ from tempfile import TemporaryDirectory
 
 from firedamp.state.database import Database
 from firedamp.state.journal import IN_FORCE
+from firedamp.state.outbox import Outbox
 
-_TABLES = ("snapshot", "progress", "journal", "record", "unlearned", "incident")
+_BY_SITE = ("record", "unlearned", "incident")
+_TABLES = ("snapshot", "progress", "journal", "notification", *_BY_SITE)
+_SITE_OF_NOTIFICATION = """CASE WHEN json_valid(record)
+    THEN coalesce(json_extract(record, '$.site'), json_extract(record, '$.event.site')) END"""
 _SAVED = {
     "snapshot": f"SELECT site, max(saved) FROM snapshot WHERE {IN_FORCE} GROUP BY site",
     "record": "SELECT site, max(saved) FROM record GROUP BY site",
@@ -40,6 +44,9 @@ def take_over(database: Database, other_file: Path, sites: Sequence[str]) -> dic
             copy.require(*_TABLES)
             for site in moved:
                 _copy_site(copy, connection, site)
+                _copy_notices(copy, connection, site)
+            waiting = Outbox(copy).waiting_points()
+            Outbox(database).add_points([one for one in waiting if one.tags.get("site") in moved])
             unsaved = "SELECT * FROM journal WHERE number > (SELECT covered FROM progress) LIMIT 1"
             return dict.fromkeys(moved, not copy.query(unsaved))
 
@@ -54,13 +61,25 @@ def _last_saved(database: Database) -> dict[str, int]:
 
 
 def _copy_site(other: Database, connection: sqlite3.Connection, site: str) -> None:
-    for table in ("snapshot", "record", "unlearned", "incident"):
+    for table in ("snapshot", *_BY_SITE):
         connection.execute(f"DELETE FROM {table} WHERE site = ?", (site,))
     parts = f"SELECT key, site, saved, record FROM snapshot WHERE {IN_FORCE} AND site = ?"
     connection.executemany(
         "INSERT INTO snapshot SELECT generation, ?, ?, ?, ? FROM progress",
         other.query(f"{parts} ORDER BY rowid", site),
     )
-    for table in ("record", "unlearned", "incident"):
+    for table in _BY_SITE:
         for row in other.query(f"SELECT * FROM {table} WHERE site = ? ORDER BY rowid", site):
             connection.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
+
+
+def _copy_notices(other: Database, connection: sqlite3.Connection, site: str) -> None:
+    """Those that wait, and what people have been told, so that none is dropped or repeated.
+
+    The first release's notices name no site. They are copied too, since a repeat does less harm.
+    """
+    connection.execute(f"DELETE FROM notification WHERE {_SITE_OF_NOTIFICATION} = ?", (site,))
+    ours = f"SELECT * FROM notification WHERE coalesce({_SITE_OF_NOTIFICATION}, ?1) = ?1"
+    connection.executemany(
+        "REPLACE INTO notification VALUES (?, ?, ?)", other.query(f"{ours} ORDER BY rowid", site)
+    )
