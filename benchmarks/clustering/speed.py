@@ -68,21 +68,21 @@ def time_batch(make: Factory, points: Floats) -> Speed:
 
 
 def time_dicts(make: Factory, points: Floats, *, predict: bool, untimed: int = UNTIMED) -> Speed:
+    """The micro-clusters are counted within the time, so that no lazy work goes uncounted."""
     rows = [dict(enumerate(point)) for point in points.tolist()]
     model = make()
     for row in rows[:untimed]:
         model.learn_one(row)
     model.predict_one(rows[0])
-    spent, done, counts = 0.0, untimed, []
-    while done < LENGTH and spent < LONGEST_SECONDS:
-        start = time.process_time()
+    start, done = time.process_time(), untimed
+    while done < LENGTH and time.process_time() - start < LONGEST_SECONDS:
         for row in rows[done : done + 100]:
             if predict:
                 model.predict_one(row)
             model.learn_one(row)
-        spent, done = spent + time.process_time() - start, done + 100
-        counts.append(count_micro_clusters(model))
-    return Speed((done - untimed) / spent, round(statistics.mean(counts)))
+        done += 100
+    count = count_micro_clusters(model)
+    return Speed((done - untimed) / (time.process_time() - start), count)
 
 
 def time_moa(jar: Path, points: Floats, name: str, options: str) -> Speed:

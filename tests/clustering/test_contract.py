@@ -70,6 +70,32 @@ def test_the_way_a_stream_is_cut_into_calls_changes_nothing(kind, timed):
     assert answers_of(single) == answers_of(whole) == answers_of(ragged)
 
 
+@pytest.mark.parametrize("kind", [CluStream, ClusTree, StreamKMPlusPlus])
+def test_points_that_are_put_off_count_in_every_answer(kind):
+    def summaries(model):
+        return model.coreset if kind is StreamKMPlusPlus else model.micro_clusters
+
+    uses = [
+        lambda model: model.n_samples_seen,
+        lambda model: summaries(model).weights.tolist(),
+        lambda model: model.macro_clusters().centers.tolist(),
+        lambda model: state_of(pickle.loads(pickle.dumps(model))),
+        lambda model: model.learn_one(POINTS[0], w=2),
+        lambda model: model.learn_many(POINTS[:3]),
+        lambda model: model.mutate({"budget": 1} if kind is ClusTree else {}),
+    ]
+    single, batched = kind(), kind()
+    for number, points in enumerate(np.array_split(POINTS, 150)):
+        for point in points:
+            single.learn_one(as_dict(point))
+        batched.learn_many(points)
+        labels = [single.predict_one(as_dict(point)) for point in points]
+        assert labels == batched.predict_many(points).tolist()
+        use = uses[number % len(uses)]
+        assert use(single) == use(batched)
+    assert state_of(single) == state_of(batched)
+
+
 @every_model
 def test_queries_change_nothing(kind):
     asked, unasked = kind(), kind()

@@ -18,6 +18,7 @@ from firedamp.clustering.kernels.summary import CENTRE, NOISE, SPREAD, WEIGHT, F
 from firedamp.clustering.model import StreamModel
 
 MOST_CLUSTERS = 1000
+_MOST_PUT_OFF = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +51,7 @@ class Clusterer(StreamModel[None], base.Clusterer):
 
     def learn_many(self, X: ArrayLike, w: ArrayLike | None = None, t: Any = None) -> None:  # noqa: N803
         """Learn the rows of an array or data frame in order, as `learn_one` would."""
+        self._catch_up()
         self._feed_many(X, w, t)
 
     def predict_one(self, x: Point, t: Any = None) -> int:
@@ -68,6 +70,8 @@ class Clusterer(StreamModel[None], base.Clusterer):
         return {label: self._features.label(centre) for label, centre in centres.items()}
 
     def _labels(self, points: Floats, t: Any) -> Integers:
+        if t is not None:
+            self._catch_up()
         time = self._time_of(t)
         if not self._seen:
             return np.full(len(points), NOISE, np.int64)
@@ -91,6 +95,9 @@ class KMeansClusterer(Clusterer):
     short; they are clustered only if someone asks. At every 16th such time they are clustered
     regardless, and later answers take their labels from those anchors. So labels last, and no
     answer depends on what was asked before.
+
+    Since answers change only at those times, single points are put off until the next one, and
+    then learned together, which costs a fraction of learning each.
     """
 
     _learned: ClassVar[tuple[str, ...]] = ("_set_aside", "_anchors")
@@ -103,6 +110,29 @@ class KMeansClusterer(Clusterer):
         self._set_aside = self._anchors = NO_SUMMARIES
         self._answer: Floats | None = None
         self._quiet_until = 0
+        self._put_off: list[bytes] = []
+
+    def learn_one(self, x: Point, w: float | None = None, t: Any = None) -> None:
+        """Learn a dict or a sequence, with an optional weight and timestamp."""
+        if w is None and t is None and (packed := self._features.pack(x)):
+            self._put_off.append(packed)
+            count = len(self._put_off)
+            if self._seen + count >= self._quiet_until or count == _MOST_PUT_OFF:
+                self._catch_up()
+        else:
+            self._catch_up()
+            self._feed_one(x, w, t)
+
+    def predict_one(self, x: Point, t: Any = None) -> int:
+        """Return a point's cluster as of time `t`; by default, that of the latest point."""
+        if t is None and (packed := self._features.pack(x)):
+            return kmeans.assign_packed(self._clusters(), packed)
+        return super().predict_one(x, t)
+
+    def _catch_up(self) -> None:
+        if count := len(self._put_off):
+            points, self._put_off = self._features.unpack(bytearray().join(self._put_off)), []
+            self._feed(self._features, points, self._step_clock(count), np.ones(count))
 
     @abc.abstractmethod
     def _summaries(self) -> Floats:
@@ -140,11 +170,15 @@ class KMeansClusterer(Clusterer):
             self._anchors, self._set_aside = self._clusters(), NO_SUMMARIES
 
     def _clusters(self) -> Floats:
-        if not len(self._set_aside):
-            return self._anchors
         if self._answer is None:
+            if not len(self._set_aside):
+                return self._anchors
             self._answer = self._solve(self._set_aside, self._cluster_count, self._anchors)
         return self._answer
+
+    def _summaries_now(self) -> Floats:
+        self._catch_up()
+        return self._summaries()
 
     def _cluster_now(self, table: Floats, clusters: int | None) -> Clusters:
         wanted = self._cluster_count if clusters is None else clusters

@@ -107,6 +107,7 @@ class CluStream(KMeansClusterer):
     @property
     def micro_clusters(self) -> Clusters:
         """The micro-clusters, with all the points that they have ever absorbed."""
+        self._catch_up()
         return Clusters.of(self._model[1:] if self._seen else NO_SUMMARIES)
 
     def macro_clusters(
@@ -114,6 +115,7 @@ class CluStream(KMeansClusterer):
     ) -> Clusters:
         """Cluster the points of the last `horizon` now. Both default to the model's own."""
         span = checks.optional("horizon", horizon)
+        self._catch_up()
         return self._cluster_now(self._summaries(span) if self._seen else NO_SUMMARIES, n_clusters)
 
     @property
@@ -167,13 +169,14 @@ class CluStream(KMeansClusterer):
     def _runs_between_snapshots(self, times: Floats) -> Iterator[slice]:
         """Yield the points of each tick, and take a snapshot before each new tick."""
         ticks = np.ceil(times / self._tick_length)
-        cuts = (1 + np.flatnonzero(np.diff(ticks))).tolist()
-        for start, stop in itertools.pairwise([0, *cuts, len(times)]):
-            tick = int(ticks[start])
+        start = 0
+        while start < len(times):
+            tick, stop = int(ticks[start]), int(ticks.searchsorted(ticks[start], "right"))
             if self._tick is not None and tick > self._tick:
                 self._pyramid.take(self._model, self._tick, tick - 1)
             self._tick = tick
             yield slice(start, stop)
+            start = stop
 
     def _get_state(self) -> dict[str, Any]:
         snapshots = self._pyramid.snapshots

@@ -64,8 +64,8 @@ class ClusTree(KMeansClusterer):
         self.n_clusters = checks.count("n_clusters", n_clusters, 1, MOST_CLUSTERS)
         self.horizon = checks.optional("horizon", horizon)
         self.max_height = checks.count("max_height", max_height, 1, _MOST_LEVELS)
-        self.budget = budget
         super().__init__(self.n_clusters, time_gap, seed, 0 if self.horizon else _PACING_POINTS)
+        self.budget = budget
         self._decay = _decay_over(self.horizon) if self.horizon else 0.0
 
     @property
@@ -75,6 +75,7 @@ class ClusTree(KMeansClusterer):
 
     @budget.setter
     def budget(self, visits: int | None) -> None:
+        self._catch_up()
         self._budget = None if visits is None else checks.count("budget", visits)
 
     @property
@@ -84,11 +85,11 @@ class ClusTree(KMeansClusterer):
     @property
     def micro_clusters(self) -> Clusters:
         """The entries of the leaves, and the points that wait in buffers."""
-        return Clusters.of(self._summaries())
+        return Clusters.of(self._summaries_now())
 
     def macro_clusters(self, n_clusters: int | None = None) -> Clusters:
         """Cluster the micro-clusters now; by default, into the model's own number."""
-        return self._cluster_now(self._summaries(), n_clusters)
+        return self._cluster_now(self._summaries_now(), n_clusters)
 
     def _summaries(self) -> Floats:
         if not self._seen:

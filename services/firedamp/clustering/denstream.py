@@ -162,7 +162,7 @@ class DenStream(Clusterer):
 
     def _learn(self, points: Floats, times: Floats, weights: Floats) -> None:
         self._grouping = None
-        denstream.learn_many(self._model, self._rules, points, times, weights)
+        denstream.learn_many(self._model, self._rules[:], points, times, weights)
 
     def _next_stop(self, end: int) -> int:
         return self._seen - self._seen % _LABEL_PERIOD + _LABEL_PERIOD
@@ -180,7 +180,7 @@ class DenStream(Clusterer):
             reach = self._reach * self._epsilon
             self._grouping = (
                 time,
-                dbscan.label(self._model, self._rules, time, reach, self.touching),
+                dbscan.label(self._model, self._rules[:], time, reach, self.touching),
             )
         return self._grouping[1]
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
+import struct
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -16,19 +18,41 @@ from firedamp.clustering.kernels.summary import Floats
 Point = Mapping[Any, Any] | ArrayLike
 
 
-@dataclass(frozen=True, slots=True)
 class Features:
     """What a model knows of its columns: nothing, their number, or also their names.
 
     Reading returns the points with what would then be known, so a refused input changes nothing.
     """
 
-    width: int = 0
-    names: tuple[Hashable, ...] = ()
+    __slots__ = ("_pack", "_pick", "names", "width")
+
+    def __init__(self, width: int = 0, names: tuple[Hashable, ...] = ()) -> None:
+        self.width, self.names = width, names
+        self._pack = struct.Struct(f"{width}d").pack
+        self._pick = itemgetter(*names) if len(names) > 1 else lambda x: (x[names[0]],)
+
+    def __reduce__(self) -> tuple[type[Features], tuple[int, tuple[Hashable, ...]]]:
+        return Features, (self.width, self.names)
+
+    def pack(self, x: Point) -> bytes | None:
+        """Return a plain dict of the known features as doubles. Anything else needs `read_one`."""
+        if type(x) is not dict or len(x) != self.width:
+            return None
+        try:
+            values = self._pick(x)
+            return self._pack(*values) if math.hypot(*values) <= checks.LARGEST else None
+        except (LookupError, TypeError, OverflowError):
+            return None
+
+    def unpack(self, packed: bytearray) -> Floats:
+        """Return packed points as a table."""
+        return np.ndarray((len(packed) // (8 * self.width), self.width), np.float64, packed)
 
     def read_one(self, x: Point) -> tuple[Floats, Features]:
         """Return a mapping or a sequence as a table of one row."""
-        if type(x) is not dict and not isinstance(x, Mapping):
+        if packed := self.pack(x):
+            return self.unpack(bytearray(packed)), self
+        if not isinstance(x, Mapping):
             if hasattr(x, "to_dict"):  # a row of a data frame
                 return self.read_one(x.to_dict())
             point = checks.floats("x", x)

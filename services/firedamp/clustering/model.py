@@ -19,6 +19,8 @@ from firedamp.clustering.kernels.summary import Floats
 
 Result = TypeVar("Result")
 
+_UNIT_WEIGHT = np.ones(1)
+
 
 class StreamModel(base.Base, abc.ABC, Generic[Result]):
     """Checks input, keeps time, and hands the points to a subclass in runs.
@@ -46,6 +48,7 @@ class StreamModel(base.Base, abc.ABC, Generic[Result]):
     @property
     def n_samples_seen(self) -> int:
         """The number of points learned."""
+        self._catch_up()
         return self._seen
 
     @abc.abstractmethod
@@ -69,10 +72,13 @@ class StreamModel(base.Base, abc.ABC, Generic[Result]):
     def _after_run(self) -> None:
         """Do whatever is due at the present count."""
 
+    def _catch_up(self) -> None:
+        """Learn any points that were put off. Call it before using what has been learned."""
+
     def _feed_one(self, x: Point, w: float | None, t: Any) -> list[Result]:
         points, features = self._features.read_one(x)
         self._admit(features)
-        weights = np.array([1.0 if w is None else checks.number("w", w)])
+        weights = _UNIT_WEIGHT if w is None else np.array([checks.number("w", w)])
         if t is None:
             self._steps += 1
             time = self._stamped_at + self._steps * self._time_step
@@ -88,9 +94,7 @@ class StreamModel(base.Base, abc.ABC, Generic[Result]):
         if not len(points):
             return []
         if t is None:
-            steps = np.arange(self._steps + 1.0, self._steps + 1.0 + len(points))
-            times = self._stamped_at + steps * self._time_step
-            self._steps += len(points)
+            times = self._step_clock(len(points))
         else:
             times = checks.times(t, len(points))
             backwards = np.flatnonzero(np.diff(times, prepend=self._now) < 0)
@@ -99,6 +103,12 @@ class StreamModel(base.Base, abc.ABC, Generic[Result]):
                 raise _backwards(f"t[{row}]", times[row], times[row - 1] if row else self._now)
             self._stamped_at, self._steps = float(times[-1]), 0
         return self._feed(features, points, times, weights)
+
+    def _step_clock(self, count: int) -> Floats:
+        """Return the times of the next points, where they have no timestamps."""
+        steps = np.arange(self._steps + 1.0, self._steps + 1.0 + count)
+        self._steps += count
+        return self._stamped_at + steps * self._time_step
 
     def _time_of(self, t: Any) -> float:
         """Return a timestamp that is not in the past; by default, that of the latest point."""
@@ -160,6 +170,7 @@ class StreamModel(base.Base, abc.ABC, Generic[Result]):
 
     def to_bytes(self) -> bytes:
         """Return the model in a versioned form that holds no pickle."""
+        self._catch_up()
         state = self._get_state() if self._seen else {}
         arrays = {name: value for name, value in state.items() if isinstance(value, np.ndarray)}
         header = {

@@ -68,11 +68,11 @@ class StreamKMPlusPlus(KMeansClusterer):
     @property
     def coreset(self) -> Clusters:
         """The weighted points, from every bucket, that stand for the stream."""
-        return Clusters.of(self._summaries())
+        return Clusters.of(self._summaries_now())
 
     def macro_clusters(self, n_clusters: int | None = None) -> Clusters:
         """Cluster the coreset now; by default, into the model's own number."""
-        return self._cluster_now(self._summaries(), n_clusters)
+        return self._cluster_now(self._summaries_now(), n_clusters)
 
     def _summaries(self) -> Floats:
         if not self._seen:

@@ -51,11 +51,14 @@ def _is_dense(table: Floats, centre: Floats, reach: float, least: float) -> bool
 
 
 @compiled
-def label(model: Floats, rules: Settings, time: float, reach: float, touching: bool) -> Integers:
+def label(
+    model: Floats, plain: denstream.PlainSettings, time: float, reach: float, touching: bool
+) -> Integers:
     """Return the cluster of each potential micro-cluster, by row, or noise.
 
     A core one reaches those within `reach`, and if `touching` also within the sum of their radii.
     """
+    rules = Settings(*plain)
     stop = 1 + int(model[0, POTENTIAL_COUNT])
     weights = np.zeros(stop)
     scratch = np.zeros((4, len(model)), np.int64)

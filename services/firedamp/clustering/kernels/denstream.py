@@ -29,6 +29,10 @@ class Settings(NamedTuple):
     prune_period: float
 
 
+PlainSettings = tuple[float, float, float, float, float]
+"""For calls from Python: numba takes a microsecond longer to recognise a named tuple."""
+
+
 def settings(*, epsilon: float, decay: float, mu: float, beta: float) -> Settings:
     """Derive the thresholds. `beta * mu` must exceed 1; a `decay` of 0 forgets nothing."""
     least = beta * mu
@@ -80,9 +84,10 @@ def learn(model: Floats, rules: Settings, point: Floats, time: float, weight: fl
 
 @compiled(allocates=False)
 def learn_many(
-    model: Floats, rules: Settings, points: Floats, times: Floats, weights: Floats
+    model: Floats, plain: PlainSettings, points: Floats, times: Floats, weights: Floats
 ) -> None:
     """Learn points in order."""
+    rules = Settings(*plain)
     for index in range(len(points)):
         learn(model, rules, points[index], times[index], weights[index])
 

@@ -126,29 +126,59 @@ def assign(centres: Floats, points: Floats, labels: Integers) -> None:
         labels[index] = summary.nearest(centres, 0, len(centres), points[index])[0]
 
 
+@compiled
+def assign_packed(centres: Floats, point: bytes) -> int:
+    """Return what `assign` writes, for one point whose doubles need no array made for them."""
+    return summary.nearest(centres, 0, len(centres), np.frombuffer(point, np.float64))[0]
+
+
 def cluster(table: Floats, count: int, seed: int, known: Floats | None = None) -> Floats:
     """Return the summaries of at most `count` clusters: the cheapest of several runs.
 
     Clusters `known` from earlier are one more start, and set the order of the result, so that
     a cluster keeps its label.
     """
-    if not table[:, WEIGHT].any():
-        return table[:0]
-    starts = [known.copy()] if known is not None and len(known) == count else []
-    starts += [seed_centres(table, count, _DRAWS, seed + run) for run in range(RESTARTS)]
-    best = min(starts, key=lambda centres: lloyd(table, centres, MOST_ITERATIONS))
-    best = best[best[:, WEIGHT] > 0]
-    return best if known is None else best[_order_like(known, best)]
+    best = _cheapest(table, count, seed, table[:0] if known is None else known.copy())
+    return best if known is None else best.take(_order_like(known, best), axis=0)
+
+
+@compiled
+def _cheapest(table: Floats, count: int, seed: int, start: Floats) -> Floats:
+    best = start
+    least = lloyd(table, start, MOST_ITERATIONS) if len(start) == count else math.inf
+    for run in range(RESTARTS):
+        centres = seed_centres(table, count, _DRAWS, seed + run)
+        if not len(centres):  # nothing has any weight
+            return centres
+        cost = lloyd(table, centres, MOST_ITERATIONS)
+        if cost < least:
+            best, least = centres, cost
+    kept = 0
+    for label in range(len(best)):
+        if best[label, WEIGHT] > 0:
+            summary.copy(best[kept], best[label])
+            kept += 1
+    return best[:kept]
+
+
+@compiled
+def _gaps(known: Floats, found: Floats) -> Floats:
+    gaps = np.empty((len(known), len(found)))
+    for old in range(len(known)):
+        for new in range(len(found)):
+            gaps[old, new] = summary.squared_distance(known[old], found[new, CENTRE:], math.inf)
+    return gaps
 
 
 def _order_like(known: Floats, found: Floats) -> list[int]:
     """Pair clusters closest first. New ones come last."""
-    gaps = np.array([np.square(found[:, CENTRE:] - row[CENTRE:]).sum(axis=1) for row in known])
-    places: dict[int, int] = {}
-    taken = set()
-    for pair in np.argsort(gaps, axis=None, kind="stable").tolist():
+    places = [len(known)] * len(found)
+    taken: set[int] = set()
+    for pair in _gaps(known, found).argsort(axis=None, kind="stable").tolist():
         old, new = divmod(pair, len(found))
-        if new not in places and old not in taken:
+        if places[new] == len(known) and old not in taken:
             places[new] = old
             taken.add(old)
-    return sorted(range(len(found)), key=lambda new: places.get(new, len(known)))
+            if len(taken) == min(len(known), len(found)):
+                break
+    return sorted(range(len(found)), key=places.__getitem__)
