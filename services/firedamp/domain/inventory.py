@@ -1,7 +1,7 @@
 """What the operator has told Firedamp about devices and channels. All of it is optional."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, PositiveFloat, model_validator
 
@@ -100,6 +100,12 @@ class DeviceProfile(BaseModel):
         return DeviceKey(self.site, self.device)
 
 
+class ZoneProfile(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    channels: dict[ChannelName, ChannelProfile] = {}
+
+
 class Equipment(BaseModel):
     """Something that might leak. Without a site, it belongs to any site that it stands near."""
 
@@ -124,14 +130,19 @@ class Inventory:
         devices: list[DeviceProfile] | None = None,
         channels: dict[str, ChannelProfile] | None = None,
         equipment: Sequence[Equipment] = (),
+        zones: Mapping[str, ZoneProfile] | None = None,
     ) -> None:
         self.devices = {profile.key: profile for profile in devices or []}
         self.channels = channels or {}
         self.equipment = tuple(equipment)
+        self.zones = dict(zones or {})
         self._by_spelling: dict[tuple[str, str], DeviceProfile | None] = {}
         for key, profile in self.devices.items():
             spelling = plain_spelling(key.site), plain_spelling(key.device)
             self._by_spelling[spelling] = None if spelling in self._by_spelling else profile
+
+    def is_like(self, other: "Inventory") -> bool:
+        return vars(self) == vars(other)
 
     def device(self, key: DeviceKey) -> DeviceProfile | None:
         if key in self.devices or not self.devices:
@@ -139,18 +150,39 @@ class Inventory:
         return self._by_spelling.get((plain_spelling(key.site), plain_spelling(key.device)))
 
     def channel(self, key: DeviceKey, channel: str) -> ChannelProfile:
-        """A channel's profile, in which the device's own entries win."""
+        """A channel's profile, in which a device's entries win over its zone's."""
         profile = _profile_among(self.channels, channel)
         if device := self.device(key):
-            own = _profile_among(device.channels, channel).model_dump(exclude_none=True)
+            own: dict[str, Any] = {}
+            # `SITE/ZONE` is narrower than `ZONE`.
+            for name in sorted(self.zones, key=lambda name: "/" in name):
+                if _is_in(device, name):
+                    own |= _stated(self.zones[name].channels, channel)
             if device.sensitivity:
-                own.setdefault("sensitivity", device.sensitivity)
-            if own:
+                own["sensitivity"] = device.sensitivity
+            if own := own | _stated(device.channels, channel):
                 return profile.model_copy(update=own)
         return profile
 
     def role(self, key: DeviceKey, channel: str) -> Role:
         return self.channel(key, channel).role_for(channel)
+
+
+def unknown_zones(names: Iterable[str], devices: Sequence[DeviceProfile]) -> list[str]:
+    return [name for name in names if not any(_is_in(device, name) for device in devices)]
+
+
+def _is_in(device: DeviceProfile, zone: str) -> bool:
+    if device.zone is None:
+        return False
+    site, _, rest = zone.partition("/")
+    own = plain_spelling(device.zone)
+    in_site = plain_spelling(site) == plain_spelling(device.site) and plain_spelling(rest) == own
+    return in_site or plain_spelling(zone) == own
+
+
+def _stated(profiles: Mapping[str, ChannelProfile], channel: str) -> dict[str, Any]:
+    return _profile_among(profiles, channel).model_dump(exclude_none=True)
 
 
 def listed_as(profiles: Mapping[str, ChannelProfile], channel: str) -> str | None:

@@ -54,4 +54,5 @@ class RecordingOptions(TableOptions):
         channels = dict(inventory.channels)
         for name, role in self.roles.items():
             channels[name] = channels.get(name, ChannelProfile()).model_copy(update={"role": role})
-        return Inventory(list(inventory.devices.values()), channels, inventory.equipment)
+        devices = list(inventory.devices.values())
+        return Inventory(devices, channels, inventory.equipment, inventory.zones)

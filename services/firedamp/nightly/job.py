@@ -213,7 +213,7 @@ class Job:
             window.end_ms <= self._now_ms,
             sorted(self._counts(devices[0].site, window).items()),
             list(filter(None, map(inventory.device, devices))),
-            inventory.channels,
+            (inventory.channels, inventory.zones),
             (self._nightly.pipeline, self._nightly.tolerance, self._nightly.seed),
             versions()["firedamp"],
         )

@@ -2,10 +2,15 @@
 
 import logging
 import threading
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from functools import partial
+from itertools import count
+from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING
+
+from filelock import Timeout
 
 from firedamp.bus.requests import publish_retained
 from firedamp.domain.errors import FiredampError
@@ -13,8 +18,9 @@ from firedamp.domain.time import Span, now_ms
 from firedamp.nightly import windows
 from firedamp.runtime.health import Monitor, keep_recording_health
 from firedamp.runtime.link import ServiceLink
-from firedamp.runtime.service import ServiceContext, background
+from firedamp.runtime.service import ServiceContext, background, lock_on
 from firedamp.settings import Settings
+from firedamp.settings.watching import SettingsWatch
 from firedamp.store import open_store
 from firedamp.store.base import Store, StoreLoginError
 from firedamp_schemas import topics
@@ -59,7 +65,11 @@ def run_once(settings: Settings, span: Span | None) -> list[str]:
     from firedamp.nightly.job import Job
     from firedamp.nightly.report import folder_of
 
-    with ServiceContext("nightly", settings) as context, closing(open_store(settings)) as store:
+    context = ServiceContext("nightly", settings)  # Not entered, since the service may be running.
+    with (
+        _turn_to_analyse(context.directory, threading.Event()),
+        closing(open_store(settings)) as store,
+    ):
         job = Job(settings, store, context.directory, now_ms())
         outcome = job.over(span) if span else job.up_to_now()
     _publish_once(settings, outcome)
@@ -137,11 +147,35 @@ def _one_pass(
 ) -> str | None:
     from firedamp.nightly.job import Job
 
-    outcome = Job(settings, store, context.directory, now_ms(), stop).scheduled()
+    with suppress(FiredampError):  # The stream service reports an edit that is refused.
+        settings = SettingsWatch(settings).read().settings
+    with _turn_to_analyse(context.directory, stop):
+        outcome = Job(settings, store, context.directory, now_ms(), stop).scheduled()
     context.monitor.count("runs", outcome.analysed)
     for signatures in outcome.signatures:
         found.put(signatures)
     return _failures(outcome) or None
+
+
+@contextmanager
+def _turn_to_analyse(folder: Path, stop: threading.Event) -> Iterator[None]:
+    """The service and `--once` write the same reports, so one waits for the other."""
+    lock = lock_on(folder / "analysis")
+    for attempt in count():
+        try:
+            lock.acquire()
+            break
+        except Timeout:
+            if not attempt:
+                log.info("nightly: waiting for the analysis that is under way")
+            if stop.wait(0.5):
+                raise FiredampError("nightly was stopped before it had begun") from None
+        except OSError as error:
+            raise FiredampError(f"cannot use {folder}: {error.strerror}") from error
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def _failures(outcome: "NightlyPass") -> str:

@@ -15,11 +15,12 @@ class Destination:
             logging.getLogger(library).propagate = False
             logging.getLogger(library).handlers = [logging.NullHandler()]
         self.name = name
+        self.url = _url_of(route)
         self.after_s = route.after_s
         self._route = route
         asset = apprise.AppriseAsset(app_id="Firedamp", app_desc="Firedamp", async_mode=False)
         self._apprise = apprise.Apprise(asset=asset)
-        if not self._apprise.add(_url_of(route)):
+        if not self._apprise.add(self.url):
             raise FiredampError(
                 f"Apprise cannot use the URL of the notification target {name!r}; "
                 "a plain webhook is json://HOST/PATH, or jsons:// for HTTPS"

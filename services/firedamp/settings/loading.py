@@ -25,11 +25,12 @@ def load_settings(config: Path | None = None, **flags: Any) -> Settings:
     """Flags that are None were not given. A section's flags come as a dictionary."""
     named = config or os.environ.get("FIREDAMP_CONFIG")
     path = Path(named) if named else DEFAULT_FILE
-    values = _from_file(path) if named or _exists(path) else {}
+    had_file = bool(named) or _exists(path)
+    values = _from_file(path) if had_file else {}
     _merge(values, _from_environment())
     _merge(values, flags)
     try:
-        return Settings.model_validate(values)
+        return Settings.model_validate(values).loaded_from(path, had_file=had_file, flags=flags)
     except ValidationError as error:
         problem = error.errors()[0]
         if problem["type"] == "extra_forbidden":

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple, Self
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -17,7 +17,8 @@ from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource
 
 from firedamp.bus.address import Broker, MqttVersion
 from firedamp.detection.config import DetectionConfig
-from firedamp.domain.inventory import ChannelProfile, Inventory
+from firedamp.domain.errors import FiredampError
+from firedamp.domain.inventory import ChannelProfile, Inventory, ZoneProfile, unknown_zones
 from firedamp.payloads.sources import Source
 from firedamp.settings.console import ConsoleSettings
 from firedamp.settings.nightly import NightlySettings
@@ -51,6 +52,15 @@ def _store_url(url: str) -> str:
 
 def _split_commas(value: Any) -> Any:
     return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+
+
+class Origin(NamedTuple):
+    """How settings were loaded, and what came of it, so that they can be loaded again."""
+
+    file: Path
+    had_file: bool
+    flags: dict[str, Any]
+    values: dict[str, Any]
 
 
 class Settings(BaseSettings):
@@ -111,6 +121,9 @@ class Settings(BaseSettings):
     channels: dict[ChannelName, ChannelProfile] = Field(
         default={}, description="Roles, units and limits by channel name, for every device."
     )
+    zones: dict[str, ZoneProfile] = Field(
+        default={}, description="The same for the devices of one zone, named `ZONE` or `SITE/ZONE`."
+    )
     sources: Annotated[list[Source], NoDecode] = Field(
         default=[],
         description='As `sources = "sources.csv"`, the equipment that might leak. '
@@ -124,6 +137,15 @@ class Settings(BaseSettings):
     nightly: NightlySettings = NightlySettings()
     console: ConsoleSettings = ConsoleSettings()
     notifications: NotificationSettings = NotificationSettings()
+    _origin: Origin | None = None
+
+    @property
+    def origin(self) -> Origin | None:
+        return self._origin
+
+    def loaded_from(self, file: Path, *, had_file: bool, flags: dict[str, Any]) -> Self:
+        self._origin = Origin(file.absolute(), had_file, flags, dict(self))
+        return self
 
     @model_validator(mode="before")
     @classmethod
@@ -158,11 +180,13 @@ class Settings(BaseSettings):
 
     def load_inventory(self) -> Inventory:
         """The listed devices and equipment of this process's sites."""
-        if self.inventory is None:
-            return Inventory(channels=self.channels)
-        from firedamp.files.inventory_file import read_devices, read_equipment
+        listed, equipment = [], []
+        if self.inventory:
+            from firedamp.files.inventory_file import read_devices, read_equipment
 
-        listed = read_devices(self.inventory)
+            listed = read_devices(self.inventory)
+            equipment = read_equipment(self.equipment) if self.equipment else []
+        if unknown := unknown_zones(self.zones, listed):  # Or a slip would cost a zone its limits.
+            raise FiredampError(f"bad setting zones: no listed device is in {unknown[0]!r}")
         ours = [device for device in listed if not self.sites or device.site in self.sites]
-        equipment = read_equipment(self.equipment) if self.equipment else []
-        return Inventory(ours, self.channels, equipment)
+        return Inventory(ours, self.channels, equipment, self.zones)

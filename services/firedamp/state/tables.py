@@ -101,6 +101,19 @@ TABLES: dict[str, list[Step]] = {
         "CREATE INDEX record_by_device ON record (site, device)",
     ],
     "unlearned": ["CREATE TABLE unlearned (site TEXT, device TEXT, PRIMARY KEY (site, device))"],
+    "listed": ["CREATE TABLE listed (site TEXT, device TEXT, PRIMARY KEY (site, device))"],
+    "seed": [
+        """CREATE TABLE seed (
+            number INTEGER PRIMARY KEY AUTOINCREMENT, site TEXT NOT NULL, device TEXT NOT NULL,
+            record BLOB NOT NULL
+        )"""
+    ],
+    "renaming": [
+        """CREATE TABLE renaming (
+            number INTEGER PRIMARY KEY, site TEXT NOT NULL, former TEXT NOT NULL,
+            present TEXT NOT NULL, time INTEGER NOT NULL
+        )"""
+    ],
     "incident": [
         """CREATE TABLE incident (
             id TEXT PRIMARY KEY, site TEXT NOT NULL, retained INTEGER NOT NULL, record TEXT NOT NULL

@@ -84,6 +84,17 @@ class Engine:
         self._note_changes(self.panel.recovery.keys)
         self.ready = True
 
+    def replace_panel(self, panel: AlarmPanel) -> None:
+        """Carry on with an empty panel that has other settings, once a snapshot has been committed.
+
+        This is what a restart does, so a crash at any later time rebuilds the same state.
+        """
+        assert self._journal.covered() == self._submitted
+        lost = restart(panel, self._journal, replay=lambda _: None, recall=lambda: None)
+        self.panel = panel
+        self._relearn(lost - self._unlearned)
+        self._note_changes(panel.recovery.keys)
+
     def offer(self, item: Input) -> None:
         """Submit an input from another thread."""
         self._offered.put(item)

@@ -61,6 +61,11 @@ class StateMirror:
     def mark_changed(self, keys: Iterable[DeviceKey]) -> None:
         self._changed.update(dict.fromkeys(keys))
 
+    def follow(self, panel: AlarmPanel) -> None:
+        """Show every device anew, as this panel has it."""
+        self._panel = panel
+        self.mark_changed(self._known)
+
     def on_connect(self) -> None:
         self._shown.clear()
         self._plans.clear()

@@ -24,9 +24,18 @@ from firedamp.store.base import Store
 from firedamp.store.incidents import incident_point
 from firedamp.stream import points
 from firedamp.stream.announcer import Announcer
+from firedamp.stream.departures import Departures
 from firedamp.stream.engine import Engine
-from firedamp.stream.inputs import CommandAnswer, CommandRequest, Input, Orphan, PanelOutput, Tick
+from firedamp.stream.inputs import (
+    CommandAnswer,
+    CommandRequest,
+    Input,
+    Orphan,
+    PanelOutput,
+    Tick,
+)
 from firedamp.stream.ledger import Ledger
+from firedamp.stream.reloading import Reloader
 from firedamp.stream.router import Router
 from firedamp.stream.states import StateMirror
 from firedamp.stream.watch import FloodWatch, ServiceWatch, UnreadWatch
@@ -55,6 +64,7 @@ class Worker:
         engine: Engine,
         notifier: Notifier,
         store: Store,
+        reloader: Reloader,
         *,
         broker_keeps_sessions: bool,
     ) -> None:
@@ -84,6 +94,8 @@ class Worker:
             self._monitor.instance if settings.home_assistant else None,
         )
         self._services = ServiceWatch(settings.sites, self._surroundings)
+        self._reloads = reloader.ready
+        self._departures = Departures(engine.database, reloader.inventory)
         self._floods = FloodWatch()
         self._unread = UnreadWatch(self._monitor)
         self._expects_session = broker_keeps_sessions and engine.has_run_before
@@ -128,6 +140,22 @@ class Worker:
         self._session.acknowledge()
         self._session.flush()
         self._mirror_routine_state()
+        if self._watching and not (self._reloads.empty() or self._engine.backlog):
+            self._reload()
+
+    def _reload(self) -> None:
+        """An edit waits while the disk is failing, since the new panel is filled from there."""
+        if time.monotonic() < self._disk_retry_at or not self._commit(snapshot=True):
+            return
+        inventory, panel, routes = self._reloads.get()
+        if panel:
+            self._engine.replace_panel(panel)
+            self._states.follow(panel)
+            self._departures.follow(inventory)
+        if routes:
+            self._notifier.reroute(*routes)
+        self._notifier.catch_up(self._engine.panel.alarms())
+        log.info("%s: the edited settings are in force", self._monitor.instance)
 
     def _on_connect(self) -> None:
         if self._expects_session and not self._session.resumed:
@@ -169,6 +197,8 @@ class Worker:
     def _tick(self, elapsed_s: float) -> None:
         wall_ms, alarms = now_ms(), self._announcer.latest
         self._services.hear(self._monitor.report())
+        if not self._engine.backlog:
+            self._engine.submit(self._departures.review(self._engine.panel, alarms, wall_ms))
         self._engine.submit(
             [
                 Tick(wall_ms=wall_ms, listened_s=self._listened_s),
@@ -247,9 +277,9 @@ class Worker:
     def _has_news(self) -> bool:
         return self._announcer.changed or self._ledger.has_unsaved or bool(self._unsaved_points)
 
-    def _commit(self, *, snapshot: bool = False) -> None:
+    def _commit(self, *, snapshot: bool = False) -> bool:
         if time.monotonic() < self._disk_retry_at and not snapshot:
-            return
+            return False
         try:
             progress = self._engine.transaction(snapshot=snapshot, has_news=self._has_news())
             with progress, self._times.transaction():
@@ -261,11 +291,12 @@ class Worker:
         except DiskError as error:
             self._disk_retry_at = time.monotonic() + DISK_RETRY_S
             self._monitor.problem("disk", f"{error}; alarms go on, but would not survive a restart")
-        else:
-            self._unsaved_points.clear()
-            self._announcer.changed = False
-            self._ledger.saved()
-            self._monitor.problem("disk", None)
+            return False
+        self._unsaved_points.clear()
+        self._announcer.changed = False
+        self._ledger.saved()
+        self._monitor.problem("disk", None)
+        return True
 
     def _answer(self, answer: CommandAnswer) -> None:
         request, result, is_repeat, _ = answer
