@@ -1,4 +1,5 @@
 import random
+import re
 import tomllib
 
 import pytest
@@ -62,6 +63,15 @@ def test_what_is_no_gas_sensor_is_named_and_left_out():
     assert readings == [("default/hob", NOW, {"gas": 0, "gas_alarm": 0})]
     assert "named like a gas: lamp" in text
     assert '# format = "tasmota"' in text
+
+
+def test_the_advice_for_a_raw_input_works_to_the_letter():
+    sent = ("tele/t1/SENSOR", {"ANALOG": {"A0": 309}})
+    text, _ = discover(sent, listed=["plant/t1"])
+    section = text[text.index("# [[sources]]") :].replace("# ", "")
+    mapping = re.search(r'fields\.".*?" = ".*?"', text)[0]
+    decoded = decoder(*tomllib.loads(section + mapping)["sources"]).decode([message(*sent[::-1])])
+    assert rows_of(decoded.batches) == [("plant/t1", NOW, {"gas_raw": 309})]
 
 
 def test_fahrenheit_is_learnt_from_what_esphome_tells_home_assistant():

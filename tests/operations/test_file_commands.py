@@ -34,6 +34,17 @@ def test_discover_prints_settings_that_load(mosquitto, tmp_path):
     assert "ch4_ppm = 2.5 (gas)" in result.stdout
 
 
+def test_discovered_sources_never_break_settings_that_name_a_sources_file(mosquitto, tmp_path):
+    (tmp_path / "sources.csv").write_text("source,latitude,longitude\ntank,40.5,-105.1\n")
+    (tmp_path / "firedamp.toml").write_text(present := 'sources = "sources.csv"')
+    with Listener(mosquitto.port, "unused") as device:
+        device.publish("attic/sensor/ch4_ppm/state", "2.5", retain=True)
+        result = run_firedamp("discover", "--broker", mosquitto.url, "--duration", 1, cwd=tmp_path)
+    assert tomllib.loads(present + result.stdout) == {"sources": "sources.csv"}
+    assert '# format = "esphome"' in result.stdout
+    assert 'equipment = "FILE"' in result.stderr
+
+
 def test_import_seeds_baselines_and_export_gives_the_history_back(firedamp, tmp_path):
     values = np.random.default_rng(0).normal(2, 0.02, 600).round(3)
     lines = [f"{to_iso(T0 + n * 60_000)},plant,a,{value}\n" for n, value in enumerate(values)]

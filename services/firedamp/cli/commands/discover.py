@@ -20,6 +20,7 @@ def discover(
     config: ConfigOption = None,
 ) -> None:
     """Listen to a broker, and print the settings that read the devices on it."""
+    import textwrap
     import time
 
     from firedamp.bus.session import Session
@@ -53,8 +54,11 @@ def discover(
     if survey.already_read:
         typer.echo(f"Topics that the settings already read: {survey.already_read:,}.", err=True)
     if settings:
-        if present.equipment:
-            typer.echo('# Beside these, write `equipment = "FILE"` for any `sources = "FILE"`.\n')
+        if present.equipment and not present.sources and "sources" in present.model_fields_set:
+            # TOML has one `sources`, so appending these would stop every service from starting.
+            fix = 'Change `sources = "FILE"` to `equipment = "FILE"`, and then uncomment these.'
+            typer.echo(fix, err=True)
+            settings = textwrap.indent(f"{fix}\n{settings}", "# ")
         typer.echo(settings, nl=False)
     elif not (native or survey.already_read):
         raise FiredampError(

@@ -92,11 +92,11 @@ class Proposal:
         return [name for name in names if role_of(name).learned] == [channel]
 
     def sources(self) -> list[Settings]:
-        """One for each site. Devices that measure no gas are left out."""
-        gas_devices, by_site = self.gas_devices, dict[str | None, list[str]]()
-        for key in gas_devices:
+        """One for each site. Beside gas sensors, devices that measure no gas are left out."""
+        taken, by_site = self.gas_devices or sorted(self.devices), dict[str | None, list[str]]()
+        for key in taken:
             by_site.setdefault(self.sites.get(key.device), []).append(key.device)
-        takes_all = len(by_site) == 1 and len(gas_devices) == len(self.devices)
+        takes_all = len(by_site) == 1 and len(taken) == len(self.devices)
         return [
             self.settings
             | ({"site": site} if site else {})
@@ -114,7 +114,10 @@ class Proposal:
         if self.doubt:
             yield _comment(f"Not safe to use as it is: {self.doubt}.")
         else:
-            yield '# No channel is named like a gas. To use this, map one: fields.NAME = "ch4_ppm"'
+            example = next((name for latest in self.devices.values() for name in latest), "NAME")
+            yield _comment("No channel is named like a gas. To use this, add a line such as")
+            yield _comment(f'fields.{_toml(example)} = "gas_raw" for the field that is one,')
+            yield _comment('or give a name such as "ch4_ppm" if its values are in that unit.')
         yield from (f"# {line}" for line in lines)
 
     def _findings(self, gas_devices: list[DeviceKey]) -> Iterator[str]:
