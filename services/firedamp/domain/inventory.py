@@ -1,6 +1,7 @@
 """What the operator has told Firedamp about devices and channels. All of it is optional."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import date
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, PositiveFloat, model_validator
@@ -60,6 +61,15 @@ class ChannelProfile(BaseModel):
         return self
 
 
+class SensorProfile(BaseModel):
+    """The part behind one channel, which is calibrated and replaced by itself."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    serial: str | None = None
+    calibration_due: date | None = None
+
+
 class DeviceProfile(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -71,6 +81,8 @@ class DeviceProfile(BaseModel):
     gateway: Name | None = Field(default=None, description="The gateway that it reports through.")
     interval_s: PositiveFloat | None = Field(default=None, description="Seconds between readings.")
     serial: str | None = Field(default=None, description="Its serial number.")
+    calibration_due: date | None = Field(default=None, description="Until one is recorded.")
+    formerly: Name | None = Field(default=None, description="The `device` that it had before.")
     sensitivity: Sensitivity | None = Field(
         default=None, description="2 halves its leak thresholds; 0.5 doubles them."
     )
@@ -81,6 +93,17 @@ class DeviceProfile(BaseModel):
         default=None, ge=-500, le=6000, description="The ground's height above the sea."
     )
     channels: dict[ChannelName, ChannelProfile] = {}
+    sensors: dict[ChannelName, SensorProfile] = {}
+
+    def sensor(self, channel: str) -> SensorProfile:
+        """The device's own serial number and date stand in for those that a channel lacks."""
+        name = listed_as(dict.fromkeys(self.sensors, _UNCONFIGURED) | self.channels, channel)
+        own = self.sensors.get(name or "", _UNLISTED)
+        has_serials = any(one.serial for one in self.sensors.values())
+        return SensorProfile(
+            serial=own.serial if has_serials else self.serial,
+            calibration_due=own.calibration_due or self.calibration_due,
+        )
 
     @model_validator(mode="after")
     def _position_is_whole(self) -> Self:
@@ -140,6 +163,13 @@ class Inventory:
         for key, profile in self.devices.items():
             spelling = plain_spelling(key.site), plain_spelling(key.device)
             self._by_spelling[spelling] = None if spelling in self._by_spelling else profile
+        self.heirs = {
+            former: profile
+            for profile in self.devices.values()
+            if profile.formerly
+            and (former := DeviceKey(profile.site, profile.formerly)) not in self.devices
+        }
+        """By former name. A device keeps its limits while it still reports by that name."""
 
     def is_like(self, other: "Inventory") -> bool:
         return vars(self) == vars(other)
@@ -147,7 +177,8 @@ class Inventory:
     def device(self, key: DeviceKey) -> DeviceProfile | None:
         if key in self.devices or not self.devices:
             return self.devices.get(key)
-        return self._by_spelling.get((plain_spelling(key.site), plain_spelling(key.device)))
+        spelling = plain_spelling(key.site), plain_spelling(key.device)
+        return self._by_spelling.get(spelling) or self.heirs.get(key)
 
     def channel(self, key: DeviceKey, channel: str) -> ChannelProfile:
         """A channel's profile, in which a device's entries win over its zone's."""
@@ -239,3 +270,4 @@ def _profile_among(profiles: Mapping[str, ChannelProfile], channel: str) -> Chan
 
 
 _UNCONFIGURED = ChannelProfile()
+_UNLISTED = SensorProfile()

@@ -12,10 +12,12 @@ if TYPE_CHECKING:
     from firedamp.files.tables.table import TableFile
 
 _LIMIT = "(?:alarm|alert|limit|setpoint|threshold|level|sp)*"
+_CAL = "cal(?:ib|ibration)?"
 _OTHER_HEADINGS = {
     "device": "deviceid",
     "interval_s": "interval(?:sec|seconds)?",
     "serial": "serial(?:no|nr|number)",
+    "calibration_due": f"(?:(?:next)?{_CAL}due|next{_CAL})(?:date)?(?:ddmmy+|mmddy+|y+mmdd)?",
     "latitude": "lat",
     "longitude": "lon|lng|long",
     "height_m": "height",
@@ -32,6 +34,7 @@ _MAY_BE_A_LIMIT = re.compile(
 )
 # A heading that is near one of these is more likely another column than a slip.
 _FREELY_NAMED = {"serial", "sensitivity", "latitude", "longitude", "height_m", "altitude_m"}
+_FREELY_NAMED |= {"calibration_due", "formerly"}
 
 
 class Column(NamedTuple):

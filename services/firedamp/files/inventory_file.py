@@ -31,6 +31,8 @@ _DEVICE_COLUMNS = (
     "gateway",
     "interval_s",
     "serial",
+    "calibration_due",
+    "formerly",
     *_PLACE_COLUMNS,
 )
 _CHANNEL_COLUMNS = ("role", "gas", "unit", "low", "high", "twa", "stel", "range_min", "range_max")
@@ -113,6 +115,7 @@ def _from_table(path: Path) -> Iterator[tuple[str, Entry]]:
 
 def _add_row(entry: Entry, row: Entry) -> None:
     device = row.get("device", "")
+    sensor = {column: row[column] for column in ("serial", "calibration_due") if column in row}
     if (serial := row.pop("serial", None)) and serial not in entry.get("serial", "").split(", "):
         # Each of a device's sensors may have its own.
         entry["serial"] = ", ".join(filter(None, (entry.get("serial"), serial)))
@@ -123,6 +126,9 @@ def _add_row(entry: Entry, row: Entry) -> None:
         profile["range"] = profile.pop("range_min", None), profile.pop("range_max", None)
     # A plant's register names each head's gas, which then stands for its channel.
     channel = row.get("channel") or profile.get("gas")
+    if channel and sensor:
+        entry.setdefault("sensors", {})[channel] = sensor
+        row.pop("calibration_due", None)
     if channel and "sensitivity" in row:
         profile["sensitivity"] = row.pop("sensitivity")
     for column in (*_DEVICE_COLUMNS, "sensitivity"):
@@ -147,10 +153,16 @@ def _take_unit(profile: Entry, channel: str, unit: Unit) -> None:
 
 
 def _rows(table: "TableFile", names: Sequence[str], required: str) -> Iterator[tuple[int, Entry]]:
+    from firedamp.files.tables.days import read_days
+
     columns = known_columns(table, names, required)
     for chunk in table.chunks():
         rows: list[Entry] = [{} for _ in chunk.lines]
         for name, (column, unit) in columns.items():
+            if name == "calibration_due":
+                for row, day in zip(rows, read_days(table, chunk, column), strict=True):
+                    row.update({name: day} if day else {})
+                continue
             if name not in _NUMBER_COLUMNS:
                 for row, cell in zip(rows, chunk[column], strict=True):
                     row.update({name: table.text(cell)} if cell else {})
