@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,7 +20,8 @@ import psutil
 
 from firedamp.alarms.panel import AlarmPanel
 from firedamp.detection.config import DetectionConfig
-from firedamp.domain.time import now_ms
+from firedamp.domain.points import Point
+from firedamp.domain.time import Span, now_ms
 from firedamp.runtime.health import Monitor
 from firedamp.runtime.service import background
 from firedamp.settings import Settings
@@ -29,8 +31,11 @@ from firedamp.simulator.sensors import ARRAY, METHANE
 from firedamp.simulator.site import Site
 from firedamp.store import open_store
 from firedamp.store.base import Store
+from firedamp.store.baselines import baseline_points
+from firedamp.store.outline import fill_hours
 from firedamp.stream import points
 from firedamp_schemas import topics
+from firedamp_schemas.times import DAY_MS
 from support.listener import Listener
 from support.processes import FIREDAMP, Process, free_port
 from support.servers import InfluxDB, Mosquitto
@@ -38,6 +43,8 @@ from support.waiting import wait_until
 
 ZONE_SIZE = 20
 REPEATS = 5
+DAYS_OF_BASELINES = 7
+"""A longer chart reads none: it is drawn from the hours."""
 ENOUGH_S = 1.0
 LONGER_THAN_CACHE_S = 1.6
 DEVICE = "site=works&device=hall1-1"
@@ -47,6 +54,7 @@ PAGES = (
     "/fleet",
     "/fleet?search=hall1",
     f"/device?{DEVICE}",
+    f"/chart?{DEVICE}",
     "/maintenance",
     "/nightly",
     "/journal",
@@ -57,7 +65,11 @@ FROM_STORE = (
     f"/fragments/charts?{DEVICE}&window=15m",
     f"/fragments/charts?{DEVICE}&window=1h",
     f"/fragments/charts?{DEVICE}&window=24h",
+    f"/fragments/charts?{DEVICE}&window=7d",
+    f"/fragments/charts?{DEVICE}&window=1y",
+    f"/fragments/charts?{DEVICE}&window=1h&with=hall1-2&with=hall1-3&with=hall1-4",
     "/fragments/journal",
+    "/fragments/journal?search=hall1+raised",
     f"/fragments/journal?{DEVICE}",
 )
 
@@ -88,11 +100,34 @@ def judge(site: Site, store: Store) -> AlarmPanel:
         events = panel.observe(hour[(start_ms <= hour.times) & (hour.times < end_ms)])
         events += panel.tick(end_ms, MINUTE)
         states = map(panel.state, panel.devices)
-        baselines = [point for state in states for point in points.baselines(state)]
+        baselines = [point for state in states for point in baseline_points(state)]
         store.write_points([*map(points.alarm_event, events), *baselines])
     before = Site(1, [Zone("hall1", 1, ARRAY)], name="works", start_ms=site.at(-DAY), interval_s=1)
     store.write_readings(before.readings(before.start_ms, site.start_ms))
+    store_a_year(store, before)
     return panel
+
+
+def store_a_year(store: Store, site: Site) -> None:
+    """A reading a minute, summarised as `import` and `nightly` leave them."""
+    day = site.readings(site.start_ms, site.at(DAY))[::60]
+    key = day.devices[0]
+    for back in range(1, 365):
+        earlier = replace(day, times=day.times - back * DAY_MS)
+        store.write_readings(earlier)
+        if back <= DAYS_OF_BASELINES:
+            store.write_points(
+                [
+                    Point(
+                        "baseline", {**key._asdict(), "channel": name}, time_ms, {"baseline": value}
+                    )
+                    for name, value in zip(day.channels, day.values[0].tolist(), strict=True)
+                    for time_ms in earlier.times.tolist()
+                ]
+            )
+    began = time.perf_counter()
+    fill_hours(store, key, Span(site.start_ms - 365 * DAY_MS, site.start_ms))
+    print(f"\nSummarising the year took {time.perf_counter() - began:.1f} s, once.")
 
 
 @contextmanager
@@ -130,7 +165,7 @@ def time_page(client: httpx.Client, console: Process, path: str, *, cached: bool
         waits.append(time.perf_counter() - began)
         cpu_s += sum(process.cpu_times()[:2]) - cpu_before
     figures = statistics.median(waits), max(waits), cpu_s / len(waits)
-    print(f"{path:60}", *(f"{1000 * figure:8.0f}" for figure in figures), flush=True)
+    print(f"{path[:79]:80}", *(f"{1000 * figure:8.0f}" for figure in figures), flush=True)
 
 
 def measure(devices: int, folder: Path, store_url: str | None) -> None:
@@ -146,7 +181,7 @@ def measure(devices: int, folder: Path, store_url: str | None) -> None:
         wait_until(lambda: sum(client.get("/api/status").json()["devices"].values()) == devices)
         alarms = len(client.get("/api/alarms").json()["alarms"])
         title = f"{'InfluxDB' if store_url else 'SQLite'}, {devices} devices, {alarms} alarms (ms)"
-        print(f"\n{title:60}", *(f"{name:>8}" for name in ("median", "slowest", "CPU")))
+        print(f"\n{title:80}", *(f"{name:>8}" for name in ("median", "slowest", "CPU")))
         for path in PAGES + FROM_STORE:
             time_page(client, console, path, cached=path in FROM_STORE)
 

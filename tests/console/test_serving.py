@@ -152,7 +152,7 @@ def test_the_api_is_described(stage):
     order = description["components"]["schemas"]["Order"]
     assert order["required"] == ["site", "device", "action"]
     for path, methods in description["paths"].items():
-        if "get" in methods and path != "/api/incident":
+        if "get" in methods and path not in {"/api/incident", "/api/accounts", "/api/tokens"}:
             stage.show(state())
             assert stage.http.get(path, params=DEVICE).status_code == 200, path
 

@@ -9,6 +9,7 @@ from firedamp.domain.time import now_ms
 from firedamp.stream.inputs import ReportedFault
 from firedamp_schemas.names import DeviceKey
 from support.browsing import button
+from support.waiting import wait_until
 
 WARM_UP = 1200
 SPY_ON_NOTIFICATIONS = """
@@ -75,6 +76,8 @@ def test_a_flood_has_one_card_a_place_with_live_readings(page, open_room):
     room.read(10, levels | {"b7": 2, "a20": 902}, noise=0)
     expect(cards.first.locator(".summary")).to_contain_text("a20: co_ppm is 902 ppm")
     expect(page.get_by_role("main")).not_to_contain_text("is 82")
+    page.get_by_role("link", name="Fleet").click()
+    expect(page.locator("tbody tr").first).to_contain_text("902")
 
 
 def test_an_ended_alarm_does_not_speak_for_a_place_that_is_still_in_gas(page, open_room):
@@ -145,6 +148,13 @@ def test_faults_say_how_long_they_have_lasted_and_what_may_be_behind_a_silence(p
     expect(row["pump-1"]).to_contain_text("faults/Pump_1 differs only in letter case")
     expect(row["tank"]).to_contain_text("faults/Pump_1 is new at this site")
     expect(row["well"]).to_contain_text(summary)
+
+    def has_heard_the_stray():
+        room.stage.broker.publish("firedamp/faults/tank/reading", {"co_ppm": 5})
+        return "firedamp/faults/tank/reading<" in room.stage.http.get("/").text
+
+    wait_until(has_heard_the_stray)
+    expect(row["tank"]).to_contain_text("messages arrive on firedamp/faults/tank/reading,")
 
     page.goto(f"{room.stage.url}/fleet?show=faulty&zone=yard")
     page.get_by_role("searchbox").fill("co_ppm")

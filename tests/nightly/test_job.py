@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import threading
 from contextlib import closing
 from datetime import time
@@ -275,7 +276,9 @@ def test_the_report_draws_its_charts_and_keeps_names_as_text(plant):
     plant.job(3).scheduled()
     problems, requests = [], []
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=find_program("chromium")).new_page()
+        page = playwright.chromium.launch(executable_path=find_program("chromium")).new_page(
+            timezone_id="Asia/Tokyo"
+        )
         page.on("pageerror", lambda error: problems.append(error.message))
         page.on("request", lambda request: requests.append(request.url))
         page.goto((folder_of(plant.folder, markup) / "latest.html").as_uri(), timeout=120_000)
@@ -284,4 +287,7 @@ def test_the_report_draws_its_charts_and_keeps_names_as_text(plant):
         assert "</script><i>acetone" in page.locator(".legendtext").all_text_contents()
         assert f"{markup}-1" in page.locator(".ytick").all_text_contents()
         assert page.locator("img").count() == 0
+        assert re.fullmatch(r"\d+ .*sensors with \d+ gas channels", page.inner_text("h2"))
+        assert page.locator(".xtitle").first.text_content() == "Asia/Tokyo"
+        assert " 09:00 " in page.locator("header time").first.inner_text()
     assert (problems, len(requests)) == ([], 1)

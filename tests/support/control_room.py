@@ -11,6 +11,7 @@ from firedamp.detection.config import DetectionConfig
 from firedamp.domain.inventory import DeviceProfile, Inventory
 from firedamp.domain.readings import Readings
 from firedamp.domain.time import now_ms
+from firedamp.store.baselines import baseline_points
 from firedamp.store.incidents import incident_point
 from firedamp.stream import points
 from firedamp.stream.inputs import CommandRequest, PanelOutput, feed
@@ -65,7 +66,7 @@ class ControlRoom:
                         points.command(one.request, one.result, one.record)
                         for one in outcome.answers
                     ),
-                    *(point for state in states.values() for point in points.baselines(state)),
+                    *(point for state in states.values() for point in baseline_points(state)),
                     *map(incident_point, self.panel.incidents.take_changes()),
                 ]
             )

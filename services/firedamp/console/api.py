@@ -1,10 +1,10 @@
 """The JSON API. The pages act through it too."""
 
 from http import HTTPStatus
-from typing import Annotated, Any
+from typing import Any
 from uuid import uuid4
 
-from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from firedamp.bus.requests import send_command
@@ -13,24 +13,17 @@ from firedamp.console.backend import Now, Operator, TheBackend, TheDevice, opera
 from firedamp.console.mirror import Service
 from firedamp.console.mistakes import in_words
 from firedamp.console.rendering import ZONE_COOKIE, clock_for
-from firedamp.domain.time import ALL_TIME, now_ms
-from firedamp.store.journal import JournalEntry
+from firedamp.domain.time import now_ms
 from firedamp.store.nightly_reports import NightlyReport
 from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.commands import Command, CommandResult
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.signatures import Signatures
 from firedamp_schemas.state import DeviceState
-from firedamp_schemas.times import Timestamp
 
 COMMAND_TIMEOUT_S = 10
 
 router = APIRouter(prefix="/api", dependencies=[Depends(operator)])
-
-Before = Annotated[
-    Annotated[Timestamp, Field(gt=ALL_TIME.start_ms, lt=ALL_TIME.end_ms)] | None,
-    Query(description="Only what is older than this."),
-]
 
 
 class Status(BaseModel):
@@ -105,14 +98,6 @@ async def signatures(now: Now) -> list[Signatures]:
 async def reports(backend: TheBackend) -> list[NightlyReport]:
     """The nightly reports, each served at `/report?site=SITE&name=NAME`."""
     return await backend.history.reports(backend.settings.sites)
-
-
-@router.get("/journal")
-async def journal(
-    backend: TheBackend, site: str | None = None, device: str | None = None, before: Before = None
-) -> list[JournalEntry]:
-    """About a hundred entries, newest first. For more, pass the last one's time as `before`."""
-    return await backend.history.journal(site, device, before)
 
 
 @router.post("/commands", responses={HTTPStatus.CONFLICT.value: {"model": CommandResult}})

@@ -14,7 +14,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from firedamp import ADVISORY
-from firedamp.console import accounts, api, incidents, plans, views
+from firedamp.console import accounts, api, incidents, journal, past, plans, views
 from firedamp.console.access import COOKIE
 from firedamp.console.backend import Backend, Operator
 from firedamp.console.mistakes import in_words
@@ -50,6 +50,9 @@ def create_app(backend: Backend) -> FastAPI:
         plans.api,
         views.router,
         incidents.pages,
+        journal.api,
+        journal.pages,
+        past.pages,
         plans.pages,
     ):
         app.include_router(router)

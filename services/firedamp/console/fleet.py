@@ -1,12 +1,14 @@
 """The devices: whether each is really watching for gas, and finding one among thousands."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
+from heapq import nsmallest
 
 from firedamp.domain.channels import Role
 from firedamp.domain.text import natural_order
 from firedamp_schemas.alarms import Kind
+from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.state import ChannelState, DeviceState, Phase
 
 _WATCHED_ROLES = frozenset(role.value for role in Role if role.watched)
@@ -84,6 +86,18 @@ def search(devices: Iterable[DeviceState], text: str) -> list[DeviceState]:
     )
 
 
+def neighbours(
+    devices: Mapping[DeviceKey, DeviceState], keys: Sequence[DeviceKey], most: int = 60
+) -> list[DeviceState]:
+    """Other devices of the first one's site, beginning with its zone."""
+    zone = devices[keys[0]].zone if keys[0] in devices else None
+    others = (one for key, one in devices.items() if key.site == keys[0].site and key not in keys)
+    return nsmallest(most, others, key=lambda one: (one.zone != zone, len(one.device), one.device))
+
+
+def names_of(device: DeviceState) -> str:
+    return " ".join(filter(None, (device.site, device.device, device.name, device.zone))).casefold()
+
+
 def _description(device: DeviceState) -> str:
-    parts = device.site, device.device, device.name, device.zone, device.model, *device.channels
-    return " ".join(filter(None, parts)).casefold()
+    return " ".join([names_of(device), device.model or "", *device.channels]).casefold()

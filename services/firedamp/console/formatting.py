@@ -14,8 +14,11 @@ _UTC_TIME = re.compile(r"\b\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z")
 
 
 class NamesDevice(Protocol):
-    site: str
-    device: str
+    @property
+    def site(self) -> str: ...
+
+    @property
+    def device(self) -> str: ...
 
 
 def words(identifier: str) -> str:
@@ -41,7 +44,9 @@ def elapsed(seconds: float) -> str:
 def device_url(device: NamesDevice, path: str = "/device", **more: object) -> str:
     """Names go in the query, since a browser would resolve a device called `..` in a path."""
     given = {name: value for name, value in more.items() if value is not None}
-    return f"{path}?{urlencode({'site': device.site, 'device': device.device, **given})}"
+    return (
+        f"{path}?{urlencode({'site': device.site, 'device': device.device, **given}, doseq=True)}"
+    )
 
 
 def time_zone(name: str | None) -> tzinfo:

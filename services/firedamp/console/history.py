@@ -9,38 +9,34 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
-from firedamp.domain.points import Point
-from firedamp.domain.readings import Readings
+from firedamp.console.journal_search import JournalSearch, read_latest_entries
+from firedamp.console.past_alarms import read_alarm_events
 from firedamp.domain.time import Span, now_ms
 from firedamp.store.base import Store, StoreUnavailableError
 from firedamp.store.documents import read_gas_names
 from firedamp.store.incidents import find_incident, read_incidents
-from firedamp.store.journal import JournalEntry, read_journal
+from firedamp.store.journal import JournalEntry
 from firedamp.store.nightly_reports import NightlyReport, list_reports, read_report
+from firedamp.store.outline import Outline, read_outline
+from firedamp.store.upkeep import read_upkeep
+from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.incidents import IncidentRecord
 from firedamp_schemas.names import DeviceKey
-from firedamp_schemas.times import DAY_MS, HOUR_MS, MINUTE_MS
+from firedamp_schemas.state import Maintenance
 
 PATIENCE_S = 4.0
-MAX_QUERIES = 16
+MAX_QUERIES = 32
 STEPS = 300
-JOURNAL_LENGTH = 100
 _FRESH_S = 1.5
 _KEPT_ANSWERS = 64
-_BASELINE_EVERY_MS = MINUTE_MS
-_LOOKBACKS_MS = (MINUTE_MS, HOUR_MS, DAY_MS, 30 * DAY_MS)
 
 Answer = TypeVar("Answer")
 
 
-class ReadingExtremes(NamedTuple):
-    """A device's least and greatest readings in each step, so that no spike is averaged away."""
-
-    span: Span
-    step_ms: int
-    lows: Readings
-    highs: Readings
-    baselines: list[Point]
+class StoredPeriod(NamedTuple):
+    outline: Outline
+    events: list[AlarmEvent]
+    upkeep: list[Maintenance]
 
 
 @dataclass
@@ -56,16 +52,15 @@ class History:
         self._store = store
         self._queries: dict[Hashable, _Query] = {}
 
-    async def trace(self, device: DeviceKey, window_ms: int, end_ms: int | None) -> ReadingExtremes:
-        """The window that ends at `end_ms`, or now."""
-        return await self._ask(_read_trace, device, window_ms, end_ms)
+    async def period(self, device: DeviceKey, length_ms: int, end_ms: int | None) -> StoredPeriod:
+        """The one that ends at `end_ms`, or now."""
+        return await self._ask(_read_period, device, length_ms, end_ms)
 
-    async def journal(
-        self, site: str | None, device: str | None, before_ms: int | None
-    ) -> list[JournalEntry]:
-        """The latest entries of a device, a site or everything, newest first."""
-        tags = tuple((tag, name) for tag, name in (("site", site), ("device", device)) if name)
-        return await self._ask(_read_latest_entries, tags, before_ms)
+    async def alarm_events(self, device: DeviceKey, span: Span) -> list[AlarmEvent]:
+        return await self._ask(read_alarm_events, device, span)
+
+    async def journal(self, search: JournalSearch) -> list[JournalEntry]:
+        return await self._ask(read_latest_entries, search)
 
     async def gas_names(self, site: str) -> dict[str, str]:
         """The name last given to each of a site's signatures."""
@@ -124,34 +119,13 @@ def _run(query: _Query, read: Callable[[], object]) -> None:
         query.answer.set_result(answer)
 
 
-def _read_trace(
-    store: Store, device: DeviceKey, window_ms: int, end_ms: int | None
-) -> ReadingExtremes:
+def _read_period(
+    store: Store, device: DeviceKey, length_ms: int, end_ms: int | None
+) -> StoredPeriod:
     end_ms = end_ms or now_ms()
-    span, step_ms = Span(end_ms - window_ms, end_ms), window_ms // STEPS
-    from_earlier = span._replace(start_ms=span.start_ms - _BASELINE_EVERY_MS)
-    return ReadingExtremes(
-        span,
-        step_ms,
-        *store.extremes(device, span, step_ms),
-        store.read_points("baseline", from_earlier, device._asdict()),
+    span = Span(end_ms - length_ms, end_ms)
+    return StoredPeriod(
+        read_outline(store, device, span, STEPS),
+        read_alarm_events(store, device, span),
+        read_upkeep(store, device),
     )
-
-
-def _read_latest_entries(
-    store: Store, tags: tuple[tuple[str, str], ...], before_ms: int | None
-) -> list[JournalEntry]:
-    """Reads further and further back, so that a long history costs only its latest part."""
-    latest = before_ms or now_ms()
-    end_ms = before_ms or Span().end_ms
-    entries: list[JournalEntry] = []
-    for start_ms in (*(latest - back for back in _LOOKBACKS_MS), Span().start_ms):
-        span, end_ms = Span(start_ms, end_ms), start_ms
-        found = read_journal(store, span, dict(tags))
-        entries += [entry for entry in found if not entry.repeats_a_command]
-        if len(entries) >= JOURNAL_LENGTH:
-            break
-    entries.sort(key=lambda entry: -entry.time)
-    # The next page starts before this one's last time, so it must hold all of that time.
-    oldest = entries[:JOURNAL_LENGTH][-1].time if entries else 0
-    return [entry for entry in entries if entry.time >= oldest]

@@ -47,21 +47,27 @@ class Search:
     verdict: str
 
 
-async def _search(
+async def _days(
     request: Request,
     first: Annotated[_Day, Query(alias="from")] = None,
     last: Annotated[_Day, Query(alias="to")] = None,
-    site: str = "",
-    verdict: Verdict | Literal["", "none"] = "",
-) -> Search:
+) -> Span:
     if first and last and last < first:
         raise HTTPException(HTTPStatus.UNPROCESSABLE_ENTITY, "The last day comes before the first.")
     zone = clock_for(request).zone
-    span = Span(
+    return Span(
         _midnight_ms(first, zone) if first else ALL_TIME.start_ms,
         _midnight_ms(last + timedelta(days=1), zone) if last else ALL_TIME.end_ms,
     )
-    return Search(span, site, verdict)
+
+
+Days = Annotated[Span, Depends(_days)]
+
+
+async def _search(
+    days: Days, site: str = "", verdict: Verdict | Literal["", "none"] = ""
+) -> Search:
+    return Search(days, site, verdict)
 
 
 TheSearch = Annotated[Search, Depends(_search)]

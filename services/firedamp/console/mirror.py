@@ -45,6 +45,8 @@ class MirrorView:
     services: list[Service]
     doubts: list[str]
     """Why this may not be how things stand now. Empty when it is live."""
+    strays: dict[DeviceKey, str] = field(default_factory=dict)
+    """For a silent device, a topic with its name in it that is in use."""
     plans: dict[str, SitePlan] = field(default_factory=dict)
 
     def alarms_of(self, key: DeviceKey) -> list[AlarmEvent]:
@@ -77,6 +79,7 @@ class Mirror:
         self._signatures: dict[str, Signatures] = {}
         self._plans: dict[str, SitePlan] = {}
         self._heartbeats: dict[str, _Heartbeat] = {}
+        self._strays: dict[DeviceKey, str] = {}
         self._unreadable: set[str] = set()
         self._unconfirmed: set[str] = set()
         self._doubted_at = 0.0
@@ -98,6 +101,10 @@ class Mirror:
                     self._file(message)
                 except ValueError:
                     self._unreadable.add(message.topic)
+
+    def note_stray(self, key: DeviceKey, topic: str) -> None:
+        with self._lock:
+            self._strays[key] = topic
 
     def sweep(self) -> None:
         """Drop what was deleted while the broker was out of reach, once that is certain."""
@@ -127,6 +134,7 @@ class Mirror:
                 {topic.split("/")[1]: known for topic, known in self._signatures.items()},
                 services,
                 doubts,
+                dict(self._strays),
                 {plan.site: plan for plan in self._plans.values()},
             )
 
@@ -137,7 +145,11 @@ class Mirror:
             case ["plan"]:
                 _keep(self._plans, SitePlan, message)
             case [device, "state"] if not device.startswith("_"):  # Reserved for what is no device.
+                before = self._states.get(message.topic)
                 _keep(self._states, DeviceState, message)
+                after = self._states.get(message.topic)
+                if before and (after is None or after.last_reading != before.last_reading):
+                    self._strays.pop(before.key, None)
             case [_, "alarms", _]:
                 _keep(self._alarms, AlarmEvent, message)
             case [instance, "health"] if message.payload:

@@ -54,8 +54,10 @@ def paginate(items: Sequence[Item], size: int, request: Request, name: str = "pa
 
 def link(request: Request, **changes: object) -> str:
     """This page's address with some parameters changed, or removed by None."""
-    merged = {**request.query_params, **changes}
-    return "?" + urlencode({name: value for name, value in merged.items() if value is not None})
+    kept = [pair for pair in request.query_params.multi_items() if pair[0] not in changes]
+    return "?" + urlencode(
+        kept + [pair for pair in changes.items() if pair[1] is not None], safe=":"
+    )
 
 
 def clock_for(request: Request) -> Clock:
@@ -84,6 +86,7 @@ _TEMPLATES.filters.update(
     exact=phrases.exact,
     reading=partial(phrases.number, digits=danger.READING_DIGITS),
     duration=phrases.duration,
+    elapsed=formatting.elapsed,
     counted=phrases.counted,
     words=formatting.words,
     device_url=formatting.device_url,
@@ -95,7 +98,9 @@ _TEMPLATES.filters.update(
     arranged=evidence.arrange,
     alarm_orders=_alarm_orders,
 )
-_TEMPLATES.globals.update(assess=danger.assess, cause_sentences=faults.sentences)
+_TEMPLATES.globals.update(
+    assess=danger.assess, neighbours=fleet.neighbours, cause_sentences=faults.sentences
+)
 _TEMPLATES.globals.update(link=link, incident_words=incident_words, SERVICES_SITE=SERVICES_SITE)
 for _name in _TEMPLATES.list_templates():  # Compiled now, so that the first page is quick too.
     _TEMPLATES.get_template(_name)

@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing
 from functools import partial
 
 from firedamp.console.mirror import Mirror, filters
+from firedamp.console.strays import keep_listening
 from firedamp.domain.errors import FiredampError
 from firedamp.runtime.health import keep_recording_health
 from firedamp.runtime.link import ServiceLink
@@ -36,6 +37,8 @@ def run(settings: Settings, stop: threading.Event) -> None:
         stack.enter_context(background(serve, stop, patience_s=5))
         record = partial(keep_recording_health, context.monitor, store)
         stack.enter_context(background(record, stop, patience_s=1))
+        listen = partial(keep_listening, settings.broker_address(), mirror)
+        stack.enter_context(background(listen, stop, patience_s=1))
         # A session that outlived the console would queue every device's state while it is away.
         link = ServiceLink(context, settings, filters(settings.sites), persistent=False)
         with link:

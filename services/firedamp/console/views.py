@@ -1,6 +1,5 @@
 """The pages. What comes from the store is in fragments, which a page loads by itself."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -9,20 +8,18 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Depends, HTTPException, Request
 from fastapi.responses import HTMLResponse
 
-from firedamp.console import board, charts, faults, fleet, maintenance
-from firedamp.console.api import Before
+from firedamp.console import board, faults, fleet, maintenance
 from firedamp.console.backend import Backend, Now, Operator, TheBackend, TheDevice, operator
-from firedamp.console.history import JOURNAL_LENGTH
 from firedamp.console.mirror import MirrorView
-from firedamp.console.rendering import clock_for, paginate, render
+from firedamp.console.period import WINDOWS, AskedPeriod, fitting
+from firedamp.console.rendering import paginate, render
 from firedamp.domain.errors import FiredampError
 from firedamp.domain.time import now_ms
+from firedamp.reports.nightly.serving import for_console
 from firedamp.reports.pages import with_chart_script
-from firedamp_schemas.alarms import AlarmEvent, Kind
-from firedamp_schemas.state import DeviceState
+from firedamp_schemas.alarms import Kind
 
 CARDS, ROWS = 10, 50
-MAX_CHARTS = 16
 # A report runs its own scripts, so it gets an origin of its own, which cannot use the console.
 _REPORT_POLICY = (
     "sandbox allow-scripts allow-downloads; default-src 'none'; img-src data: blob:; "
@@ -30,8 +27,6 @@ _REPORT_POLICY = (
 )
 
 router = APIRouter(include_in_schema=False, dependencies=[Depends(operator)])
-
-Window = Literal["5m", "15m", "1h", "6h", "24h", "7d"]
 
 
 @dataclass(frozen=True)
@@ -87,6 +82,9 @@ async def fleet_page(
     ]
     found = fleet.search(there, search)
     shown = [device for device in found if show in {None, fleet.condition_of(device)}]
+    sensors = [sensor for place in frame.board.gas for sensor in place.sensors]
+    danger = {sensor.alarm.key: sensor.danger for sensor in sensors if sensor.alarm.standing}
+    shown.sort(key=lambda device: danger.get(device.key, ()), reverse=True)
     return frame.render(
         "fleet",
         search=search,
@@ -100,16 +98,14 @@ async def fleet_page(
 
 
 @router.get("/device")
-async def device_page(
-    frame: InFrame, state: TheDevice, window: Window | None = None
-) -> HTMLResponse:
+async def device_page(frame: InFrame, state: TheDevice, period: AskedPeriod) -> HTMLResponse:
     alarms = [alarm for alarm in frame.now.alarms_of(state.key) if alarm.needs_attention]
     return frame.render(
         "device",
         device=state,
         alarms=sorted(alarms, key=board.urgency),
-        windows=charts.WINDOWS,
-        window=window or charts.fitting_window(state, _about_gas(alarms), now_ms()),
+        windows=WINDOWS,
+        period=period or fitting(state, alarms, now_ms()),
     )
 
 
@@ -129,11 +125,6 @@ async def nightly_page(frame: InFrame) -> HTMLResponse:
     return frame.render("nightly")
 
 
-@router.get("/journal")
-async def journal_page(frame: InFrame) -> HTMLResponse:
-    return frame.render("journal")
-
-
 @router.get("/services")
 async def services_page(frame: InFrame) -> HTMLResponse:
     return frame.render("services")
@@ -143,44 +134,10 @@ async def services_page(frame: InFrame) -> HTMLResponse:
 async def report(site: str, name: str, backend: TheBackend) -> HTMLResponse:
     for found in await backend.history.reports(backend.settings.sites):
         if (found.site, found.name) == (site, name):
-            page = with_chart_script(await backend.history.report(found))
+            stored = await backend.history.report(found)
+            page = with_chart_script(for_console(stored, await backend.history.gas_names(site)))
             return HTMLResponse(page, headers={"Content-Security-Policy": _REPORT_POLICY})
     raise HTTPException(HTTPStatus.NOT_FOUND, "There is no such report.")
-
-
-@router.get("/fragments/charts")
-async def charts_fragment(
-    request: Request,
-    state: TheDevice,
-    now: Now,
-    backend: TheBackend,
-    window: Window | None = None,
-    kind: Kind | None = None,
-) -> HTMLResponse:
-    """All of a device's channels, or the one that its alarm of a `kind` is most about."""
-    alarms = _about_gas(now.alarms_of(state.key))
-    if kind:
-        alarms = [alarm for alarm in alarms if alarm.kind is kind]
-    clock = clock_for(request)
-    window_ms = charts.WINDOWS[window or charts.fitting_window(state, alarms, clock.now_ms)]
-    trace = await backend.history.trace(state.key, window_ms, charts.end_of(state, clock.now_ms))
-    channels = _by_interest(state, alarms)[: 1 if kind else MAX_CHARTS]
-    drawn = [charts.draw(trace, name, state.channels[name], alarms, clock) for name in channels]
-    return render(request, "fragments/charts.html", charts=list(filter(None, drawn)))
-
-
-@router.get("/fragments/journal")
-async def journal_fragment(
-    request: Request,
-    backend: TheBackend,
-    site: str | None = None,
-    device: str | None = None,
-    before: Before = None,
-    brief: bool = False,
-) -> HTMLResponse:
-    entries = await backend.history.journal(site, device, before)
-    more = len(entries) >= JOURNAL_LENGTH
-    return render(request, "fragments/journal.html", entries=entries, more=more, brief=brief)
 
 
 @router.get("/fragments/reports")
@@ -197,14 +154,3 @@ async def gases_fragment(request: Request, now: Now, backend: TheBackend) -> HTM
     # A `name` command may go to any of the site's devices.
     messengers = {key.site: key.device for key in now.devices}
     return render(request, "fragments/gases.html", now=now, names=names, messengers=messengers)
-
-
-def _about_gas(alarms: Sequence[AlarmEvent]) -> list[AlarmEvent]:
-    return [alarm for alarm in alarms if alarm.kind in {Kind.LEAK, Kind.LIMIT}]
-
-
-def _by_interest(state: DeviceState, alarms: Sequence[AlarmEvent]) -> list[str]:
-    """The channels in alarm, then the other watched ones, then the rest."""
-    blamed = [cause.channel for alarm in alarms for cause in alarm.causes]
-    ordered = dict.fromkeys([*blamed, *fleet.watched_channels(state), *state.channels])
-    return [name for name in ordered if name and name in state.channels]

@@ -26,6 +26,7 @@ from firedamp.runtime.workers import computing_on
 from firedamp.settings import Settings
 from firedamp.store.base import Store
 from firedamp.store.documents import read_gas_names
+from firedamp.store.outline import fill_hours
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.signatures import Signatures
 from firedamp_schemas.times import DAY_MS
@@ -159,6 +160,9 @@ class Job:
             report.write_report(result, path, is_latest=is_latest)
         run = Run(site, window, self._time_of(result), result.values, inputs, result.summary, name)
         points.write_result(self._store, result, run)
+        for device in devices:  # So that the console's long charts need not read every reading.
+            self._check_stop()
+            fill_hours(self._store, device, window)
         log.info("nightly: %s, %s: %s", site, window.describe(), run.summary)
         self._outcome.analysed += 1
         return run

@@ -23,6 +23,7 @@ from firedamp.store import open_store
 from firedamp.store.base import Store
 from firedamp.store.influx import InfluxStore
 from firedamp.store.influxql import quote_name
+from firedamp.store.outline import fill_hours
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.times import to_iso
 
@@ -87,11 +88,12 @@ def load(
     with closing(open_store(settings)) as store:
         loader = _Loader(store, settings.retention_days, advance)
         stored = loader.store_each(chain([first], batches))
-        stored = incidents.passing(stored) if incidents else stored
+        stored = incidents.passing(stored, store) if incidents else stored
         seeding = [_seed(seed, settings, stored, loader)] if seed else []
         for _ in stored:  # Whatever seeding has not drawn through.
             pass
         recorded = [incidents.record(store)] if incidents else []
+        loader.summarise()
 
     report = loader.report()
     inventory = settings.load_inventory()
@@ -128,6 +130,11 @@ class _Loader:
             self.devices.update(batch.devices[index] for index in np.unique(batch.device_index))
             self._advance(len(batch))
             yield batch
+
+    def summarise(self) -> None:
+        """Renew the hours that long charts are drawn from."""
+        for device in sorted(self.devices) if self._stored else ():
+            fill_hours(self._store, device, Span(self._first_ms, self._last_ms + 1), afresh=True)
 
     def report(self) -> list[str]:
         amount = f"{counted(self._stored, 'reading')} of {counted(len(self.devices), 'device')}"

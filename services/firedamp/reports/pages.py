@@ -4,8 +4,10 @@ import re
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from firedamp import ADVISORY
+from firedamp_schemas.times import to_iso
 
 _CHART_SCRIPT = re.compile(r"<script>/\*\*\s+\* plotly\.js v.*?</script>", re.DOTALL)
 _PLACE_OF_CHART_SCRIPT = "<!-- plotly.js -->"
@@ -17,7 +19,19 @@ def templates(package: str) -> Environment:
         loader=PackageLoader(package), autoescape=True, undefined=StrictUndefined
     )
     environment.globals["advisory"] = ADVISORY
+    environment.globals |= {"moment": _moment, "local_time_script": _local_time_script}
     return environment
+
+
+def _moment(time_ms: int, *, seconds: bool = True) -> Markup:
+    """A time in UTC, which `local_time_script` turns into the reader's."""
+    iso = to_iso(time_ms)
+    text = iso[: 19 if seconds else 16].replace("T", " ")
+    return Markup('<time datetime="{}">{} UTC</time>').format(iso, text)
+
+
+def _local_time_script() -> str:
+    return (files(__package__) / "local_time.js").read_text(encoding="utf-8")
 
 
 def chart_script() -> str:

@@ -14,6 +14,7 @@ from firedamp_schemas.names import DeviceKey
 
 ROUTINE_MEASUREMENTS = (
     "baseline", "device_state", "alarm_state", "health", "nightly_report", "nightly_page",
+    "reading_hour",
 )  # fmt: skip
 """Written over and over like readings, so a retention has to bound them too."""
 
@@ -79,6 +80,16 @@ class Store(Protocol):
 
     def delete_device(self, device: DeviceKey, span: Span) -> None:
         """Delete a device's readings and points."""
+
+    def sample_points(
+        self,
+        measurement: str,
+        fields: Sequence[str],
+        span: Span,
+        tags: Mapping[str, str],
+        step_ms: int,
+    ) -> list[Point]:
+        """Some fields of each series' first point in each step, timed at the step's start."""
 
     def delete_before(self, time_ms: int) -> None:
         """Delete the readings and routine points older than this. Events and results are kept."""

@@ -100,6 +100,22 @@ class InfluxStore(InfluxClient):
         points = [point for series in self.query(statement) for point in _to_points(series)]
         return sorted(points, key=lambda point: point.time_ms)
 
+    def sample_points(
+        self,
+        measurement: str,
+        fields: Sequence[str],
+        span: Span,
+        tags: Mapping[str, str],
+        step_ms: int,
+    ) -> list[Point]:
+        firsts = ", ".join(f"first({name}) AS {name}" for name in map(quote_name, fields))
+        statement = (
+            f"SELECT {firsts} FROM {quote_name(measurement)} {where_clause(span, tags)} "
+            f"GROUP BY time({step_ms:d}ms), * fill(none)"
+        )
+        points = [point for series in self.query(statement) for point in _to_points(series)]
+        return sorted(points, key=lambda point: point.time_ms)
+
     def all_points(self) -> Iterator[Point]:
         """Everything but the readings, in no order. A point can be large, so few are held."""
         for name in sorted(self._measurements() - {"reading"}):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from firedamp.domain.points import Point
 from firedamp.domain.time import Span
@@ -28,6 +28,9 @@ class JournalEntry(BaseModel):
     author: str | None = None
     reason: str | None = None
     refused: bool = False
+    name: str | None = Field(default=None, description="What people called the device.")
+    alarm_id: str | None = None
+    incident_id: str | None = None
 
     @property
     def is_command(self) -> bool:
@@ -68,9 +71,11 @@ def _of_command(point: Point) -> JournalEntry | None:
         author=command.author,
         reason=command.reason,
         refused=not point.fields.get("ok"),
+        alarm_id=command.alarm_id,
+        incident_id=command.incident,
     )
 
 
 def _of_event(event: AlarmEvent) -> JournalEntry:
     shared = event.model_dump(include=set(JournalEntry.model_fields) - {"time"})
-    return JournalEntry(time=event.time, what=event.event, **shared)
+    return JournalEntry(time=event.time, what=event.event, alarm_id=event.id, **shared)

@@ -102,8 +102,7 @@ class SqliteStore:
     def read_points(
         self, measurement: str, span: Span = ALL_TIME, tags: Mapping[str, str] | None = None
     ) -> list[Point]:
-        # Inside a JSON string every quote is escaped, so this text can only match a whole tag.
-        wanted = [orjson.dumps({key: value})[1:-1].decode() for key, value in (tags or {}).items()]
+        wanted = _tag_texts(tags or {})
         rows = self._database.query(
             "SELECT tags, time, fields FROM series JOIN point ON series = id "
             "WHERE measurement = ? AND time >= ? AND time < ?"
@@ -162,6 +161,37 @@ class SqliteStore:
             with self._database.transaction() as connection:
                 deleted = connection.execute(statement, (number, *span)).rowcount
 
+    def sample_points(
+        self,
+        measurement: str,
+        fields: Sequence[str],
+        span: Span,
+        tags: Mapping[str, str],
+        step_ms: int,
+    ) -> list[Point]:
+        # One look-up in the index for each step, as in `steps_with_readings`.
+        first_from = "(SELECT min(time) FROM point WHERE series = id AND time >= {} AND time < ?3)"
+        wanted = _tag_texts(tags)
+        statement = f"""
+            WITH RECURSIVE firsts(id, tags, first) AS (
+                SELECT id, tags, {first_from.format("?2")} FROM series
+                WHERE measurement = ?1 AND ?4 {" AND instr(tags, ?)" * len(wanted)}
+                UNION ALL
+                SELECT id, tags, {first_from.format("(first / ?4 + 1) * ?4")} FROM firsts
+                WHERE first NOT NULL
+            )
+            SELECT tags, first / ?4 * ?4, fields FROM firsts
+            CROSS JOIN point ON series = id AND time = first ORDER BY first
+        """
+        points = []
+        for own, time, text in self._database.query(
+            statement, measurement, *span, step_ms, *wanted
+        ):
+            stored = orjson.loads(text)
+            chosen = {name: stored[name] for name in fields if name in stored}
+            points.append(Point(measurement, orjson.loads(own), time, chosen))
+        return points
+
     def delete_before(self, time_ms: int) -> None:
         with _unavailable_on_disk_error():
             self._delete_each("reading", "device", time_ms, "SELECT id FROM device")
@@ -187,6 +217,11 @@ def _unavailable_on_disk_error() -> Iterator[None]:
         yield
     except DiskError as error:
         raise StoreUnavailableError(str(error)) from error
+
+
+def _tag_texts(tags: Mapping[str, str]) -> list[str]:
+    """Inside a JSON string every quote is escaped, so each of these can only match a whole tag."""
+    return [orjson.dumps({key: value})[1:-1].decode() for key, value in tags.items()]
 
 
 def _reading_rows(connection: Connection, batch: Readings) -> Iterator[tuple[int, int, bytes]]:

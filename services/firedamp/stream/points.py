@@ -1,7 +1,5 @@
 """What the stream service writes to the store."""
 
-from collections.abc import Iterator
-
 from firedamp.domain.points import FieldValue, Point
 from firedamp.store.versions import stamped
 from firedamp.stream.inputs import CommandRequest
@@ -9,8 +7,6 @@ from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.commands import CommandResult
 from firedamp_schemas.state import DeviceState, Maintenance
 from firedamp_schemas.times import DAY_MS
-
-_CHANNEL_FIGURES = ("value", "baseline", "threshold", "drift", "drift_per_month", "twa", "stel")
 
 
 def alarm_event(event: AlarmEvent) -> Point:
@@ -38,19 +34,6 @@ def device_state(state: DeviceState, wall_ms: int) -> Point:
     if state.calibration_due is not None:
         fields["calibration_days"] = (state.calibration_due - wall_ms) / DAY_MS
     return Point("device_state", state.key._asdict(), wall_ms, fields)
-
-
-def baselines(state: DeviceState) -> Iterator[Point]:
-    """At the time of the last reading, so that they line up with the signal on a chart."""
-    for name, channel in state.channels.items():
-        if channel.baseline is not None and state.last_reading is not None:
-            figures = {figure: getattr(channel, figure) for figure in _CHANNEL_FIGURES}
-            yield Point(
-                "baseline",
-                {**state.key._asdict(), "channel": name},
-                state.last_reading,
-                {figure: value for figure, value in figures.items() if value is not None},
-            )
 
 
 def command(

@@ -13,6 +13,7 @@ from firedamp.domain.points import Point
 from firedamp.domain.time import now_ms
 from firedamp.notices import home_assistant
 from firedamp.runtime.service import Every
+from firedamp.store.baselines import baseline_points
 from firedamp.stream import points
 from firedamp.stream.announcer import Announcer
 from firedamp_schemas import topics
@@ -147,7 +148,7 @@ class StateMirror:
         written = [points.alarm_state(event, wall_ms) for event in alarms]
         if state:
             self._publish(state)
-            written += [points.device_state(state, wall_ms), *points.baselines(state)]
+            written += [points.device_state(state, wall_ms), *baseline_points(state)]
         return written
 
     def _publish(self, state: DeviceState, *, unless_as_of: int | None = None) -> None:

@@ -1,5 +1,6 @@
 // Buttons, dialogs and signing in. Everything is done through the JSON API.
 
+import { steerCharts } from "./charts.js";
 import { refresh, stayLive } from "./live.js";
 
 const AT_ONCE = 4;
@@ -139,6 +140,7 @@ const signIn = document.getElementById("sign-in");
 if (signIn) onSubmit(signIn, (login) => call("POST", "/api/session", login), goBack);
 if (document.getElementById("live")) {
   stayLive();
+  steerCharts();
   toast(sessionStorage.getItem(LEFT_WITH) ?? "");
   sessionStorage.removeItem(LEFT_WITH);
 }

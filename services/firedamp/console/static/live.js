@@ -62,10 +62,12 @@ function loadFragments() {
     const { top, bottom } = holder.getBoundingClientRect();
     if (loading.has(holder) || bottom < -innerHeight || top > 2 * innerHeight) continue;
     loading.add(holder);
-    get(holder.dataset.load)
-      .then(({ page }) => morphChildren(holder, page.body))
+    const url = holder.dataset.load;
+    const isWanted = () => holder.dataset.load === url;
+    get(url)
+      .then(({ page }) => isWanted() && morphChildren(holder, page.body))
       .catch(() => {}) // The next refresh reports a console that does not answer.
-      .finally(() => loading.delete(holder));
+      .finally(() => loading.delete(holder) && !isWanted() && loadFragments());
   }
 }
 

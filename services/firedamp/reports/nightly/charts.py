@@ -40,7 +40,7 @@ def timeline(conclusions: Conclusions, window: Span) -> Figure:
     }
     return _figure(
         [trace],
-        xaxis={"type": "date", "range": list(window), "title": {"text": "UTC"}},
+        xaxis={"type": "date", "range": list(window)},
         yaxis={"type": "category", "categoryarray": devices},
         height=130 + 20 * min(len(devices), _MOST_ROWS),
     )

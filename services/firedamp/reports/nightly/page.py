@@ -2,9 +2,9 @@
 
 from firedamp.analysis.analyse import versions
 from firedamp.analysis.history.result import Result, drifts
+from firedamp.domain.phrases import counted, listed
 from firedamp.reports.nightly import charts
 from firedamp.reports.pages import chart_script, templates
-from firedamp_schemas.times import to_iso
 
 
 def render_report(result: Result) -> str:
@@ -14,7 +14,8 @@ def render_report(result: Result) -> str:
         window=result.window.describe(),
         charts=charts,
         drifts=drifts,
-        minute=lambda time_ms: to_iso(time_ms)[:16].replace("T", " "),
+        listed=listed,
+        counted=counted,
         versions=versions(),
         chart_script=chart_script(),
     )

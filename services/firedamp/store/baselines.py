@@ -1,0 +1,21 @@
+"""What the detector has learned of each channel, as the store keeps it for charts."""
+
+from collections.abc import Iterator
+
+from firedamp.domain.points import Point
+from firedamp_schemas.state import DeviceState
+
+_CHANNEL_FIGURES = ("value", "baseline", "threshold", "drift", "drift_per_month", "twa", "stel")
+
+
+def baseline_points(state: DeviceState) -> Iterator[Point]:
+    """At the time of the last reading, so that they line up with the signal on a chart."""
+    for name, channel in state.channels.items():
+        if channel.baseline is not None and state.last_reading is not None:
+            figures = {figure: getattr(channel, figure) for figure in _CHANNEL_FIGURES}
+            yield Point(
+                "baseline",
+                {**state.key._asdict(), "channel": name},
+                state.last_reading,
+                {figure: value for figure, value in figures.items() if value is not None},
+            )
