@@ -1,4 +1,4 @@
-"""What the two private parts of numba earn: `python -m benchmarks.compiling`.
+"""What the private parts of numba earn: `python -m benchmarks.compiling`.
 
 Every variant runs twice in a new process, with a cache of its own. Without a cache that follows
 imports, none would be safe, and every start would be a first one.
@@ -13,13 +13,16 @@ import time
 
 import numba
 
-VARIANTS = "as shipped", "reference counting"
+VARIANTS = {
+    "as shipped": {},
+    "reference counting": {"_nrt": True},
+    "every function wrapped for Python": {"no_cpython_wrapper": False},
+}
 
 
 def measure(variant: str) -> dict[str, float]:
-    if variant == "reference counting":
-        njit = numba.njit
-        numba.njit = lambda *given, **options: njit(*given, **options | {"_nrt": True})
+    njit = numba.njit
+    numba.njit = lambda *given, **options: njit(*given, **options | VARIANTS[variant])
 
     began = time.process_time()
     from firedamp.alarms.panel import AlarmPanel, warm_up

@@ -48,7 +48,7 @@ def run(tmp_path):
     def call(read_only=None):
         script = READ_ONLY.format(folder=str(read_only)) if read_only else ""
         script += (
-            "from kernels.outer import answer; print(answer(21), len(answer.stats.cache_hits))"
+            "from kernels.outer import answer; print(answer(21), len(answer.func.stats.cache_hits))"
         )
         output = subprocess.check_output(
             [sys.executable, "-B", "-c", script], cwd=package.parent, env=environment, text=True
@@ -75,6 +75,19 @@ def test_kernels_load_no_heavy_library():
         "print(*(name for name in ('river', 'sklearn', 'scipy.special') if name in sys.modules))"
     )
     assert not subprocess.check_output([sys.executable, "-c", script]).strip()
+
+
+def test_a_function_that_kernels_call_is_compiled_once_and_not_for_python():
+    @compiled
+    def double(number):
+        return 2 * number
+
+    @compiled
+    def total(number):
+        return double(number) + double(1) + double(2)
+
+    assert total(10) == 26
+    assert (len(double.for_kernels.signatures), len(double.func.signatures)) == (1, 0)
 
 
 def test_a_function_that_allocates_nothing_counts_no_references():

@@ -1,7 +1,8 @@
 """The one decorator that turns a function into machine code, and its cache on disk.
 
 Two private parts of numba are used, the `_nrt` option and the function's cache. The benchmark
-`compiling` measures what each earns, and a test fails if numba stops heeding either.
+`compiling` measures what each earns, and a test fails if numba stops heeding either. The same
+goes for the way in which one compiled function calls another.
 """
 
 from __future__ import annotations
@@ -19,8 +20,32 @@ from typing import Any, TypeVar, cast, overload
 
 import numba
 from numba.core import caching
+from numba.extending import typeof_impl
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _Kernel(functools.partial[Any]):
+    """A compiled function, in one form for Python and another for compiled callers.
+
+    Most are never called from Python, and the code that unpacks its objects is slow to compile.
+    """
+
+    for_kernels: Any
+
+
+@typeof_impl.register(_Kernel)  # type: ignore[untyped-decorator]
+def _type_in_compiled_code(kernel: _Kernel, context: Any) -> Any:
+    return typeof_impl(kernel.for_kernels, context)
+
+
+def _one_version_for_all_constants(dispatcher: Any) -> Any:
+    """Numba would compile a function anew for each constant that it is called with."""
+    resolve = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda types, named: resolve(
+        tuple(map(numba.types.unliteral, types)), named
+    )
+    return dispatcher
 
 
 @overload
@@ -40,6 +65,7 @@ def compiled(
     """Compile a function with numba on its first call, and keep the result on disk.
 
     The function releases the GIL, and division by zero gives infinity or NaN as in NumPy.
+    `inspect.unwrap` gives it back uncompiled.
 
     Parameters
     ----------
@@ -54,16 +80,20 @@ def compiled(
 
     def decorate(function: Function) -> Function:
         # Every option is explicit, because numba takes the unset ones from the first caller.
-        dispatcher = numba.njit(
+        jit = functools.partial(
+            numba.njit,
             nogil=True,
             error_model="numpy",
             fastmath={"reassoc", "contract"} if reorder_sums else False,
             forceinline=inline,
             no_cfunc_wrapper=True,
             _nrt=allocates,
-        )(function)
-        dispatcher._cache = _cache_for(function)
-        return cast(Function, dispatcher)
+        )
+        for_python = jit()(function)
+        for_python._cache = _cache_for(function)
+        kernel = _Kernel(for_python)
+        kernel.for_kernels = _one_version_for_all_constants(jit(no_cpython_wrapper=True)(function))
+        return cast(Function, functools.update_wrapper(kernel, function))
 
     return decorate if function is None else decorate(function)
 
