@@ -1,32 +1,26 @@
 """How `firedamp alarms` and `firedamp device` ask the stream service, and read what it retains."""
 
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from uuid import uuid4
 
 import typer
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from firedamp.bus.address import Broker
-from firedamp.bus.requests import read_retained, send_command
+from firedamp.bus.requests import send_command
 from firedamp.cli.terminal import moment
 from firedamp.domain.errors import FiredampError, first_problem
 from firedamp.domain.text import printable
+from firedamp.operations.retained import Model, ask_broker
 from firedamp.settings import load_settings
-from firedamp_schemas import topics
-from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.commands import Command
-from firedamp_schemas.health import Health
-from firedamp_schemas.names import SERVICES_SITE, DeviceKey, check_name
-
-Model = TypeVar("Model", bound=BaseModel)
+from firedamp_schemas.names import DeviceKey, check_name
 
 _PATIENCE_S = 10
 _CLOCK_TOLERANCE_S = 60
-_HEARTBEAT_MISSED_S = 60
 
 
 def parse_key(text: str) -> DeviceKey:
@@ -66,36 +60,14 @@ def retained(
 ) -> list[Model]:
     """What the stream service last published. It fails if that could pass for an all-clear."""
     address = load_settings(config, broker=broker).broker_address()
-    deadline = time.monotonic() + _PATIENCE_S
-    while True:
-        payloads = read_retained(address, [topic, topics.health(topics.ANY)])
-        heartbeats = {name: payloads.pop(name) for name in list(payloads) if _is_health(name)}
-        streams = [one for one in _parsed(Health, heartbeats) if one.service == "stream"]
-        running = [one for one in streams if time.time() - one.time / 1000 <= _HEARTBEAT_MISSED_S]
-        behind = any(
-            one.alarm_topics is None or (model is AlarmEvent and one.undelivered(payloads))
-            for one in running
-        )
-        if not behind or time.monotonic() > deadline:
-            break
-    found = list(_parsed(model, payloads))
-    if behind or not running:
-        newest_ms = max((one.time for one in streams), default=0)
-        problem = f"last reported at {moment(newest_ms)}" if newest_ms else "has never reported"
-        problem = "has yet to list all that it knows" if behind else problem
-        if not found:
+    found = ask_broker(address, model, topic)
+    for name, reason in found.unreadable.items():
+        typer.echo(printable(f"Skipped {name}: {reason}"), err=True)
+    if found.is_behind or not found.is_running:
+        heard_ms = found.last_heard_ms
+        problem = f"last reported at {moment(heard_ms)}" if heard_ms else "has never reported"
+        problem = "has yet to list all that it knows" if found.is_behind else problem
+        if not found.messages:
             raise FiredampError(f"nothing is known: `stream` {problem} on {address.url}")
         typer.echo(f"This may be out of date: `stream` {problem}.", err=True)
-    return found
-
-
-def _is_health(topic: str) -> bool:
-    return topic.startswith(f"{topics.ROOT}/{SERVICES_SITE}/") and topic.endswith("/health")
-
-
-def _parsed(model: type[Model], payloads: dict[str, bytes]) -> Iterator[Model]:
-    for topic, payload in payloads.items():
-        try:
-            yield model.model_validate_json(payload)
-        except ValidationError as error:
-            typer.echo(printable(f"Skipped {topic}: {first_problem(error)}"), err=True)
+    return found.messages

@@ -29,34 +29,16 @@ def export(
     config: ConfigOption = None,
 ) -> None:
     """Write stored readings to a file, which `replay` and `import` read back the same."""
-    from collections.abc import Iterator
-
     from firedamp.cli.progress import progress
-    from firedamp.domain.errors import FiredampError
     from firedamp.domain.phrases import counted
-    from firedamp.domain.readings import Readings
-    from firedamp.files.exporting import write_recording
+    from firedamp.operations.exporting import choose_devices, export_readings
     from firedamp.settings import load_settings
     from firedamp.store import open_existing_store
 
     span = span_between(start, end)
     settings = load_settings(config, store=store, data_dir=data_dir)
     with open_existing_store(settings) as opened:
-        keys = [key for key in opened.devices() if not site or key.site in site]
-        if unknown := set(site or ()) - {key.site for key in keys}:
-            raise FiredampError(f"the store has no site {unknown.pop()!r}")
-        if device:
-            if unknown := set(device) - {name for key in keys for name in (key.device, str(key))}:
-                raise FiredampError(f"the store has no device {unknown.pop()!r}")
-            keys = [key for key in keys if key.device in device or str(key) in device]
-
-        def batches() -> Iterator[Readings]:
-            with progress("Devices", len(keys)) as advance:
-                for key in keys:
-                    yield from opened.read_readings(key, span)
-                    advance(1)
-
-        count = write_recording(file, batches())
-    if not count:
-        raise FiredampError("the store has no readings in that span, so nothing was written")
+        keys = choose_devices(opened, site or (), device or ())
+        with progress("Devices", len(keys)) as advance:
+            count = export_readings(opened, keys, span, file, advance)
     typer.echo(f"Wrote {counted(count, 'reading')} to {file}.")

@@ -31,12 +31,13 @@ def list_incidents(
     as_json: JsonOption = False,
 ) -> None:
     """List the incidents in the store, oldest first."""
-    from firedamp.cli import incident_records
+    from firedamp.cli import incident_listings
+    from firedamp.operations import incident_lookup
 
     if as_csv and as_json:
         raise typer.BadParameter("choose one of --csv and --json")
-    records = incident_records.read(load(), span_between(start, end))
-    incident_records.print_list(records, as_csv=as_csv, as_json=as_json)
+    records = incident_lookup.read(load(), span_between(start, end))
+    incident_listings.print_list(records, as_csv=as_csv, as_json=as_json)
 
 
 @with_service_options
@@ -46,9 +47,10 @@ def show(
     as_json: JsonOption = False,
 ) -> None:
     """Print an incident's whole record."""
-    from firedamp.cli import incident_records
+    from firedamp.cli import incident_listings
+    from firedamp.operations import incident_lookup
 
-    incident_records.print_one(incident_records.find(load(), incident), as_json=as_json)
+    incident_listings.print_one(incident_lookup.find(load(), incident), as_json=as_json)
 
 
 @with_service_options
@@ -67,12 +69,12 @@ def review(
     """Add a verdict, a cause, a note or the repair to an incident of any age."""
     import getpass
 
-    from firedamp.cli import incident_records
     from firedamp.cli.recording_options import time_of
     from firedamp.cli.stream_client import Operator
+    from firedamp.operations import incident_lookup
 
     settings = load()
-    record = incident_records.find(settings, incident)
+    record = incident_lookup.find(settings, incident)
     Operator(author or getpass.getuser(), settings.broker_address()).order(
         f"{record.site}/_site",
         action="review",
@@ -83,4 +85,4 @@ def review(
         repair=repair,
         repaired_at=time_of("--repaired-at", repaired_at) if repaired_at else None,
     )
-    incident_records.wait_for_review(settings, record)
+    incident_lookup.wait_for_review(settings, record)

@@ -1,49 +1,16 @@
-"""The work behind `firedamp incidents`: finding records, and printing them."""
+"""Prints incidents for `firedamp incidents`."""
 
 import sys
-import time
 from collections.abc import Iterator, Sequence
 
 import typer
 
 from firedamp.alarms.incidents import wording
 from firedamp.cli.terminal import moment, print_table
-from firedamp.domain.errors import FiredampError
 from firedamp.domain.phrases import aligned, counted, number
-from firedamp.domain.text import printable, quoted
-from firedamp.domain.time import ALL_TIME, Span
+from firedamp.domain.text import printable
 from firedamp.files.incident_table import incidents_as_csv
-from firedamp.settings import Settings
-from firedamp.store import open_existing_store
-from firedamp.store.incidents import find_incident, read_incidents
 from firedamp_schemas.incidents import IncidentRecord
-
-_STORE_CATCHES_UP_S = 5
-
-
-def read(settings: Settings, span: Span) -> list[IncidentRecord]:
-    with open_existing_store(settings) as store:
-        return read_incidents(store, span, settings.sites)
-
-
-def find(settings: Settings, id_start: str) -> IncidentRecord:
-    found = [record for record in read(settings, ALL_TIME) if record.id.startswith(id_start)]
-    if not found:
-        raise FiredampError(f"the store has no incident {quoted(id_start)}")
-    if len(found) > 1:
-        raise FiredampError(f"{len(found):,} incidents begin with {quoted(id_start)}: give more")
-    return found[0]
-
-
-def wait_for_review(settings: Settings, before: IncidentRecord) -> None:
-    """Give stream's write a moment to reach the store, so that the next command shows it."""
-    deadline = time.monotonic() + _STORE_CATCHES_UP_S
-    with open_existing_store(settings) as store:
-        while time.monotonic() < deadline:
-            stored = find_incident(store, before.id)
-            if stored and stored.reviews != before.reviews:
-                return
-            time.sleep(0.1)
 
 
 def print_list(records: Sequence[IncidentRecord], *, as_csv: bool, as_json: bool) -> None:
