@@ -19,7 +19,7 @@ from firedamp.settings import Settings
 from firedamp.store import open_store
 from firedamp.store.incidents import incident_point
 from firedamp.stream import points
-from firedamp.stream.inputs import CommandRequest
+from firedamp.stream.inputs import CommandAnswer, CommandRequest
 from firedamp_schemas.commands import Command, CommandResult
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.state import Maintenance
@@ -44,7 +44,7 @@ def deed(device, minute, action, ok=True, **fields):
     record = Maintenance(time=at(minute), action=action, author="fitter", **fields)
     is_upkeep = ok and action in {"calibrate", "bump_test"}
     result = CommandResult(id=command.id, ok=ok, message="")
-    return points.command(request, result, record if is_upkeep else None)
+    return points.command(CommandAnswer(request, result, False, record if is_upkeep else None))
 
 
 def write_day(store):

@@ -62,10 +62,7 @@ class ControlRoom:
             self.stage.store.write_points(
                 [
                     *map(points.alarm_event, outcome.events),
-                    *(
-                        points.command(one.request, one.result, one.record)
-                        for one in outcome.answers
-                    ),
+                    *(points.command(one) for one in outcome.answers),
                     *(point for state in states.values() for point in baseline_points(state)),
                     *map(incident_point, self.panel.incidents.take_changes()),
                 ]

@@ -78,7 +78,7 @@ class Engine:
     def recover(self, recall: Callable[[], Recalled | None] = lambda: None) -> None:
         """Load the kernels and the state. Slow on a first run, so it may have its own thread."""
         warm_up()
-        replay = partial(self._feed, outcome=PanelOutput([], []))
+        replay = partial(self._feed, output=PanelOutput([], []))
         self._relearn(restart(self.panel, self._journal, replay, recall) | self._unlearned)
         self._journal_bytes += self._journal.size_bytes()
         self._note_changes(self.panel.recovery.keys)
@@ -108,20 +108,20 @@ class Engine:
                 self._journal_bytes += len(data)
 
     def judge(self) -> PanelOutput:
-        outcome = PanelOutput([], [])
+        output = PanelOutput([], [])
         deadline = time.monotonic() + JUDGING_S
         while not self._offered.empty():
             self.submit([self._offered.get()])
         while self.ready and self._waiting and time.monotonic() < deadline:
             self._judged, item = self._waiting.popleft()
-            self._feed(item, outcome)
+            self._feed(item, output)
             if isinstance(item, Orphan):
                 self._relearn({item.event.key} - self._unlearned)
             elif isinstance(item, Relearned):
                 self._unlearned.discard(item.lesson.device)
-        self._note_changes(event.key for event in outcome.events)
-        self._note_changes(answer.request.device for answer in outcome.answers)
-        return outcome
+        self._note_changes(event.key for event in output.events)
+        self._note_changes(answer.request.device for answer in output.answers)
+        return output
 
     @contextmanager
     def transaction(self, *, snapshot: bool = False, has_news: bool = True) -> Iterator[None]:
@@ -200,9 +200,9 @@ class Engine:
             or time.monotonic() - self._snapshot_at > SNAPSHOT_S
         )
 
-    def _feed(self, item: Input, outcome: PanelOutput) -> None:
+    def _feed(self, item: Input, output: PanelOutput) -> None:
         try:
-            feed(self.panel, item, outcome)
+            feed(self.panel, item, output)
         except Exception as error:
             # A crash would only meet the same input again, and no device would be watched.
             log.exception("the detector failed")

@@ -1,4 +1,4 @@
-"""Everything that can change the detector's state, in a form that can be journalled."""
+"""Everything that can change the alarm panel's state, in a form that can be journalled."""
 
 from typing import Annotated, Literal, NamedTuple, assert_never
 
@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 from firedamp.alarms.panel import AlarmPanel
 from firedamp.alarms.recovery import Lesson
 from firedamp.domain.readings import Readings
+from firedamp.stream.decisions import decisions_of
 from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.commands import Command, CommandResult
 from firedamp_schemas.names import DeviceKey
@@ -84,6 +85,8 @@ class CommandAnswer(NamedTuple):
     is_repeat: bool
     record: Maintenance | None = None
     """What it added to the device's upkeep."""
+    decisions: str | None = None
+    """Those that stand for the device after it."""
 
 
 class PanelOutput(NamedTuple):
@@ -91,9 +94,9 @@ class PanelOutput(NamedTuple):
     answers: list[CommandAnswer]
 
 
-def feed(panel: AlarmPanel, item: Input, outcome: PanelOutput) -> None:
-    """Give the detector one input, and add what it says to `outcome`."""
-    events = outcome.events
+def feed(panel: AlarmPanel, item: Input, output: PanelOutput) -> None:
+    """Give the panel one input, and add what it says to `output`."""
+    events = output.events
     match item:
         case Readings():
             events += panel.observe(item)
@@ -104,7 +107,8 @@ def feed(panel: AlarmPanel, item: Input, outcome: PanelOutput) -> None:
             result, caused = panel.apply(item.device, item.command, item.wall_ms)
             upkeep = panel.state(item.device).maintenance[-1:]
             record = next((one for one in upkeep if one.time == item.wall_ms), None)
-            outcome.answers.append(CommandAnswer(item, result, is_repeat, record))
+            decisions = decisions_of(panel.recovery, item.device) if result.ok else None
+            output.answers.append(CommandAnswer(item, result, is_repeat, record, decisions))
             events += caused
         case ReportedFault():
             events += panel.set_fault(item.device, item.cause, item.summary, item.wall_ms)

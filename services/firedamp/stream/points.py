@@ -2,10 +2,9 @@
 
 from firedamp.domain.points import FieldValue, Point
 from firedamp.store.versions import stamped
-from firedamp.stream.inputs import CommandRequest
+from firedamp.stream.inputs import CommandAnswer
 from firedamp_schemas.alarms import AlarmEvent
-from firedamp_schemas.commands import CommandResult
-from firedamp_schemas.state import DeviceState, Maintenance
+from firedamp_schemas.state import DeviceState
 from firedamp_schemas.times import DAY_MS
 
 
@@ -36,9 +35,8 @@ def device_state(state: DeviceState, wall_ms: int) -> Point:
     return Point("device_state", state.key._asdict(), wall_ms, fields)
 
 
-def command(
-    request: CommandRequest, result: CommandResult, record: Maintenance | None = None
-) -> Point:
+def command(answer: CommandAnswer) -> Point:
+    request, result = answer.request, answer.result
     fields: dict[str, FieldValue] = {
         "id": request.command.id,
         "author": request.command.author,
@@ -46,8 +44,10 @@ def command(
         "message": result.message,
         "json": request.command.model_dump_json(exclude_none=True),
     }
-    if record:
-        fields["record"] = record.model_dump_json(exclude_none=True)
+    if answer.record:
+        fields["record"] = answer.record.model_dump_json(exclude_none=True)
+    if answer.decisions:
+        fields["decisions"] = answer.decisions
     tags = {**request.device._asdict(), "action": request.command.action.value}
     return stamped(Point("command", tags, request.wall_ms, fields))
 

@@ -17,6 +17,7 @@ from firedamp.state.outbox import Outbox
 from firedamp.store.base import Store
 from firedamp.store.documents import document_in, documents_in
 from firedamp.store.upkeep import upkeep_in
+from firedamp.stream.decisions import reinstate_decisions
 from firedamp_schemas.alarms import AlarmEvent, Change
 from firedamp_schemas.commands import Action, Command
 from firedamp_schemas.names import SERVICES_SITE, DeviceKey
@@ -87,6 +88,8 @@ def recall(settings: Settings, store: Store, outbox: Outbox) -> Recalled:
                 recalled.sites[key.site].gas_names[command.signature] = command.name
             elif is_real(key):
                 _note(recalled.devices[key], command, upkeep_in(point), settings)
+                if decisions := point.fields.get("decisions"):
+                    reinstate_decisions(recalled.devices[key], str(decisions))
     for key, time_ms in forgotten.items():
         if all(event.time <= time_ms for event in recalled.events(key)):
             recalled.devices.pop(key, None)
@@ -113,6 +116,7 @@ def _stage(event: AlarmEvent) -> tuple[int, bool, int, bool]:
 def _note(
     memory: DeviceMemory, command: Command, record: Maintenance | None, settings: Settings
 ) -> None:
+    """The first release stored no decisions, so what its commands show of them is noted too."""
     if record:
         memory.maintenance.append(record)
     if record and command.action is Action.CALIBRATE and record.passed is not False:

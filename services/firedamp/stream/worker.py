@@ -129,13 +129,13 @@ class Worker:
         has_input = self._sparkplug.attend() or bool(messages)
         if has_input:
             self._take_in(messages)
-        outcome = self._engine.judge() if self._watching else PanelOutput([], [])
-        self._record(outcome)
+        output = self._engine.judge() if self._watching else PanelOutput([], [])
+        self._record(output)
         if has_input or self._has_news() or self._engine.is_saving:
             self._commit()
         self._announcer.send()
         self._ledger.send()
-        for answer in outcome.answers:
+        for answer in output.answers:
             self._answer(answer)
         self._session.acknowledge()
         self._session.flush()
@@ -250,28 +250,26 @@ class Worker:
             return item.device in self._announcer.latest
         return True
 
-    def _keep_incidents(self, outcome: PanelOutput) -> None:
+    def _keep_incidents(self, output: PanelOutput) -> None:
         if self._watching:
             found = self._engine.panel.incidents.take_changes()
-            self._ledger.note(found, outcome.events)
+            self._ledger.note(found, output.events)
             self._notifier.name_sources(found)
-        outcome.answers.extend(self._ledger.answer_reviews())
+        output.answers.extend(self._ledger.answer_reviews())
         self._unsaved_points += map(incident_point, self._ledger.take_changes())
 
-    def _record(self, outcome: PanelOutput) -> None:
-        if outcome.events:
-            self._announcer.add(outcome.events)
-            self._notifier.submit(outcome.events)
-            self._states.mark_changed(event.key for event in outcome.events)
-            self._unsaved_points += map(points.alarm_event, outcome.events)
-            self._monitor.count("alarm_events", len(outcome.events))
-        for event in outcome.events:
+    def _record(self, output: PanelOutput) -> None:
+        if output.events:
+            self._announcer.add(output.events)
+            self._notifier.submit(output.events)
+            self._states.mark_changed(event.key for event in output.events)
+            self._unsaved_points += map(points.alarm_event, output.events)
+            self._monitor.count("alarm_events", len(output.events))
+        for event in output.events:
             alarm_log.info("%s %s on %s: %s", event.kind, event.event, event.key, event.summary)
-        self._keep_incidents(outcome)
+        self._keep_incidents(output)
         self._unsaved_points += [
-            points.command(answer.request, answer.result, answer.record)
-            for answer in outcome.answers
-            if not answer.is_repeat
+            points.command(answer) for answer in output.answers if not answer.is_repeat
         ]
 
     def _has_news(self) -> bool:
@@ -299,8 +297,8 @@ class Worker:
         return True
 
     def _answer(self, answer: CommandAnswer) -> None:
-        request, result, is_repeat, _ = answer
-        carried_out = result.ok and not is_repeat
+        request, result = answer.request, answer.result
+        carried_out = result.ok and not answer.is_repeat
         if carried_out and request.command.action is Action.FORGET:
             self._forget(request.device)
         elif carried_out and request.command.action not in {Action.NAME, Action.REVIEW}:
