@@ -1,4 +1,4 @@
-"""The detector's state on disk: a snapshot, and the numbered inputs that came after it."""
+"""The alarm panel's state on disk: a snapshot, and the numbered inputs that came after it."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar

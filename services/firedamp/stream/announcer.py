@@ -1,5 +1,6 @@
-"""Keeps the broker's retained alarms true to the detector, through crashes of either."""
+"""Keeps the broker's retained alarms true to the alarm panel, through crashes of either."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import count
@@ -35,6 +36,10 @@ class Announcer:
     def remember(self, events: Iterable[AlarmEvent]) -> None:
         for event in events:
             self.latest.setdefault(event.key, {})[event.kind] = event
+
+    def topics_by_site(self) -> dict[str, int]:
+        """How many alarm topics the broker should be retaining."""
+        return Counter(key.site for key, events in self.latest.items() for _ in events)
 
     def add(self, events: Sequence[AlarmEvent]) -> None:
         self.remember(events)

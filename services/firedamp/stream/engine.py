@@ -1,7 +1,7 @@
-"""The detector, made to survive a crash.
+"""The alarm panel, made to survive a crash.
 
 Saving every device's state with each batch would cost far more than judging it. So the inputs are
-journalled instead, and the state is saved whenever the journal has outgrown it. The detector is
+journalled instead, and the state is saved whenever the journal has outgrown it. The panel is
 deterministic: the last snapshot and the journal together rebuild it exactly.
 
 What people did or were told does not depend on that. It is saved as records with each commit.
@@ -125,7 +125,7 @@ class Engine:
 
     @contextmanager
     def transaction(self, *, snapshot: bool = False, has_news: bool = True) -> Iterator[None]:
-        """Commit the detector's progress together with whatever the block writes.
+        """Commit the panel's progress together with whatever the block writes.
 
         A routine snapshot is spread over many commits, so that no alarm waits for all of it.
         Inputs that were judged and gave no news are not worth a flush of the disk to themselves.

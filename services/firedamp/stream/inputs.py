@@ -22,7 +22,7 @@ class Tick(BaseModel):
 
 
 class CommandRequest(BaseModel):
-    kind: Literal["order"] = "order"
+    kind: Literal["order"] = "order"  # As the first release wrote it in its journal.
     device: DeviceKey
     command: Command
     wall_ms: int

@@ -78,7 +78,13 @@ def recall(settings: Settings, store: Store, outbox: Outbox) -> Recalled:
     recalled.devices |= {key: DeviceMemory() for key in store.devices() if is_ours(key.site)}
     for event in told:
         recalled.devices[event.key].alarms[event.kind] = alarm_behind(event)
+    _follow_commands(recalled, commands, settings)
+    return recalled
+
+
+def _follow_commands(recalled: Recalled, commands: list[Point], settings: Settings) -> None:
     forgotten: dict[DeviceKey, int] = {}
+    # A point that was moving into the store is there twice.
     for point in {(one.time_ms, str(one.fields.get("id"))): one for one in commands}.values():
         key = DeviceKey(point.tags["site"], point.tags["device"])
         if point.fields.get("ok") and (command := document_in(point, Command)):
@@ -93,7 +99,6 @@ def recall(settings: Settings, store: Store, outbox: Outbox) -> Recalled:
     for key, time_ms in forgotten.items():
         if all(event.time <= time_ms for event in recalled.events(key)):
             recalled.devices.pop(key, None)
-    return recalled
 
 
 def _latest(events: Iterable[AlarmEvent]) -> list[AlarmEvent]:

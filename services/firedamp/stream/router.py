@@ -1,4 +1,4 @@
-"""Sorts the messages that the stream service receives, and makes detector inputs of them."""
+"""Sorts the messages that the stream service receives, and makes the panel's inputs of them."""
 
 import logging
 import re
@@ -52,7 +52,7 @@ class Router:
         self._decoder = decoder
         self._monitor = monitor
         self._surroundings = surroundings
-        self._last_order_ms = 0
+        self._last_command_ms = 0
         devices = topics.devices_of(monitor.sites)
         services = [DeviceKey(SERVICES_SITE, topics.ANY)] if monitor.sites else []
         self.filters = [
@@ -106,14 +106,16 @@ class Router:
             routed.refusals.append((key, refusal))
         else:
             routed.inputs.append(
-                CommandRequest(device=key, command=command, wall_ms=self._order_time())
+                CommandRequest(device=key, command=command, wall_ms=self._command_time())
             )
 
-    def _order_time(self) -> int:
+    def _command_time(self) -> int:
         """A millisecond of its own for each command, or the store would merge two into one."""
         wall_ms = now_ms()
-        self._last_order_ms = max(wall_ms, min(self._last_order_ms + 1, wall_ms + _MOST_AHEAD_MS))
-        return self._last_order_ms
+        self._last_command_ms = max(
+            wall_ms, min(self._last_command_ms + 1, wall_ms + _MOST_AHEAD_MS)
+        )
+        return self._last_command_ms
 
     def _note_drops(self, total: int) -> None:
         before, self._surroundings.broker_drops = self._surroundings.broker_drops, total

@@ -3,7 +3,6 @@
 import logging
 import threading
 import time
-from collections import Counter
 
 from firedamp.bus.session import BATCH_MESSAGES
 from firedamp.domain.messages import Message
@@ -26,15 +25,9 @@ from firedamp.stream import points
 from firedamp.stream.announcer import Announcer
 from firedamp.stream.departures import Departures
 from firedamp.stream.engine import Engine
-from firedamp.stream.inputs import (
-    CommandAnswer,
-    CommandRequest,
-    Input,
-    Orphan,
-    PanelOutput,
-    Tick,
-)
+from firedamp.stream.inputs import CommandAnswer, CommandRequest, Input, Orphan, PanelOutput, Tick
 from firedamp.stream.ledger import Ledger
+from firedamp.stream.listening import ListeningClock
 from firedamp.stream.reloading import Reloader
 from firedamp.stream.router import Router
 from firedamp.stream.states import StateMirror
@@ -49,7 +42,6 @@ alarm_log = logging.getLogger("firedamp.alarms")
 POLL_S = 0.1
 LINGER_S = 0.04
 """Lets a batch grow, since each has a fixed cost. It is most of an alarm's delay."""
-TICK_S = 1.0
 DISK_RETRY_S = 5.0
 RETAINED_ARRIVE_S = 1.0
 ROUTINE_POINTS_BYTES = 32_000_000
@@ -102,8 +94,7 @@ class Worker:
         self._watching = False
         self._unsaved_points: list[Point] = []
         self._disk_retry_at = 0.0
-        self._ticked_at = self._stepped_at = time.monotonic()
-        self._listened_s = self._listened_since_connect_s = 0.0
+        self._clock = ListeningClock()
 
     def run(self, stop: threading.Event) -> None:
         with self._link:
@@ -163,7 +154,7 @@ class Worker:
                 "gap", "the broker lost this session, so readings may have gone unjudged"
             )
         self._expects_session = True
-        self._listened_since_connect_s = 0.0
+        self._clock.since_connect_s = 0.0
         self._announcer.on_connect()
         self._states.on_connect()
         self._ledger.on_connect()
@@ -172,49 +163,37 @@ class Worker:
         self._watching = True
         self._announcer.remember(alarms := self._engine.panel.alarms())
         self._notifier.catch_up(alarms)
-        self._count_alarm_topics()
+        self._monitor.alarm_topics = self._announcer.topics_by_site()
         self._ledger.end_abandoned(self._engine.panel.incidents.open_ids(), now_ms())
         log.info("%s: watching", self._monitor.instance)
 
-    def _count_alarm_topics(self) -> None:
-        latest = self._announcer.latest
-        self._monitor.alarm_topics = Counter(key.site for key in latest for _ in latest[key])
-
     def _keep_time(self) -> None:
-        """Silence counts only while a device that spoke would have been heard."""
-        now = time.monotonic()
-        step_s, self._stepped_at = now - self._stepped_at, now
-        if not self._watching:
-            return
-        if self._session.connected and not (self._session.backlog or self._engine.backlog):
-            heard_s = min(step_s, TICK_S)  # A longer step was a stall, not listening.
-            self._listened_s += heard_s
-            self._listened_since_connect_s += heard_s
-        if (elapsed_s := now - self._ticked_at) >= TICK_S:
-            self._tick(elapsed_s)
-            self._ticked_at, self._listened_s = now, 0.0
+        is_behind = self._session.backlog or self._engine.backlog
+        is_listening = self._watching and self._session.connected and not is_behind
+        if (lap := self._clock.step(is_listening=is_listening)) and self._watching:
+            self._tick(*lap)
 
-    def _tick(self, elapsed_s: float) -> None:
+    def _tick(self, elapsed_s: float, listened_s: float) -> None:
         wall_ms, alarms = now_ms(), self._announcer.latest
         self._services.hear(self._monitor.report())
         if not self._engine.backlog:
             self._engine.submit(self._departures.review(self._engine.panel, alarms, wall_ms))
         self._engine.submit(
             [
-                Tick(wall_ms=wall_ms, listened_s=self._listened_s),
-                *self._services.faults(alarms, wall_ms, elapsed_s, self._listened_s),
+                Tick(wall_ms=wall_ms, listened_s=listened_s),
+                *self._services.faults(alarms, wall_ms, elapsed_s, listened_s),
                 *self._floods.faults(alarms, wall_ms, elapsed_s),
                 *self._unread.faults(alarms, wall_ms),
             ]
         )
-        if self._listened_since_connect_s >= RETAINED_ARRIVE_S and self._session.connected:
+        if self._clock.since_connect_s >= RETAINED_ARRIVE_S and self._session.connected:
             self._engine.submit(Orphan(event=event) for event in self._announcer.reconcile())
         self._notifier.escalate(wall_ms)
         if self._session.connected:
             self._notifier.vouch()
         devices = self._engine.panel.devices
         self._states.take_roll(devices)
-        self._count_alarm_topics()
+        self._monitor.alarm_topics = self._announcer.topics_by_site()
         self._monitor.gauge("devices", len(devices))
         behind = self._session.backlog >= BATCH_MESSAGES
         self._monitor.problem(
