@@ -64,7 +64,5 @@ def main() -> None:
         pair = (scored(*part, clusters=6, pipeline=each)[0] for each in ("fingerprint", "kmeans++"))
         print(f"  {name:22}", *(f"{score:.3f}" for score in pair), flush=True)
 
-    print("Without a count")
-    for pipeline, seed in [*(("fingerprint", seed) for seed in range(SEEDS)), ("auto", 0)]:
-        score, seconds, count = scored(values, periods, truth, pipeline=pipeline, seed=seed)
-        print(f"  {pipeline}, seed {seed}: {count} clusters, ARI {score:.3f}, {seconds:.1f} CPU-s")
+    score, seconds, count = scored(values, periods, truth, pipeline="auto")
+    print(f"auto, with no count: {count} clusters, ARI {score:.3f}, {seconds:.1f} CPU-s")

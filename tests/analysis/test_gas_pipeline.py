@@ -3,13 +3,14 @@ import itertools
 import numpy as np
 import pytest
 from sklearn.datasets import make_blobs
-from sklearn.metrics import adjusted_rand_score
+from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 from benchmarks.nightly.arrays import drifting_array
 from firedamp.analysis import choice
 from firedamp.analysis.analyse import analyse, table_of
 from firedamp.analysis.constraints import Constraints
 from firedamp.analysis.gas.views import look_like_responses, pool_periods, views_of
+from firedamp.analysis.merits import Judge
 from firedamp.analysis.pipelines import Pipeline
 from firedamp.domain.errors import FiredampError
 
@@ -83,22 +84,22 @@ def test_periods_are_pooled_until_few_and_large_enough():
 def test_the_count_is_chosen_in_a_fixed_number_of_fits():
     values, periods, truth = drifting_array(5, **SMALL)
     found = analyse(values, periods)
-    assert [trial.asked for trial in found.trials] == list(range(2, 11))
+    assert [trial.asked for trial in found.trials] == [*range(2, 11), 12, 15, 19, 24, 30]
     assert found.clusters == 3
     assert adjusted_rand_score(truth, found.labels) > 0.95
 
 
 @pytest.mark.parametrize(
-    ("scores", "winner", "rounds"),
+    ("scores", "winner", "in_doubt", "rounds"),
     [
-        ({3: [0.29, 0.33, 0.27, 0.31], 9: [0.34, 0.28, 0.32, 0.28]}, 3, 4),
-        ({3: [0.30, 0.31], 9: [0.36, 0.35]}, 9, 2),
-        ({3: [0.30, 0.31], 9: [0.31, 0.15]}, 3, None),
-        ({3: [0.2], 9: [0.4]}, 9, 1),
+        ({3: [0.29, 0.33, 0.27, 0.31], 9: [0.34, 0.28, 0.32, 0.28]}, 3, [9], 4),
+        ({3: [0.30, 0.31], 9: [0.36, 0.35]}, 9, [], None),
+        ({3: [0.30, 0.31], 9: [0.31, 0.15]}, 3, [], None),
+        ({3: [0.2], 9: [0.4]}, 9, [], 1),
     ],
     ids=["within noise", "clearly better", "lucky once", "no contest"],
 )
-def test_more_clusters_must_win_by_more_than_noise(monkeypatch, scores, winner, rounds):
+def test_more_clusters_must_win_by_more_than_noise(monkeypatch, scores, winner, in_doubt, rounds):
     turns = {count: itertools.cycle(each) for count, each in scores.items()}
 
     def scripted(_bench, _given, pipeline, count):
@@ -106,8 +107,11 @@ def test_more_clusters_must_win_by_more_than_noise(monkeypatch, scores, winner, 
 
     monkeypatch.setattr(choice, "_try", scripted)
     table, _ = table_of(*drifting_array(0, **SMALL)[:2], 0, None, None)
-    best, _ = choice.choose(table, [(Pipeline(), 3), (Pipeline(), 9)], None, must_split=False)
+    best, rivals, _ = choice.choose(
+        table, [(Pipeline(), 3), (Pipeline(), 9)], None, must_split=False
+    )
     assert best.clusters == winner
+    assert [each.clusters for each in rivals] == in_doubt
     assert rounds in {None, len(best.scores)}
 
 
@@ -154,7 +158,26 @@ def test_the_pipeline_is_chosen_without_labels():
 def test_clusters_that_are_only_periods_have_no_silhouette():
     periods = np.repeat([0, 1], 10)
     points = 100 * periods[:, None] + np.random.default_rng(0).random((20, 2))
-    assert choice.silhouette_within_periods(points, periods, periods) == 0
+    merits = Judge(points, points, periods, None).merits(periods)
+    assert merits.silhouette == merits.information == 0
+
+
+def test_the_silhouette_is_the_usual_one_where_all_rows_are_peers():
+    points, labels = make_blobs(60, centers=4, cluster_std=3, random_state=0)
+    merits = Judge(points, points, np.zeros(60, int), None).merits(labels)
+    assert merits.silhouette == pytest.approx(silhouette_score(points, labels))
+
+
+def test_clusters_that_follow_the_dose_tell_less():
+    doses = np.arange(200.0)
+    judge = Judge(doses[:, None], doses[:, None], np.zeros(200, int), doses)
+    by_dose, across_doses = (judge.merits(each.astype(int)) for each in (doses >= 100, doses % 2))
+    assert by_dose.information < across_doses.information / 2
+
+
+def test_more_than_ten_gases_are_found():
+    values, periods, truth = drifting_array(3, gases=19, periods=1, rows=150)
+    assert adjusted_rand_score(truth, analyse(values, periods).labels) > 0.8
 
 
 def test_names_are_kept_even_against_the_data():

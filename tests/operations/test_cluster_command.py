@@ -120,8 +120,18 @@ def test_the_text_result_and_labels_that_stay_text():
 
 def test_a_choice_is_shown_with_its_candidates():
     text = cluster(table(), "--pipeline", "fingerprint,ward")
-    assert "The best of 9 candidates" in text
+    assert "The best of 12 candidates" in text
     assert "elbow" in text
+
+
+def test_a_tables_page_keeps_its_labels_as_text():
+    rows = [[1 + row % 2, 2 - row % 2 + row / 100, f"<b>{row % 2}"] for row in range(20)]
+    cluster(write("two.csv", [["a", "b", "label"], *rows]), "--report", "out.html")
+    page = Path("out.html").read_text()
+    assert "20 samples fall into 2 clusters" in page
+    assert "<td>&lt;b&gt;0 (10)" in page
+    with pytest.raises(FiredampError, match="--report would overwrite"):
+        cluster("two.csv", "--report", "two.csv")
 
 
 def test_constraints_from_a_file():
@@ -147,7 +157,9 @@ def test_a_raw_recording_is_cut_into_exposures():
     readings = site.readings(site.at(0), site.at(4 * HOUR))
     rows = ([time, *row] for time, row in zip(readings.times, readings.values, strict=True))
     write("lab.csv", [["time", *readings.channels], *rows])
-    assert "2 signatures from 3 exposures" in cluster("lab.csv", "--assignments", "out.csv")
+    outputs = "--assignments", "out.csv", "--report", "out.html"
+    assert "2 signatures from 3 exposures" in cluster("lab.csv", *outputs)
+    assert "2 signatures from 3 exposures" in Path("out.html").read_text()
     assert assigned() == ["0", "1", "0"]
     with pytest.raises(FiredampError, match="--survey is for tables of samples"):
         cluster("lab.csv", "--recordings", "--survey")

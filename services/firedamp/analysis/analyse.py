@@ -1,13 +1,13 @@
 """Clusters a table of samples: the one entry point for the command line and the nightly job."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
 
 import numpy as np
 
 from firedamp.analysis.arrays import Floats, Integers, Mask, count_clusters, numbered_by_size
-from firedamp.analysis.choice import Trial, choose
+from firedamp.analysis.choice import ROWS, Trial, choose
 from firedamp.analysis.constraints import Constraints
 from firedamp.analysis.metrics import internal_scores
 from firedamp.analysis.parallel import on_one_thread
@@ -29,6 +29,7 @@ AUTO_PIPELINES = (
 LEAST_ROWS = 4
 MOST_CLUSTERS_ASKED = 100
 _ROWS_PER_CLUSTER = 3
+_STEP_BETWEEN_COUNTS = 1.25
 _DOSE_NOTE = "the size of a row is taken for its dose, and ignored; the pipeline gmm would use it"
 _SIZED = "min-size-kmeans", "hdbscan"
 
@@ -45,10 +46,18 @@ class Analysis:
     trials: list[Trial]
     """What was tried, if anything had to be chosen."""
     notes: list[str]
+    alternatives: list[int]
+    """Other counts of clusters that fit the rows about as well."""
 
     @property
     def clusters(self) -> int:
         return count_clusters(self.labels)
+
+    @property
+    def doubt(self) -> str | None:
+        """A sentence for people, where the count is in doubt."""
+        counts = " or ".join(map(str, self.alternatives))
+        return f"The count is in doubt: {counts} clusters fit about as well." if counts else None
 
 
 def analyse(
@@ -68,14 +77,8 @@ def analyse(
     table, order = table_of(values, periods, seed, constraints, clusters)
     found = on_one_thread(_analyse, table, pipeline, clusters, min_size)
     back = np.argsort(order)
-    return Analysis(
-        found.labels[back],
-        found.outliers[back],
-        found.pipeline,
-        found.points[back],
-        found.internal,
-        found.trials,
-        found.notes,
+    return replace(
+        found, labels=found.labels[back], outliers=found.outliers[back], points=found.points[back]
     )
 
 
@@ -126,11 +129,13 @@ def _analyse(
         candidates = [(each, count) for each, count in candidates if count]
     trials: list[Trial] = []
     pipeline, count = candidates[0]
-    notes = []
+    notes: list[str] = []
+    alternatives: list[int] = []
     if len(candidates) > 1:
         must_split = bool(clusters or table.constraints.apart)
-        best, trials = choose(table, candidates, min_size, must_split=must_split)
+        best, rivals, trials = choose(table, candidates, min_size, must_split=must_split)
         pipeline, count = (best.pipeline, best.asked) if best else (pipeline, 1)
+        alternatives = sorted({each.clusters for each in rivals})
         if not best:
             notes.append("no split of these rows is stable and better than chance")
     if pipeline.ignores_dose and table.values.shape[1] > 1:
@@ -149,7 +154,14 @@ def _analyse(
     internal = internal_scores(table.common_space, labels)
     notes += outcome.notes
     return Analysis(
-        labels, outcome.outliers, str(pipeline), table.common_space, internal, trials, notes
+        labels,
+        outcome.outliers,
+        str(pipeline),
+        table.common_space,
+        internal,
+        trials,
+        notes,
+        alternatives,
     )
 
 
@@ -172,5 +184,10 @@ def _counts(pipeline: Pipeline, clusters: int | None, table: FeatureTable) -> li
     if clusters:
         return [clusters]
     least = max(2, len(table.constraints.distinct_groups()))
-    most = min(MOST_CLUSTERS, len(table.values) // _ROWS_PER_CLUSTER)
-    return list(range(least, max(most, least + 1) + 1))
+    most = min(len(table.values), ROWS) // _ROWS_PER_CLUSTER
+    counts = list(range(least, max(min(MOST_CLUSTERS, most), least + 1) + 1))
+    # A fit's cost grows with the cube of its means, of which each period has its own.
+    most = min(most, MOST_CLUSTERS_ASKED // (table.views.periods[-1] + 1))
+    while (larger := round(_STEP_BETWEEN_COUNTS * counts[-1])) <= most and larger > counts[-1]:
+        counts.append(larger)
+    return counts

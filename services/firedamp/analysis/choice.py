@@ -1,23 +1,22 @@
 """Chooses a pipeline and a number of clusters without labels.
 
-Each candidate is refitted three times, on different samples of the rows. It scores how well those
-fits agree with its result (stability), times the lead of its silhouette over chance. Silhouettes
-are all taken in one common space, since every pipeline looks good in its own, and within each
-period, so that drift does not count.
+Each candidate is refitted three times, on different samples of the rows. Its stability is how well
+those fits agree with its result. Its score is the square of that, times the three figures in
+`merits`. These are all taken in one common space, since every pipeline looks good in its own.
 
 One such score is noisy, so the leaders are scored again on fresh samples, and the fewest clusters
-within a standard error of the best mean win.
+that come near the best mean win.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.cluster import KMeans
-from sklearn.metrics import adjusted_rand_score, silhouette_samples
+from sklearn.metrics import adjusted_rand_score
 
 from firedamp.analysis.arrays import (
-    NOISE,
     Floats,
     Integers,
     count_clusters,
@@ -25,8 +24,9 @@ from firedamp.analysis.arrays import (
     sample_rows,
 )
 from firedamp.analysis.constraints import Constraints
-from firedamp.analysis.gas.pipeline import one_opinion, settle
+from firedamp.analysis.gas.pipeline import one_opinion, settle, whitened
 from firedamp.analysis.gas.views import Views
+from firedamp.analysis.merits import Judge
 from firedamp.analysis.metrics import unexplained_variance
 from firedamp.analysis.parallel import run_each
 from firedamp.analysis.pipelines import (
@@ -42,8 +42,10 @@ REFITS = 3
 ROWS = 1_500
 ROUNDS = 4
 CONTENDERS = 6
-_CONTENDS_FROM = 0.75
-"""The share of the best score that earns a second round, before the noise is known."""
+# How far behind the best score a candidate may be, as a share of that score:
+_CONTENDS = 0.4  # to earn a second round, before the noise is known;
+_IN_DOUBT = 0.1  # to be named as an alternative;
+_NEAR_BEST = 0.05  # to win by having fewer clusters.
 _OUT_AT_ERRORS = 2
 _MOVES = 50
 _BEATS_CHANCE_BY = 0.1
@@ -90,12 +92,22 @@ class Trial:
         return beats_chance and self.stability >= _LEAST_STABILITY
 
 
+class Choice(NamedTuple):
+    winner: Trial | None
+    rivals: list[Trial]
+    """Those with another count that score about as well."""
+    trials: list[Trial]
+
+
 @dataclass(frozen=True)
 class _Bench:
     """The sample on which all candidates are compared."""
 
     space: Floats
-    periods: Integers
+    judge: Judge
+    shapeless: Floats
+    """Rows spread as widely, but evenly."""
+    judge_of_shapeless: Judge
     constraints: Constraints
     seed: int
     min_size: int | None
@@ -103,33 +115,31 @@ class _Bench:
 
 def choose(
     table: FeatureTable, candidates: Sequence[Candidate], min_size: int | None, *, must_split: bool
-) -> tuple[Trial | None, list[Trial]]:
-    """The winner, if any is convincing or the rows must be split, and every candidate's trial."""
-    space = table.space_for([pipeline for pipeline, _ in candidates])
-    first = _one_round(table, space, candidates, min_size, table.seed)
+) -> Choice:
+    """There is no winner unless some split is convincing, or the rows must be split."""
+    dose_free = table.is_judged_free_of_dose([pipeline for pipeline, _ in candidates])
+    first = _one_round(table, dose_free, candidates, min_size, table.seed)
     trials = dict(zip(candidates, first, strict=True))
-    field = [each for each in first if each.convincing] or (first if must_split else [])
-    if not field:
-        return None, first
-    field = sorted(field, key=lambda each: -each.score)[:CONTENDERS]
-    field = _within(field, (1 - _CONTENDS_FROM) * abs(field[0].score))
-    error = 0.0
+    if not (must_split or any(each.convincing for each in first)):
+        return Choice(None, [], first)
+    field = sorted(first, key=lambda each: -each.score)[:CONTENDERS]
+    field = _within(field, _CONTENDS)
     for seed in np.random.default_rng(table.seed).integers(2**31, size=ROUNDS - 1).tolist():
         if len(field) == 1:
             break
         entrants = [(each.pipeline, each.asked) for each in field]
-        again = _one_round(table, space, entrants, min_size, seed)
+        again = _one_round(table, dose_free, entrants, min_size, seed)
         field = list(map(Trial.joined, field, again))
         trials.update(zip(entrants, field, strict=True))
-        error = _standard_error(field)
-        field = _within(field, _OUT_AT_ERRORS * error)
-    winner = min(_within(field, error), key=lambda each: (each.clusters, -each.score))
-    return winner, list(trials.values())
+        field = _within(field, _IN_DOUBT, _OUT_AT_ERRORS * _standard_error(field))
+    winner = min(_within(field, _NEAR_BEST), key=lambda each: (each.clusters, -each.score))
+    rivals = [each for each in _within(field, _IN_DOUBT) if each.clusters != winner.clusters]
+    return Choice(winner, rivals, list(trials.values()))
 
 
-def _within(field: Sequence[Trial], margin: float) -> list[Trial]:
+def _within(field: Sequence[Trial], share: float, margin: float = 0.0) -> list[Trial]:
     best = max(each.score for each in field)
-    return [each for each in field if each.score >= best - margin]
+    return [each for each in field if each.score >= best - share * abs(best) - margin]
 
 
 def _standard_error(field: Sequence[Trial]) -> float:
@@ -140,18 +150,24 @@ def _standard_error(field: Sequence[Trial]) -> float:
 
 def _one_round(
     table: FeatureTable,
-    space: Floats,
+    dose_free: bool,
     candidates: Sequence[Candidate],
     min_size: int | None,
     seed: int,
 ) -> list[Trial]:
     """Try each pipeline with its count, in `REFITS` + 1 fits of at most `ROWS` rows."""
-    periods = table.views.periods
+    space, periods = table.space(dose_free=dose_free), table.views.periods
     rows = sample_evenly(periods, ROWS, np.random.default_rng(seed))
     share = len(rows) / len(periods)
+    space, periods = space[rows], periods[rows]
+    doses = table.views.doses[rows] if dose_free else None
+    spread = np.sqrt(np.mean([space[periods == each].var(axis=0) for each in set(periods)], axis=0))
+    shapeless = (spread + 1e-12) * np.random.default_rng(seed).random(space.shape)
     bench = _Bench(
-        space[rows],
-        periods[rows],
+        space,
+        Judge(space, whitened(table.views.levels[rows], 2) if dose_free else space, periods, doses),
+        shapeless,
+        Judge(shapeless, shapeless, periods, doses),
         table.constraints.of_rows(rows),
         seed,
         max(1, int(0.8 * share * min_size)) if min_size else None,
@@ -178,17 +194,16 @@ def _try(bench: _Bench, given: Views | Floats, pipeline: Pipeline, clusters: int
         labels, _ = apply_method(pipeline.method, given, request)
     found = count_clusters(labels)
     stability = float(np.mean([adjusted_rand_score(labels, fit) for fit in fits]))
-    silhouette = silhouette_within_periods(bench.space, bench.periods, labels)
-    chance = _chance_silhouette(bench, found)
+    silhouette, cohesion, information = bench.judge.merits(labels)
     return Trial(
         pipeline,
         clusters,
         found,
         stability,
         silhouette,
-        chance,
+        _chance_silhouette(bench, found),
         float(np.nan_to_num(unexplained_variance(bench.space, labels))),
-        (max(stability, 0) * (silhouette - chance),),
+        (max(stability, 0) ** 2 * silhouette * cohesion * information,),
     )
 
 
@@ -199,21 +214,8 @@ def _refit(bench: _Bench, points: Floats, method: str, clusters: int, turn: int)
     return apply_method(method, points[rows], request)[0][nearest_of(points, rows)]
 
 
-def silhouette_within_periods(points: Floats, periods: Integers, labels: Integers) -> float:
-    """Noise scores 0, as does every row of a period that has one cluster."""
-    total = 0.0
-    for period in np.unique(periods):
-        rows = (periods == period) & (labels != NOISE)
-        if 1 < count_clusters(labels[rows]) < rows.sum():
-            total += silhouette_samples(points[rows], labels[rows]).sum()
-    return float(total / len(labels))
-
-
 def _chance_silhouette(bench: _Bench, clusters: int) -> float:
     if clusters < 2:
         return 0.0
-    variances = [bench.space[bench.periods == each].var(axis=0) for each in set(bench.periods)]
-    spread = np.sqrt(np.mean(variances, axis=0)) + 1e-12
-    shapeless = spread * np.random.default_rng(bench.seed).random(bench.space.shape)
-    labels = KMeans(clusters, n_init=3, random_state=bench.seed).fit_predict(shapeless)
-    return silhouette_within_periods(shapeless, bench.periods, labels)
+    labels = KMeans(clusters, n_init=3, random_state=bench.seed).fit_predict(bench.shapeless)
+    return bench.judge_of_shapeless.merits(labels).silhouette

@@ -98,14 +98,14 @@ class FeatureTable:
     @cached_property
     def common_space(self) -> Floats:
         """Where the results of all pipelines are compared: free of dose, if rows have one."""
-        return self._space(dose_free=look_like_responses(self.values))
+        return self.space(dose_free=look_like_responses(self.values))
 
-    def space_for(self, pipelines: Sequence[Pipeline]) -> Floats:
-        """Where to choose among these. Only rivals that disagree about dose need common ground."""
+    def is_judged_free_of_dose(self, pipelines: Sequence[Pipeline]) -> bool:
+        """Only rivals that disagree about dose need common ground."""
         kinds = {each.ignores_dose for each in pipelines}
-        return self._space(dose_free=kinds.pop()) if len(kinds) == 1 else self.common_space
+        return kinds.pop() if len(kinds) == 1 else look_like_responses(self.values)
 
-    def _space(self, *, dose_free: bool) -> Floats:
+    def space(self, *, dose_free: bool) -> Floats:
         scores = self.views.levels if dose_free else components(self.scaled)
         return scores[:, :FINGERPRINT_COMPONENTS]
 

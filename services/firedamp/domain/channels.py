@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 
 from firedamp.domain import gases, units
 from firedamp.domain.gases import Gas
@@ -101,7 +101,7 @@ class _Name:
         senses = [SENSES.get(word, frozenset()) for word in self.words]
         self._senses = [
             own - _NAMES_A_PLACE if Sense.PLACE in after else own
-            for own, after in zip_longest(senses, senses[1:], fillvalue=frozenset())
+            for own, after in pairwise([*senses, frozenset()])
         ]
         self._units = [unit for word in self.words if (unit := units.BY_SPELLING.get(word))]
         self.gas_unit = unit = self.unit_among(_OF_GAS_SENSORS)

@@ -36,10 +36,12 @@ class Views:
     """Log ratios about each period's median, which takes out a change of gain."""
     ranks: Floats
     """Ranks within each period, which also take out drift that bends or stretches a feature."""
+    doses: Floats
+    """The size of each row."""
 
     def of_rows(self, rows: Integers) -> "Views":
         """The rows must be in order, and include some of every period."""
-        return Views(self.periods[rows], self.levels[rows], self.centred[rows], self.ranks[rows])
+        return Views(**{name: table[rows] for name, table in vars(self).items()})
 
 
 def views_of(values: Floats, periods: Integers) -> Views:
@@ -50,7 +52,8 @@ def views_of(values: Floats, periods: Integers) -> Views:
     centred = np.concatenate(blocks)
     ranks = np.concatenate([rankdata(block, axis=0) / (len(block) + 1) for block in blocks])
     tables = _clipped(_centre(ratios)), _clipped(centred), ranks
-    return Views(periods, *map(components, tables))
+    levels, centred, ranks = map(components, tables)
+    return Views(periods, levels, centred, ranks, _dose(values)[:, 0])
 
 
 def look_like_responses(values: Floats) -> bool:

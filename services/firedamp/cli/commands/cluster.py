@@ -1,11 +1,13 @@
 """`firedamp cluster`."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from firedamp.cli import output_files
 from firedamp.cli.recording_options import with_recording_options
 from firedamp.domain.errors import FiredampError
 
@@ -64,6 +66,9 @@ def cluster(
     assignments: Annotated[
         Path | None, typer.Option(metavar="OUT.csv", help="Write each row's cluster.")
     ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="OUT.html", help="Write a page like a nightly report.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
     survey: Annotated[
         bool, typer.Option("--survey", help="Compare the survey's 84 pipelines.")
@@ -92,10 +97,12 @@ def cluster(
 
     if pipeline is not None:
         check_pipeline(pipeline)
-    if assignments and assignments.resolve() in {
-        path.resolve() for path in (*files, constraints) if path
-    }:
-        raise FiredampError(f"--assignments would overwrite the input {assignments}")
+    inputs = {path.resolve() for path in (*files, constraints) if path}
+    for option, output in ("--assignments", assignments), ("--report", report):
+        if output and output.resolve() in inputs:
+            raise FiredampError(f"{option} would overwrite the input {output}")
+        if output:
+            output_files.check_folder(output)
     for_samples = {
         "--label": label,
         "--period": period,
@@ -112,6 +119,7 @@ def cluster(
     if survey:
         single = {
             "--assignments": assignments,
+            "--report": report,
             "--constraints": constraints,
             "--min-size": min_size,
         }
@@ -127,6 +135,7 @@ def cluster(
         constraints=constraints,
         min_size=min_size,
         assignments=assignments,
+        keep_report=partial(output_files.write, report) if report else None,
     )
     work = run.cluster_recordings if raw else run.survey_samples if survey else run.cluster_samples
     with computing_on(scheduler):

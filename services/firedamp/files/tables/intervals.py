@@ -36,4 +36,5 @@ class IntervalCounter:
         before = own.replace_strict(self._counted, default=0, return_dtype=pl.Int64)
         rows = rows.with_columns(count=before + own.cum_count().over(own))
         self._counted.update(rows.group_by(own).agg(pl.col("count").max()).rows())
-        return np.rint(self._start_ms + self._interval_ms * (rows["count"].to_numpy() - 1))
+        earlier_rows: NDArray[np.int64] = rows["count"].to_numpy() - 1
+        return np.rint(self._start_ms + self._interval_ms * earlier_rows)

@@ -2,7 +2,8 @@
 
 import csv
 import logging
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -12,15 +13,19 @@ import numpy as np
 from firedamp.analysis.analyse import AUTO, Analysis, analyse, versions
 from firedamp.analysis.constraints import Constraints
 from firedamp.analysis.gas.views import look_like_responses
+from firedamp.analysis.history.agreement import LiveAlarms
 from firedamp.analysis.history.conclusions import Conclusions, conclude
 from firedamp.analysis.history.gases import GasClustering
 from firedamp.analysis.history.memory import histories_of
+from firedamp.analysis.history.result import Result
 from firedamp.analysis.metrics import elbow, external_scores
 from firedamp.analysis.pipelines import FINGERPRINT
 from firedamp.analysis.survey import tables
 from firedamp.domain.errors import FiredampError
 from firedamp.domain.inventory import Inventory
+from firedamp.domain.readings import Readings
 from firedamp.domain.text import escape_formula
+from firedamp.domain.time import Span
 from firedamp.files.options import RecordingOptions
 from firedamp.files.recording import read_recording
 from firedamp.files.samples import (
@@ -30,6 +35,7 @@ from firedamp.files.samples import (
     read_constraints,
     read_samples,
 )
+from firedamp.reports.nightly.page import render_report, render_samples
 from firedamp_schemas.times import to_iso
 
 log = logging.getLogger(__name__)
@@ -50,6 +56,12 @@ class Task:
     constraints: Path | None
     min_size: int | None
     assignments: Path | None
+    keep_report: Callable[[str], None] | None = None
+    """Takes the HTML page, which is otherwise not made."""
+
+    @property
+    def title(self) -> str:
+        return ", ".join(path.name for path in self.files)
 
 
 def cluster_samples(task: Task) -> Document:
@@ -75,7 +87,7 @@ def cluster_samples(task: Task) -> Document:
         _write_csv(
             task.assignments, header, zip(files, *map(np.ndarray.tolist, cells), strict=True)
         )
-    return {
+    document = {
         **_header(task, "samples"),
         "rows": rows,
         "features": len(samples.features),
@@ -90,6 +102,22 @@ def cluster_samples(task: Task) -> Document:
         **_choice(analysis),
         "notes": analysis.notes,
     }
+    if task.keep_report:
+        scores = document["internal"] | document.get("external", {})
+        task.keep_report(
+            render_samples(task.title, analysis, clusters_in(document), scores, task.seed)
+        )
+    return document
+
+
+def clusters_in(document: Document) -> list[tuple[int, int, str]]:
+    """Each cluster's number, size and commonest labels."""
+    clusters = []
+    for cluster, size in enumerate(document["sizes"]):
+        counts = Counter(document.get("labels_by_cluster", {}).get(str(cluster), {}))
+        labels = ", ".join(f"{name} ({count:,})" for name, count in counts.most_common(6))
+        clusters.append((cluster, size, labels))
+    return clusters
 
 
 def _default_pipeline(samples: Samples) -> str:
@@ -125,7 +153,8 @@ def survey_samples(task: Task) -> Document:
 def cluster_recordings(task: Task) -> Document:
     """Cut each file into exposures, and cluster those of each type of sensor together."""
     inventory = task.options.with_roles(Inventory())
-    by_file = [histories_of(read_recording(path, task.options), inventory) for path in task.files]
+    recordings = [list(read_recording(path, task.options)) for path in task.files]
+    by_file = [histories_of(batches, inventory) for batches in recordings]
     histories = [history for found in by_file for history in found]
     if not histories:
         raise FiredampError("no device has readings enough to find its baseline")
@@ -154,7 +183,17 @@ def cluster_recordings(task: Task) -> Document:
         )
         header = ["file", "site", "device", "start", "end", "cluster", "signature"]
         _write_csv(task.assignments, header, rows)
+    if task.keep_report:
+        batches = [batch for recording in recordings for batch in recording]
+        task.keep_report(render_report(_as_a_night(task, batches, conclusions)))
     return {**_header(task, "recordings"), "sensor_types": list(map(_of_type, conclusions))}
+
+
+def _as_a_night(task: Task, batches: Sequence[Readings], conclusions: list[Conclusions]) -> Result:
+    times = [int(time_ms) for batch in batches for time_ms in batch.times[[0, -1]]]
+    values = sum(int(np.isfinite(batch.values).sum()) for batch in batches)
+    window = Span(min(times), max(times) + 1)
+    return Result(task.title, window, values, conclusions, LiveAlarms([]), {}, task.seed)
 
 
 def _of_type(conclusions: Conclusions) -> Document:
@@ -212,6 +251,8 @@ def _choice(analysis: Analysis) -> Document:
             asdict(each) | {"pipeline": str(each.pipeline), "score": each.score}
             for each in analysis.trials
         ],
+        "alternatives": analysis.alternatives,
+        "doubt": analysis.doubt,
         "elbow": elbow({each.clusters: each.unexplained_variance for each in own}),
     }
 

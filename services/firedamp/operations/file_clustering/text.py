@@ -6,7 +6,7 @@ from itertools import groupby
 from firedamp.analysis.analyse import AUTO_PIPELINES
 from firedamp.analysis.survey.stages import METHODS, OUTLIERS, REDUCTIONS
 from firedamp.domain.phrases import aligned, counted
-from firedamp.operations.file_clustering.run import Document
+from firedamp.operations.file_clustering.run import Document, clusters_in
 
 _SURVEY_COLUMNS = {
     "homogeneity": "Homogeneity",
@@ -49,14 +49,12 @@ def _samples(result: Document) -> Iterator[str]:
         yield f"{counted(result['outliers'], 'outlier')} took the cluster of the nearest row kept"
     if result["noise"]:
         yield f"{counted(result['noise'], 'row')} are noise, cluster -1"
-    yield from result["notes"]
+    yield from filter(None, [result.get("doubt"), *result["notes"]])
     yield ""
-    contents = result.get("labels_by_cluster", {})
-    rows = [
-        [str(cluster), f"{size:,}", _largest(contents.get(str(cluster), {}))]
-        for cluster, size in enumerate(result["sizes"])
-    ]
-    yield from aligned([["Cluster", "Rows", "Labels" if contents else ""], *rows], "<><")
+    rows = [[str(cluster), f"{size:,}", labels] for cluster, size, labels in clusters_in(result)]
+    yield from aligned(
+        [["Cluster", "Rows", "Labels" if "external" in result else ""], *rows], "<><"
+    )
     if trials := sorted(result.get("trials", []), key=lambda each: -each["score"]):
         yield f"\nThe best of {len(trials)} candidates, judged without labels"
         figures = "stability", "silhouette", "chance_silhouette", "score"
@@ -66,7 +64,7 @@ def _samples(result: Document) -> Iterator[str]:
         ]
         header = ["Pipeline", "Clusters", "Stability", "Silhouette", "By chance", "Score"]
         yield from aligned([header, *rows], "<>>>>>")
-        yield "Of leaders whose scores are within noise, the one with the fewest clusters is taken."
+        yield "Of those within 5% of the best score, the one with the fewest clusters is taken."
         if result["elbow"]:
             yield f"The elbow of the unexplained variance is at {result['elbow']}."
     yield from _scores("Without labels", result["internal"])
@@ -106,11 +104,6 @@ def _recordings(result: Document) -> Iterator[str]:
         for each in found["gases"]["signatures"]:
             exposures = counted(each["exposures"], "exposure")
             yield f"  {each['id']}: {exposures} from {each['first_seen']}"
-
-
-def _largest(counts: Mapping[str, int]) -> str:
-    ranked = sorted(counts, key=lambda name: -counts[name])
-    return ", ".join(f"{name} ({counts[name]:,})" for name in ranked[:6])
 
 
 def _scores(title: str, scores: Mapping[str, float]) -> Iterator[str]:

@@ -2,11 +2,15 @@
 
 import html
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.decomposition import PCA
 
+from firedamp.analysis.arrays import Integers, sample_rows
+from firedamp.analysis.choice import Trial
 from firedamp.analysis.history.conclusions import Conclusions
 from firedamp.analysis.history.result import drifts
 from firedamp.analysis.history.signatures import Gases
@@ -76,27 +80,54 @@ def regimes(conclusions: Conclusions) -> Figure:
 
 def gas_map(gases: Gases, names: Mapping[str, str]) -> Figure:
     """The exposures' patterns, in the plane that shows most of their differences."""
-    patterns = gases.exposures.patterns
-    plane = np.zeros((len(patterns), 2))
-    if np.ptp(patterns, axis=0).any():
-        plane = PCA(2, svd_solver="full").fit_transform(patterns)
     devices = np.array([_text(each.exposure.device.device) for each in gases.exposures.measured])
+    titles = [_title(signature, names) for signature in gases.signatures]
+    return _map(gases.exposures.patterns, gases.labels, titles, devices)
+
+
+def cluster_map(points: Floats, labels: Integers) -> Figure:
+    """The same for a table's samples, which are known by their numbers."""
+    rows = sample_rows(len(points), _MOST_MARKS, seed=0)
+    titles = [f"cluster {label}" for label in range(labels.max() + 1)]
+    return _map(points[rows], labels[rows], titles, np.char.mod("sample %d", rows + 1))
+
+
+def _map(
+    points: Floats, labels: Integers, titles: Sequence[str], hints: NDArray[np.str_]
+) -> Figure:
+    plane = np.zeros((len(points), 2))
+    if np.ptp(points, axis=0).any():
+        width = min(2, points.shape[1])
+        plane[:, :width] = PCA(width, svd_solver="full").fit_transform(points)
     traces = [
         {
             "mode": "markers",
-            "name": _title(signature, names),
-            "x": _rounded(plane[gases.labels == label, 0]),
-            "y": _rounded(plane[gases.labels == label, 1]),
-            "hovertext": devices[gases.labels == label].tolist(),
+            "name": title,
+            "x": _rounded(plane[labels == label, 0]),
+            "y": _rounded(plane[labels == label, 1]),
+            "hovertext": hints[labels == label].tolist(),
             "marker": {"size": 9, "opacity": 0.75},
         }
-        for label, signature in enumerate(gases.signatures[:_MOST_GASES])
+        for label, title in enumerate(titles[:_MOST_GASES])
     ]
     return _figure(
         traces,
         xaxis={"title": {"text": "first principal component"}},
         yaxis={"title": {"text": "second"}, "scaleanchor": "x"},
         showlegend=True,
+    )
+
+
+def scores_by_count(trials: Sequence[Trial]) -> Figure:
+    traces = []
+    for pipeline, group in groupby(trials, lambda each: str(each.pipeline)):
+        counts, scores = zip(*sorted((each.clusters, each.score) for each in group), strict=True)
+        traces.append({"mode": "lines+markers", "name": pipeline, "x": counts, "y": scores})
+    return _figure(
+        traces,
+        xaxis={"type": "log", "title": {"text": "clusters"}},
+        yaxis={"title": {"text": "score"}},
+        height=300,
     )
 
 
