@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from firedamp.domain.readings import Readings
 from firedamp.domain.time import now_ms
 from firedamp.store.incidents import incident_point
+from firedamp.store.nightly_reports import NightlyReport, write_report
 from firedamp.stream import points
 from firedamp_schemas.signatures import Signature, Signatures
 from firedamp_schemas.times import DAY_MS, to_ms
@@ -104,12 +105,21 @@ def test_markup_stays_text_and_every_page_fits_a_phone(page, stage):
     known = Signatures(site=text, time=1, signatures=[gas])
     stage.broker.publish(f"firedamp/{text}/signatures", known.model_dump_json())
     stage.store.write_points([points.alarm_event(leak)])
+    write_report(stage.store, NightlyReport(site=text, name="night", written=1), "")
     stage.store.write_readings(Readings.of_device(device.key, [text], [now_ms() - 1000], [2]))
     stage.show(leak, alarm(**names, kind="fault", summary=text), device)
 
     page.set_viewport_size(PHONE)
     own = "/device?" + urlencode(device.key._asdict())
-    for path in ("/", "/fleet", own, "/maintenance", "/journal", "/nightly"):
+    for path in (
+        "/",
+        "/fleet",
+        own,
+        own.replace("device", "chart", 1),
+        "/maintenance",
+        "/journal",
+        "/nightly",
+    ):
         page.goto(stage.url + path)
         for holder in page.locator("[data-load]").all():
             holder.scroll_into_view_if_needed()
