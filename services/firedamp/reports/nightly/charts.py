@@ -125,7 +125,7 @@ def scores_by_count(trials: Sequence[Trial]) -> Figure:
         traces.append({"mode": "lines+markers", "name": pipeline, "x": counts, "y": scores})
     return _figure(
         traces,
-        xaxis={"type": "log", "title": {"text": "clusters"}},
+        xaxis={"type": "category", "title": {"text": "clusters"}},
         yaxis={"title": {"text": "score"}},
         height=300,
     )
