@@ -91,9 +91,10 @@ async def chart_of_alarm(
 
 
 @pages.get("/chart/incident")
-async def chart_of_incident(record: TheIncident, now: Now) -> RedirectResponse:
-    strongest, *others = (one.device for one in record.sensors[:MAX_SENSORS])
-    return _chart_around(DeviceKey(record.site, strongest), others, record.start, record.end, now)
+async def chart_of_incident(record: TheIncident, now: Now, device: str = "") -> RedirectResponse:
+    """Of one device, or of those that saw most."""
+    first, *others = [device] if device else [one.device for one in record.sensors[:MAX_SENSORS]]
+    return _chart_around(DeviceKey(record.site, first), others, record.start, record.end, now)
 
 
 def _chart_around(
