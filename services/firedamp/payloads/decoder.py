@@ -131,7 +131,8 @@ class Decoder:
         document = load_json(message.payload)
         if type(document) is not dict:
             raise PayloadError("the payload must be a JSON object")
-        if b"true" in message.payload or b"false" in message.payload:
+        # On bytes, `in` is slower: it first fails to read its operand as a number.
+        if message.payload.find(b"true") >= 0 or message.payload.find(b"false") >= 0:
             add_verdicts(document)
         message_id = document.get("id")
         if message_id is not None:

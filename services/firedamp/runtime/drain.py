@@ -56,7 +56,7 @@ class Drain:
         """Let a trickle add up to a request that is worth its cost."""
         deadline = time.monotonic() + GATHER_S
         while self.outbox.size_bytes < WORTH_WRITING_BYTES and time.monotonic() < deadline:
-            if stop.wait(GATHER_S / 10):
+            if stop.wait(GATHER_S / 3):
                 return
 
     def step(self) -> bool:

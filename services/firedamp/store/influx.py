@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,9 +28,11 @@ _GAPS_WORTH_A_QUERY_EACH = 20
 
 class InfluxStore(InfluxClient):
     def write_readings(self, *batches: Readings) -> None:
-        # While the database works on one request, the next is being encoded.
+        # While the database works on one request, the next is being encoded. Live readings fit
+        # in one, and then no thread is started.
+        first, *later = _group_by_request(batches)
         with ThreadPoolExecutor(1) as encoder:
-            for lines in encoder.map(_encode_all, _group_by_request(batches)):
+            for lines in chain([_encode_all(first)], encoder.map(_encode_all, later)):
                 self.write_lines(lines)
 
     def write_points(self, points: Sequence[Point]) -> None:
