@@ -6,7 +6,7 @@ import sys
 BENCHMARKS = (
     "pipeline.throughput",
     "pipeline.fleet --devices 2000 --seconds 60",
-    "pipeline.fleet --devices 5000 --seconds 600",
+    "pipeline.fleet --devices 15000 --agents 5000 --seconds 600",
     "pipeline.fleet --devices 2000 --seconds 25 --embedded",
     "pipeline.agents",
     "pipeline.agents --devices 300 --no-mosquitto",

@@ -5,7 +5,6 @@ from unittest.mock import patch
 
 from amqtt.broker import Broker
 
-from benchmarks.pipeline.agents import Agents
 from benchmarks.pipeline.load import Fleet
 from firedamp.bus.amqtt_broker import CAPACITY, AmqttBroker
 from support.processes import free_port
@@ -14,13 +13,11 @@ from support.processes import free_port
 def reconnecting_cpu_s() -> float:
     with AmqttBroker(port := free_port()) as broker:
         broker.open()
-        agents = Agents(port, Fleet(port, CAPACITY))
-        agents.reconnect()
-        started = time.process_time()
-        agents.reconnect()
-        spent = time.process_time() - started
-        agents.close()
-    return spent
+        with Fleet(port, CAPACITY) as fleet:
+            fleet.connect_agents(CAPACITY)
+            started = time.process_time()
+            fleet.connect_agents(CAPACITY)
+            return time.process_time() - started
 
 
 def main() -> None:

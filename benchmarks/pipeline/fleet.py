@@ -2,23 +2,30 @@
 
 import argparse
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
 
 import numpy as np
 
 from benchmarks.pipeline.load import Fleet
-from benchmarks.pipeline.rig import Service, rig, settle
+from benchmarks.pipeline.rig import cpu_s, memory_mb, rig, settle
 from firedamp.bus.address import Broker
+from firedamp.bus.loopback import allow_many_connections
 from firedamp.bus.session import Session
 from firedamp.domain.time import now_ms
 from firedamp.runtime.service import background
 from firedamp_schemas import topics
 from firedamp_schemas.alarms import AlarmEvent, Change, Kind
+from support.processes import Process
 
 HISTORY_S = 1_200
 LEAKS_PER_S = 2
+_CALM_S = 5
+"""No leak begins this near the end, so that each has time to be confirmed."""
+_CATCH_UPS = 3
+_APART = "ingest", "stream"
 
 
 @contextmanager
@@ -39,20 +46,20 @@ def alarm_delays(url: str) -> Iterator[list[int]]:
 
 
 @contextmanager
-def memory_trace(services: list[Service]) -> Iterator[list[list[float]]]:
+def memory_trace(programs: Collection[Process]) -> Iterator[list[list[float]]]:
     samples: list[list[float]] = []
 
     def sample(stop: threading.Event) -> None:
         while not stop.wait(1):
-            samples.append([service.memory_mb for service in services])
+            samples.append([*map(memory_mb, programs)])
 
     with background(sample, threading.Event()):
         yield samples
 
 
-def send_history(fleet: Fleet) -> int:
+def send_history(fleet: Fleet, end_ms: int | None = None) -> int:
     """Enough clean air for a baseline, sparse at first and ending at 1 Hz."""
-    end_ms = now_ms()
+    end_ms = end_ms or now_ms()
     spans = (
         range(end_ms - HISTORY_S * 1000, end_ms - 60_000, 5_000),
         range(end_ms - 60_000, end_ms, 1_000),
@@ -63,45 +70,67 @@ def send_history(fleet: Fleet) -> int:
     return fleet.devices * sum(map(len, spans))
 
 
-def measure(devices: int, seconds: int, *, embedded: bool) -> None:
+def catch_up(fleet: Fleet, since_ms: int, until_ms: int) -> int:
+    """Fill the time that the history took to digest, which would otherwise be a gap."""
+    times = range(since_ms, until_ms, 1_000)
+    for device in range(fleet.devices if times else 0):
+        fleet.send([fleet.rows(device, times)])
+    return fleet.devices * len(times)
+
+
+def measure(devices: int, agents: int, seconds: int, *, embedded: bool) -> None:
+    allow_many_connections()
     with rig() as bench:
-        names = ["up"] if embedded else ["ingest", "stream"]
-        services = [bench.start(name) for name in names]
+        services = {name: bench.start(name) for name in (["up"] if embedded else _APART)}
+        ingest, stream = (services.get(name) or services["up"] for name in _APART)
+        servers = {} if embedded else {"Mosquitto": bench.broker, "InfluxDB": bench.database}
+        programs: dict[str, Process] = {**services, **servers}
         port = bench.embedded_port if embedded else bench.broker.port
-        count_stored = partial(bench.stored, embedded=embedded)
-        count_judged = partial(services[-1].counter, "readings", "stream")
+
+        def digest(sent: int) -> int:
+            settle(partial(ingest.counter, "readings_drained", "ingest"), sent)
+            return settle(partial(stream.counter, "readings", "stream"), sent)
+
         with Fleet(port, devices, ids=True) as fleet:
-            sent = send_history(fleet)
-            settle(count_stored, sent)
-            settle(count_judged, sent)
-            cpu_before = [service.cpu_s for service in services]
+            fleet.connect_agents(agents)
+            digest(sent := send_history(fleet, filled_ms := now_ms()))
+            for _ in range(_CATCH_UPS):
+                digest(sent := sent + catch_up(fleet, filled_ms, filled_ms := now_ms()))
+            cpu_before, started = [*map(cpu_s, programs.values())], time.monotonic()
             with (
                 alarm_delays(f"mqtt://127.0.0.1:{port}") as delays_ms,
-                memory_trace(services) as memory,
+                memory_trace(programs.values()) as memory,
             ):
                 # One more than a divisor of the fleet, so that each leak is at a new device.
-                sent += fleet.run(seconds, leak_every=devices // LEAKS_PER_S + 1)
-                cpu_after = [service.cpu_s for service in services]
-                stored, judged = settle(count_stored, sent), settle(count_judged, sent)
+                leak_every, leaks = devices // LEAKS_PER_S + 1, LEAKS_PER_S * (seconds - _CALM_S)
+                sent += fleet.run(seconds, leak_every, leaks)
+                cpu_after, took_s = [*map(cpu_s, programs.values())], time.monotonic() - started
+                judged = digest(sent)
+            receipts = settle(fleet.count_receipts, agents * seconds)
+            stored = bench.stored(embedded=embedded)
 
-    servers = "`up`" if embedded else "Mosquitto and InfluxDB"
-    print(f"{devices:,} devices at 1 Hz for {seconds} s, on {servers}")
+    print(f"{devices:,} devices at 1 Hz, {agents:,} of them on connections of their own")
+    print(f"  {seconds} s of readings took {took_s:.1f} s to send")
     print(f"  readings: {sent:,} sent, {stored:,} stored, {judged:,} judged")
-    p50, p99, worst = np.percentile(delays_ms, [50, 99, 100]).round()
-    print(f"  {len(delays_ms)} leak alarms, in ms: median {p50:g}, p99 {p99:g}, worst {worst:g}")
-    for column, name in enumerate(names):
-        quarters = [round(part[:, column].max()) for part in np.array_split(np.array(memory), 4)]
-        share = (cpu_after[column] - cpu_before[column]) / seconds
-        print(f"  {name}: {share:.0%} of a core; most MB in each quarter of the run: {quarters}")
+    print(f"  receipts on those connections: {receipts:,} of {agents * seconds:,}")
+    p50, p99, worst = np.percentile(delays_ms or [np.nan], [50, 99, 100]).round()
+    print(f"  {len(delays_ms)} alarms for {len(fleet.in_gas_until)} leaks")
+    print(f"  their delay in ms: median {p50:g}, p99 {p99:g}, worst {worst:g}")
+    tenths = np.array_split(np.array(memory), min(10, len(memory)))
+    for column, name in enumerate(programs):
+        peaks = [round(part[:, column].max()) for part in tenths]
+        share = (cpu_after[column] - cpu_before[column]) / took_s
+        print(f"  {name}: {share:.0%} of a core; most MB in each tenth of the run: {peaks}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--devices", type=int, default=2_000)
+    parser.add_argument("--agents", type=int, default=0, help="devices with their own connection")
     parser.add_argument("--seconds", type=int, default=60)
     parser.add_argument("--embedded", action="store_true", help="measure `firedamp up`")
     arguments = parser.parse_args()
-    measure(arguments.devices, arguments.seconds, embedded=arguments.embedded)
+    measure(arguments.devices, arguments.agents, arguments.seconds, embedded=arguments.embedded)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,16 @@ from support.processes import FIREDAMP, Process, free_port
 from support.servers import InfluxDB, Mosquitto
 
 
+def cpu_s(program: Process) -> float:
+    """With that of a broker that it runs."""
+    process = psutil.Process(program.child.pid)
+    return float(sum(sum(one.cpu_times()[:2]) for one in (process, *process.children())))
+
+
+def memory_mb(program: Process) -> float:
+    return float(psutil.Process(program.child.pid).memory_info().rss / 1e6)
+
+
 class Service(Process):
     def __init__(self, command: list[str | int | Path], folder: Path, env: dict[str, str]) -> None:
         self.health_port = free_port()
@@ -24,17 +34,11 @@ class Service(Process):
 
     @property
     def cpu_s(self) -> float:
-        """With that of a broker that it runs."""
-        process = psutil.Process(self.child.pid)
-        return float(sum(sum(one.cpu_times()[:2]) for one in (process, *process.children())))
-
-    @property
-    def memory_mb(self) -> float:
-        return float(psutil.Process(self.child.pid).memory_info().rss / 1e6)
+        return cpu_s(self)
 
     def counter(self, name: str, service: str) -> float:
         url = f"http://127.0.0.1:{self.health_port}/health"
-        reports = httpx.get(url, trust_env=False, verify=False).json()  # No TLS to set up.
+        reports = httpx.get(url, trust_env=False, verify=False, timeout=60).json()  # No TLS.
         return sum(one["counters"].get(name, 0) for one in reports if one["service"] == service)
 
 
