@@ -28,6 +28,8 @@ class Action(StrEnum):
     MARK_HARMLESS = "mark_harmless"
     """Lower the severity of exposures like the device's latest leak alarm."""
     REVOKE_MARK = "revoke_mark"
+    REVOKE_HABIT = "revoke_habit"
+    """Make the rises that one of a channel's habits covers raise leak alarms again."""
     START_TEST = "start_test"
     """Test gas is coming: set alarms aside and stop learning, for `duration_s` at most."""
     BUMP_TEST = "bump_test"
@@ -48,6 +50,7 @@ _REQUIRED = {
     Action.OUT_OF_SERVICE: ("reason",),
     Action.MARK_HARMLESS: ("reason",),
     Action.REVOKE_MARK: ("mark",),
+    Action.REVOKE_HABIT: ("channel", "habit"),
     Action.BUMP_TEST: ("passed",),
     Action.NAME: ("signature", "name"),
     Action.REVIEW: ("incident",),
@@ -71,6 +74,7 @@ class Command(BaseModel):
     reason: Sentence | None = None
     duration_s: Annotated[FiniteFloat, Field(gt=0)] | None = None
     mark: Word | None = Field(default=None, description="The id of a harmless mark.")
+    habit: Word | None = Field(default=None, description="The id of one of the channel's habits.")
     signature: Word | None = Field(default=None, description="The id of a gas signature.")
     name: Word | None = Field(default=None, description="The name to give the signature.")
     channel: ChannelName | None = Field(default=None, description="The one channel it concerns.")

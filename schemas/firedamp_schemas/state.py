@@ -32,11 +32,27 @@ class Limits(BaseModel):
     falling: bool = Field(default=False, description="`low` alarms from above, as for oxygen.")
 
 
+class Habit(BaseModel):
+    """A mild rise that has come and gone on several days, and so raises no leak alarm."""
+
+    id: str
+    days: int = Field(description="On how many days it has been seen.")
+    hour_utc: float = Field(description="The hour at about which it begins.")
+    usual: float = Field(description="The reading that it usually reaches.")
+    most: float = Field(description="The furthest reading that it covers.")
+    duration_s: float = Field(description="The longest rise that it covers.")
+    revoked: bool = False
+
+
 class ChannelState(BaseModel):
     """Figures are in the channel's own unit, unless they say otherwise."""
 
     role: str
     direction: str | None = Field(default=None, description="`rises` or `falls` with gas.")
+    phase: str | None = Field(
+        default=None,
+        description="Of a gas channel: `starting`, `watching`, `in_gas` or `in_doubt`.",
+    )
     gas: str | None = None
     unit: str | None = None
     value: float | None = None
@@ -50,6 +66,7 @@ class ChannelState(BaseModel):
     twa: float | None = Field(default=None, description="The average over 8 hours.")
     stel: float | None = Field(default=None, description="The average over 15 minutes.")
     range: tuple[float, float] | None = None
+    habits: list[Habit] = []
 
 
 class HarmlessMark(BaseModel):

@@ -307,3 +307,19 @@ def test_history_raises_nothing_but_gas_that_is_still_there_does():
     assert bench.wait(0) + bench.panel.tick(bench.now_ms, DAY) == bench.panel.alarms() == []
     events = bench.hold(MINUTE, 200, 0.05, "co_ppm")
     assert changes(events, "leak")[0] == changes(events, "limit")[0] == "raised"
+
+
+def test_test_gas_stays_out_of_the_averages():
+    rig = Rig(30)
+    rig.command("start_test")
+    rig.air(8 * MINUTE, co_ppm=500)
+    rig.command("bump_test", passed=True)
+    rig.air(20 * MINUTE)
+    assert not [event for event in rig.events if event.annunciated]
+
+
+def test_a_limit_that_grows_gets_past_its_shelving_before_any_baseline():
+    bench = Bench()
+    bench.feed(co_ppm=[90.0] * 3)
+    bench.command("shelve", kind="limit", reason="known", duration_s=DAY)
+    assert calls(bench.feed(co_ppm=[900.0] * 5), "limit") == ["critical"]

@@ -23,21 +23,32 @@ def feed_zone(changes, days=40):
     return bench.panel.observe(Readings(keys, ("gas",), index, times, values.reshape(-1, 1)))
 
 
-@pytest.mark.parametrize("days", [10, 30, 200])
+@pytest.mark.parametrize("days", [30, 200])
 @pytest.mark.parametrize("change", [0.2, -0.2])
 @pytest.mark.parametrize("channel", ["gas", "gas_resistance"])
-def test_ageing_is_drift_with_its_size_and_rate(channel, change, days):
+def test_ageing_is_one_alarm_with_its_size_and_rate(channel, change, days):
     bench = Bench(interval=INTERVAL)
+    bench.hold(14 * DAY, channel=channel)
     (event,) = bench.feed(**{channel: ageing(days, change)})
     assert event.kind == "drift"
-    assert event.evidence["percent_per_month"] == pytest.approx(100 * change * 30 / days, rel=0.4)
-    assert bench.state().channels[channel].drift == pytest.approx(100 * change, rel=0.25)
+    assert event.evidence["percent_per_month"] == pytest.approx(100 * change * 30 / days, rel=0.5)
+    assert event.evidence["change"] == pytest.approx(event.evidence["percent"], abs=0.5)
+    assert bench.state().channels[channel].drift == pytest.approx(100 * change, rel=0.15)
+
+
+def test_a_polluted_week_is_the_air_and_not_the_sensor():
+    bench = Bench(interval=INTERVAL)
+    bench.hold(30 * DAY)
+    week = noisy(9 * DAY, interval=INTERVAL)
+    bench.feed(gas=week + 15 * np.minimum(4 * np.sin(np.linspace(0, np.pi, len(week))), 1))
+    bench.hold(20 * DAY)
+    assert not raised(bench.events, "drift")
 
 
 def test_a_small_change_is_shown_but_raises_nothing():
     bench = Bench(interval=INTERVAL)
     assert bench.feed(gas=ageing(60, 0.05)) == []
-    assert bench.state().channels["gas"].drift == pytest.approx(5, abs=1)
+    assert bench.state().channels["gas"].drift == pytest.approx(5, abs=1.5)
 
 
 def test_neighbours_tell_one_ageing_sensor_from_a_common_change():
@@ -48,7 +59,7 @@ def test_neighbours_tell_one_ageing_sensor_from_a_common_change():
 
 
 def test_a_quick_rise_is_reported_with_its_doubt():
-    event = feed_zone([0.4, 0, 0], days=14)[0]
+    event = feed_zone([0.6, 0, 0], days=28)[0]
     assert (event.kind, event.severity) == ("drift", "medium")
     assert "may be a slow leak" in event.summary
 

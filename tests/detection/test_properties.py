@@ -10,6 +10,7 @@ from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.state import DeviceState
 from support.detection import DAY, HOUR, Bench
 
+ACTIONS = [action for action in Action if action is not Action.REVIEW]  # The panel never sees it.
 KEYS = [DeviceKey("plant", name) for name in ("a", "b", "c")]
 USUAL = {"co_ppm": 1, "rs_ohm": 1e5, "o2": 20.9, "tvoc": 60, "gas": 0, "temp": 20, "humidity": 50}
 EXTREMES = [0.0, -1.0, 5e-324, 1e-200, 1e29, -1e29, 1.7e308, 65_535.0, 100.0, np.nan]
@@ -40,7 +41,8 @@ def act(bench, random):
         case 0 | 1 | 2:
             details = {"kind": kind, "reason": "r", "duration_s": 600, "mark": "mark-1"}
             details |= {"passed": random.random() < 0.5, "signature": "s", "name": "n"}
-            bench.command(pick(random, list(Action)), device, **details)
+            details |= {"channel": "gas", "habit": "habit-1"}
+            bench.command(pick(random, ACTIONS), device, **details)
         case 3:
             bench.wait(pick(random, [1, 200, HOUR, 30 * DAY]))
         case 4:

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable
 
-from firedamp.alarms import exposures, service
+from firedamp.alarms import device_state, exposures, service
 from firedamp.alarms.lifecycle import WatchedDevice
 from firedamp.alarms.memory import GasTest, Mark
 from firedamp.alarms.upkeep import Upkeep
@@ -160,6 +160,15 @@ class Operation:
         self._memory.marks = kept
         self._settle_marks()
         return f"{self._command.mark} is revoked"
+
+    def _revoke_habit(self) -> str:
+        name, wanted = self._command.channel, self._command.habit
+        if channel := self._device.channels.get(name or ""):
+            for habit in self._detector.habits(channel):
+                if device_state.habit_id(habit) == wanted:
+                    self._detector.revoke_habit(channel, habit.number)
+                    return f"{wanted} of {name} is revoked: such rises will raise leak alarms"
+        raise FiredampError(f"{self._device.key} has no {wanted} on a channel {name!r}")
 
     def _start_test(self) -> str:
         seconds = self._command.duration_s or USUAL_TEST_S

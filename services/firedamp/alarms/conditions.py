@@ -2,25 +2,26 @@
 
 from collections.abc import Sequence
 
-from firedamp.alarms import drift, exposures, present, service, wording
+from firedamp.alarms import drift, exposures, service, wording
 from firedamp.alarms.lifecycle import WatchedDevice
 from firedamp.alarms.memory import Reason
-from firedamp.detection.detector import Channel, Detector, Finding
-from firedamp.detection.kernels.layout import GAS, MINUTE, PROGRESS, REVIEW, Condition
+from firedamp.detection.detector import Detector
+from firedamp.detection.findings import Condition, Finding
+from firedamp.detection.tables import Channel
 from firedamp.domain.channels import Role
 from firedamp.fingerprint.matching import Matcher
 from firedamp_schemas.alarms import GAS_KINDS, AlarmEvent, Kind
+from firedamp_schemas.times import MINUTE_MS
 
 _KINDS = {
     Condition.GAS: Kind.LEAK,
     **dict.fromkeys(Condition.LOW | Condition.HIGH | Condition.TWA | Condition.STEL, Kind.LIMIT),
     **dict.fromkeys(Condition.FROZEN | Condition.SATURATED, Kind.FAULT),
-    **dict.fromkeys(Condition.IMPOSSIBLE | Condition.MISSING, Kind.FAULT),
+    **dict.fromkeys(Condition.IMPOSSIBLE | Condition.MISSING | Condition.CHECK, Kind.FAULT),
 }
 _LIMITS = Condition.LOW | Condition.HIGH | Condition.TWA | Condition.STEL
 _NO_VALUE = Condition.IMPOSSIBLE | Condition.MISSING
 _ORDER = tuple(Kind)
-_NEAR_PEAK = 0.7
 _NEW_PEAK = 1.5
 """A leak that has grown by this factor is worth an event, which keeps its incident's peak true."""
 
@@ -55,7 +56,9 @@ class RowFindings:
         events = service.end_spent_test(self._device, self._detector, self._time_ms)
         for finding in findings:
             channel = self._detector.channels[finding.gauge]
-            changed = finding.before ^ finding.after | (GAS if finding.news & PROGRESS else 0)
+            changed = finding.before ^ finding.after
+            if finding.progress:
+                changed |= finding.after & Condition.GAS
             if not (finding.before | finding.after) & _NO_VALUE:
                 changed |= finding.after & _LIMITS  # Their figures follow the gas.
             for condition in Condition(changed):
@@ -63,8 +66,8 @@ class RowFindings:
                     self._hold(channel, finding, condition)
                 else:
                     self._end(channel, finding, condition)
-            if finding.news & REVIEW:
-                drift.review(self._device, channel, finding)
+            if finding.day_ended:
+                drift.review(self._device, channel, finding, self._detector.tuning)
                 self._touched |= {Kind.DRIFT, Kind.LEAK}
         for kind in _ORDER:
             events += self._settle(kind) if kind in self._touched else []
@@ -99,7 +102,7 @@ class RowFindings:
             exposure = exposures.begin(device, self._time_ms)
         exposures.grow(exposure, channel, finding)
         exposure.saturated |= finding.saturated
-        self._near_peak |= not finding.late and finding.excess >= _NEAR_PEAK * finding.peak
+        self._near_peak |= finding.near_peak
         return wording.gas(channel, finding, earlier)
 
     def _end(self, channel: Channel, finding: Finding, condition: Condition) -> None:
@@ -120,13 +123,14 @@ class RowFindings:
             final = wording.gas(channel, finding, reason)
             reason.strength = final.strength
             reason.evidence |= {name: final.evidence[name] for name in ("peak", "strength")}
+        elif condition in Condition.LOW | Condition.HIGH:
+            final = wording.limit(channel, finding, condition, reason)
+            reason.evidence["peak"] = final.evidence["peak"]
         if alarm.reasons:
             return
         gravest = device.gravest_ended(kind) or reason
         if exposure:
-            # Even one reading of gas stands for the time between readings.
-            lasted = max(exposure.lasted, present.interval_s(device, self._detector))
-            summary = wording.gas_gone(channel, finding, lasted, gravest)
+            summary = wording.gas_gone(channel, finding, exposure.lasted, gravest)
         else:
             began_ms = (alarm.latest and alarm.latest.raised_at) or reason.since
             summary = wording.within_limits(channel, finding, (end_ms - began_ms) / 1000, gravest)
@@ -150,7 +154,7 @@ class RowFindings:
             news = exposures.identify(device, exposure, self._detector, self._matcher)
         if device.memory.marks:
             exposures.apply_marks(device)
-        if latest and self._time_ms - latest.time >= 1000 * MINUTE:
+        if latest and self._time_ms - latest.time >= MINUTE_MS:
             told = max((cause.strength or 0.0 for cause in latest.causes), default=0.0)
             news |= 0 < _NEW_PEAK * told <= max(reason.strength for reason in reasons.values())
         return device.settle(Kind.LEAK, self._time_ms, news=news)

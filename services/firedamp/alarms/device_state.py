@@ -1,37 +1,36 @@
 """A device's state as operators see it."""
 
+import math
 from typing import Any
-
-import numpy as np
 
 from firedamp.alarms.lifecycle import WatchedDevice
 from firedamp.alarms.memory import DeviceMemory
 from firedamp.alarms.wording import figure
-from firedamp.clustering.kernels import denstream
-from firedamp.clustering.kernels.summary import CENTRE, SPREAD
-from firedamp.detection.detector import Channel, Detector
-from firedamp.detection.kernels.layout import CUT_OFF, LEVEL, NONE, SILENT, Record
-from firedamp.domain.channels import Role
-from firedamp_schemas.state import ChannelState, DeviceState, OutOfService, Phase
+from firedamp.detection import findings
+from firedamp.detection.detector import Detector
+from firedamp.detection.findings import ChannelPhase, DeviceSummary
+from firedamp.detection.tables import Channel
+from firedamp_schemas.state import ChannelState, DeviceState, Habit, OutOfService, Phase
 
 _SHOWN_RECORDS = 20
 
 
 def describe(device: WatchedDevice, detector: Detector) -> DeviceState:
-    row, memory, profile = detector.devices[device.row], device.memory, device.profile
+    now, memory, profile = detector.device_summary(device.row), device.memory, device.profile
     alarms = memory.alarms.items()
+    channels = {name: of_channel(device, detector, one) for name, one in device.channels.items()}
     return DeviceState(
         site=device.key.site,
         device=device.key.device,
-        phase=_phase(device, detector, row),
+        phase=_phase(device, now, channels),
         name=profile.name if profile else None,
         zone=device.zone_name,
         model=profile.model if profile else None,
         listed=profile is not None and profile.key == device.key,
         first_reading=memory.first_reading,
-        last_reading=detector.newest_ms(device.row),
-        interval_s=figure(row["interval"] or row["listed_interval"]) or None,
-        channels={name: of_channel(device, detector, one) for name, one in device.channels.items()},
+        last_reading=now.newest_ms,
+        interval_s=figure(now.interval) or None,
+        channels=channels,
         alarms=[kind for kind, alarm in alarms if alarm.latest and alarm.latest.standing],
         shelved={kind: alarm.shelved_until for kind, alarm in alarms if alarm.shelved_until},
         out_of_service=_out_of_service(memory),
@@ -41,67 +40,63 @@ def describe(device: WatchedDevice, detector: Detector) -> DeviceState:
     )
 
 
-def regimes(channel: Channel, detector: Detector) -> list[tuple[float, float]]:
-    if channel.track == NONE:
-        return []
-    track = detector.tracks[channel.track]
-    model = track["regimes"]
-    clusters = model[1 : 1 + int(model[0, denstream.POTENTIAL_COUNT])]
-    edges = clusters[:, [CENTRE]] + np.sqrt(clusters[:, [SPREAD]]) * [-1, 1]
-    if channel.description.role is Role.AIR_QUALITY:
-        edges = track["centre"][LEVEL] + np.exp(edges)
-    return [(channel.to_value(low), channel.to_value(high)) for low, high in edges.tolist()]
-
-
-def is_silent(row: Record) -> bool:
-    return bool(row["conditions"] & (SILENT | CUT_OFF))
-
-
 def _out_of_service(memory: DeviceMemory) -> OutOfService | None:
     if (reason := memory.out_of_service) is None:
         return None
     return OutOfService(reason=reason, author=memory.taken_out_by, time=memory.taken_out_at)
 
 
-def _phase(device: WatchedDevice, detector: Detector, row: Record) -> Phase:
+def _phase(device: WatchedDevice, now: DeviceSummary, channels: dict[str, ChannelState]) -> Phase:
     if device.set_aside:
         return Phase.OUT_OF_SERVICE if device.memory.out_of_service else Phase.TESTING
-    if not row["time"]:
+    if now.newest_ms is None:
         return Phase.WAITING if device.profile else Phase.UNWATCHED
-    if not row["expected"]:
+    if not now.expected:
         return Phase.WAITING
-    if is_silent(row):
+    if now.is_silent:
         return Phase.SILENT
-    tracks = [
-        detector.tracks[each.track] for each in device.channels.values() if each.track != NONE
-    ]
-    if not tracks:
+    phases = {each.phase for each in channels.values() if each.phase}
+    if not phases:
         return Phase.UNWATCHED
-    warm = all(each["ready"] and each["live"]["rewarming_until"] < row["time"] for each in tracks)
-    return Phase.WATCHING if warm else Phase.WARMING_UP
+    return Phase.WARMING_UP if _name_of(ChannelPhase.STARTING) in phases else Phase.WATCHING
+
+
+def _name_of(phase: ChannelPhase) -> str:
+    return phase.name.lower()
+
+
+def habit_id(habit: findings.Habit) -> str:
+    return f"habit-{habit.number}"
+
+
+def _listed(habit: findings.Habit) -> Habit:
+    return Habit(
+        id=habit_id(habit),
+        days=habit.days,
+        hour_utc=round(habit.hour, 1) % 24,
+        usual=float(f"{habit.usual:.4g}"),
+        most=float(f"{habit.most:.4g}"),
+        duration_s=round(habit.lasts),
+        revoked=habit.revoked,
+    )
 
 
 def of_channel(device: WatchedDevice, detector: Detector, channel: Channel) -> ChannelState:
-    description, gauge = channel.description, detector.gauges[channel.gauge]
-    learned: dict[str, Any] = {}
-    if channel.track != NONE:
+    description, now = channel.description, detector.summary(channel)
+    learned: dict[str, Any] = {
+        name: figure(getattr(now, name)) for name in ("baseline", "threshold", "twa", "stel")
+    }
+    if description.role.learned:
         learned["direction"] = "falls" if description.falls else "rises"
-        track = detector.tracks[channel.track]
-        if track["ready"]:
-            chart = track["live"]
-            expected, threshold = chart["expected"], max(chart["threshold"], track["threshold"])
-            learned["baseline"] = figure(channel.to_value(expected))
-            learned["threshold"] = figure(channel.to_value(expected + threshold))
+        learned["phase"] = _name_of(now.phase)
+        learned["habits"] = [_listed(habit) for habit in detector.habits(channel)]
     if history := device.memory.drift.get(channel.name):
         learned |= {"drift": history.percent, "drift_per_month": history.percent_per_month}
-    if channel.dose != NONE:
-        dose = detector.doses[channel.dose]
-        learned |= {name: figure(dose[name]["mean"]) for name in ("twa", "stel")}
     return ChannelState(
         role=description.role,
         gas=description.gas,
         unit=description.unit,
-        value=float(gauge["value"]) if gauge["time"] else None,
+        value=None if math.isnan(now.value) else now.value,
         limits=description.limits,
         range=description.range or device.memory.ranges.get(channel.name),
         **learned,

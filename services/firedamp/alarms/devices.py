@@ -7,9 +7,8 @@ from firedamp.alarms.lifecycle import WatchedDevice
 from firedamp.alarms.memory import SiteMemory
 from firedamp.detection import saved
 from firedamp.detection.config import DetectionConfig
-from firedamp.detection.detector import Channel, Detector
-from firedamp.detection.kernels import layout
-from firedamp.detection.kernels.layout import CUT_OFF, NONE
+from firedamp.detection.detector import Detector
+from firedamp.detection.tables import Channel
 from firedamp.domain import setpoints
 from firedamp.domain.channels import Role
 from firedamp.domain.inventory import Inventory
@@ -19,12 +18,20 @@ NETWORK = "_network"
 """Stands in as the gateway of a site's devices that have none listed."""
 # How many devices must fall silent together before their gateway is blamed.
 _GATEWAY_QUORUM, _NETWORK_QUORUM = 2, 10
-_LEAST_ARRAY = 4
 
 
 def is_real(key: DeviceKey) -> bool:
     """Tell a sensor from the stand-ins that only carry faults."""
     return key.site != SERVICES_SITE and key.device != NETWORK
+
+
+def _places_in_zones(inventory: Inventory) -> dict[DeviceKey, int]:
+    """Number the devices of each zone that has several. Only these are known to share their air."""
+    zones = defaultdict(list)
+    for key, profile in sorted(inventory.devices.items()):
+        if profile.zone:
+            zones[key.site, profile.zone].append(key)
+    return {key: place for keys in zones.values() if keys[1:] for place, key in enumerate(keys)}
 
 
 class WatchedDevices:
@@ -36,7 +43,7 @@ class WatchedDevices:
         """How many devices report through each gateway."""
         self._config, self._inventory, self._detector = config, inventory, detector
         self._changed: set[DeviceKey] = set()
-        self._gateway_rows: dict[DeviceKey, int] = {}
+        self._places = _places_in_zones(inventory)
         self._listed_gateways = {
             DeviceKey(profile.site, profile.gateway)
             for profile in inventory.devices.values()
@@ -56,11 +63,9 @@ class WatchedDevices:
     def require(self, key: DeviceKey) -> WatchedDevice:
         if key not in self.devices:
             profile, site = self._inventory.device(key), self.sites[key.site]
-            device = WatchedDevice(key, self._detector.devices.take(), profile, site, self._config)
+            device = WatchedDevice(key, self._detector.add_device(), profile, site, self._config)
             self.devices[key] = self.by_row[device.row] = device
             self._count(device, 1)
-            row = self._detector.devices[device.row]
-            row["first_gauge"], row["shift"] = NONE, layout.EPOCH
             self._configure(device)
         return self.devices[key]
 
@@ -74,15 +79,15 @@ class WatchedDevices:
             self.behind[gateway] += change
 
     def _configure(self, device: WatchedDevice) -> None:
-        gateway, detector = self.gateway_of(device), self._detector
-        if gateway not in self._gateway_rows:
-            self._gateway_rows[gateway] = detector.gateways.take()
-            quorum = _NETWORK_QUORUM if gateway.device == NETWORK else _GATEWAY_QUORUM
-            detector.gateways[self._gateway_rows[gateway]]["quorum"] = quorum
-        row = detector.devices[device.row]
-        row["gateway"] = self._gateway_rows[gateway]
-        row["listed_interval"] = (device.profile and device.profile.interval_s) or 0.0
-        row["fingerprinted"] = device.site.signatures is not None
+        gateway, detector, profile = self.gateway_of(device), self._detector, device.profile
+        quorum = _NETWORK_QUORUM if gateway.device == NETWORK else _GATEWAY_QUORUM
+        detector.put_behind(device.row, gateway, quorum)
+        detector.list_interval(device.row, (profile and profile.interval_s) or 0.0)
+        detector.stop_at_findings(device.row, device.site.signatures is not None)
+        if profile and profile.key in self._places:
+            detector.put_in_zone(
+                device.row, (profile.site, profile.zone), self._places[profile.key]
+            )
 
     def add_channel(self, device: WatchedDevice, name: str) -> Channel | None:
         """Start to follow a channel, unless a limit on their number forbids it."""
@@ -111,17 +116,9 @@ class WatchedDevices:
             each for each in device.channels.values() if each.description.role is role
         )
         self._detector.configure(channel, device.memory.ranges.get(channel.name), compensates)
-        kind = channel.description.kind
-        fellows = [each for each in device.channels.values() if each.description.kind == kind]
-        if kind and len(fellows) >= _LEAST_ARRAY and device.array in {None, kind}:
-            device.array = kind
-            for each in fellows if len(fellows) == _LEAST_ARRAY else [channel]:
-                self._detector.gauges[each.gauge]["in_array"] = True
 
     def remove(self, device: WatchedDevice) -> None:
-        for channel in device.channels.values():
-            self._detector.remove_channel(channel)
-        self._detector.devices.give_back(device.row)
+        self._detector.remove_device(device.row, list(device.channels.values()))
         self._count(device, -1)
         del self.devices[device.key], self.by_row[device.row]
 
@@ -136,10 +133,6 @@ class WatchedDevices:
             self.remove(self.devices[key])
         detector, device = self._detector, self.require(key)
         device.memory = memory
-        saved.restore_device(detector, device.row, learned)
-        self._configure(device)
-        row = detector.devices[device.row]
-        detector.gateways[row["gateway"]]["down"] |= row["conditions"] == CUT_OFF
         for name, of_channel in learned.channels.items():
             channel = self.add_channel(device, name)
             if channel is None or channel.description.role != of_channel.role:
@@ -147,4 +140,6 @@ class WatchedDevices:
             else:
                 saved.restore_channel(detector, channel, of_channel)
                 self.configure_channel(device, channel)
+        saved.restore_device(detector, device.row, learned)
+        self._configure(device)
         return device

@@ -5,14 +5,16 @@ import math
 from firedamp.alarms import wording
 from firedamp.alarms.lifecycle import WatchedDevice
 from firedamp.alarms.memory import Exposure, Mark
-from firedamp.detection.detector import Channel, Detector, Finding
-from firedamp.detection.kernels.layout import MINUTE, NONE
+from firedamp.detection.detector import Detector
+from firedamp.detection.findings import Finding
+from firedamp.detection.tables import Channel
 from firedamp.domain.levels import response
 from firedamp.fingerprint.matching import Matcher
 from firedamp_schemas.alarms import Kind, Severity
 
 _REPEATABILITY = 1.1
 """The same event never measures quite the same twice."""
+_TIMING_S = 10.0
 
 
 def begin(device: WatchedDevice, time_ms: int) -> Exposure:
@@ -21,9 +23,9 @@ def begin(device: WatchedDevice, time_ms: int) -> Exposure:
 
 
 def grow(exposure: Exposure, channel: Channel, finding: Finding) -> None:
-    exposure.peaks[channel.name] = max(exposure.peaks.get(channel.name, 0.0), finding.peak)
+    exposure.peaks[channel.name] = max(exposure.peaks.get(channel.name, 0.0), finding.rise)
     exposure.strength = max(exposure.strength, wording.strength(finding))
-    exposure.lasted = max(exposure.lasted, finding.gas_seen - exposure.began)
+    exposure.lasted = max(exposure.lasted, finding.gas_lasted, finding.gas_seen - exposure.began)
 
 
 def identify(
@@ -32,10 +34,9 @@ def identify(
     """Match the channels' present responses to a signature, and tell whether that is news."""
     responses = {}
     for name, channel in device.channels.items():
-        if channel.track != NONE and (track := detector.tracks[channel.track])["ready"]:
-            baseline = channel.to_value(track["live"]["expected"])
-            value = detector.gauges[channel.gauge]["value"]
-            responses[name] = float(response(channel.description.role, value, baseline))
+        now = detector.summary(channel)
+        if not math.isnan(now.baseline):
+            responses[name] = float(response(channel.description.role, now.value, now.baseline))
     match = matcher.match(responses, model=device.profile.model if device.profile else None)
     if match is None or match.signature == exposure.signature:
         return False
@@ -48,7 +49,7 @@ def _covers(mark: Mark, exposure: Exposure) -> bool:
     other_gas = known.signature and exposure.signature and known.signature != exposure.signature
     return (
         not (exposure.saturated or other_gas)
-        and exposure.lasted <= _REPEATABILITY * known.lasted + MINUTE / 6
+        and exposure.lasted <= _REPEATABILITY * known.lasted + _TIMING_S
         and all(
             peak <= _REPEATABILITY * known.peaks.get(name, -math.inf)
             for name, peak in exposure.peaks.items()

@@ -7,8 +7,8 @@ from firedamp.alarms.devices import NETWORK, WatchedDevices, is_real
 from firedamp.alarms.lifecycle import WatchedDevice
 from firedamp.alarms.memory import Reason
 from firedamp.detection.config import DetectionConfig
-from firedamp.detection.detector import Detector, Finding
-from firedamp.detection.kernels.layout import CLOCK, CUT_OFF, SILENT
+from firedamp.detection.detector import Detector
+from firedamp.detection.findings import Condition, Finding
 from firedamp_schemas.alarms import AlarmEvent, Kind, Severity
 from firedamp_schemas.names import SERVICES_SITE, DeviceKey
 
@@ -53,18 +53,18 @@ class DeviceFaults:
     def of_finding(self, finding: Finding, time_ms: int) -> list[AlarmEvent]:
         """A gateway takes the blame for its devices, but a gas alarm gets its own fault too."""
         device, events = self._watched.by_row[finding.device], []
-        if CLOCK in {finding.before, finding.after}:
+        if Condition.CLOCK in {finding.before, finding.after}:
             reason = wording.clock_step(finding.lasted) if finding.after else None
             return _set_reason(device, "clock_step", reason, time_ms)
-        if CUT_OFF in {finding.before, finding.after}:
+        if Condition.CUT_OFF in {finding.before, finding.after}:
             gateway = self._watched.gateway_of(device)
             events += self._set_gateway(gateway, time_ms, down=bool(finding.after))
         in_alarm = device.is_active(Kind.LEAK) or device.is_active(Kind.LIMIT)
         reason = None
-        if finding.after == SILENT or (finding.after and in_alarm):
-            row = self._detector.devices[device.row]
+        if finding.after == Condition.SILENT or (finding.after and in_alarm):
+            offline = self._detector.device_summary(device.row).offline
             reason = wording.silence(
-                finding.lasted, ever_heard=finding.heard, offline=row["offline"], in_alarm=in_alarm
+                finding.lasted, ever_heard=finding.heard, offline=offline, in_alarm=in_alarm
             )
         return events + _set_reason(device, "silent", reason, time_ms)
 
@@ -88,7 +88,7 @@ class DeviceFaults:
         return events
 
     def _is_cut_off(self, device: WatchedDevice) -> bool:
-        return bool(self._detector.devices[device.row]["conditions"] & CUT_OFF)
+        return Condition.CUT_OFF in self._detector.device_summary(device.row).conditions
 
     def _room_for(self, cause: str) -> dict[str, Any]:
         return {name: getattr(self._config, name) for name in _SETTINGS_BEHIND.get(cause, ())}

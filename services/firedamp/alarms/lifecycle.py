@@ -9,7 +9,7 @@ from firedamp.alarms import seen, wording
 from firedamp.alarms.extent import Extent, extent_of, worst
 from firedamp.alarms.memory import Alarm, DeviceMemory, Reason, SiteMemory, ZoneMemory
 from firedamp.detection.config import DetectionConfig
-from firedamp.detection.detector import Channel
+from firedamp.detection.tables import Channel
 from firedamp.domain.inventory import DeviceProfile
 from firedamp_schemas.alarms import GAS_KINDS, AlarmEvent, Cause, Change, Kind, Severity
 from firedamp_schemas.names import DeviceKey
@@ -35,8 +35,6 @@ class WatchedDevice:
     channels: dict[str, Channel] = field(default_factory=dict)
     slots: dict[str, int] = field(default_factory=dict)
     """Each channel's gauge, kept flat since every batch asks for it."""
-    array: object = None
-    """The kind of channel that it has many of, if any."""
 
     @property
     def zone_name(self) -> str | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pydantic import JsonValue
 
 from firedamp.alarms.extent import Extent
+from firedamp.detection.drift import DriftHistory
 from firedamp_schemas.alarms import AlarmEvent, Kind, Severity
 from firedamp_schemas.commands import CommandResult
 from firedamp_schemas.signatures import Signatures
@@ -87,19 +88,6 @@ class Mark:
 
 
 @dataclass(slots=True)
-class DriftHistory:
-    """A channel's change since its reference, as a level."""
-
-    daily: list[tuple[float, float]] = field(default_factory=list)
-    """Age and change, about once a day."""
-    burn_in: float | None = None
-    """The part that a new sensor's settling explains; None until that is known."""
-    beyond_since: float | None = None
-    percent: float | None = None
-    percent_per_month: float | None = None
-
-
-@dataclass(slots=True)
 class DeviceMemory:
     alarms: dict[Kind, Alarm] = field(default_factory=dict)
     exposure: Exposure | None = None
@@ -126,7 +114,7 @@ class DeviceMemory:
 @dataclass(slots=True)
 class ZoneMemory:
     changes: dict[str, dict[int, dict[str, float]]] = field(default_factory=dict)
-    """Drift as a share of the span: by channel, review period and device."""
+    """Drift as a share of the signal: by channel, day and device."""
 
 
 @dataclass(slots=True)

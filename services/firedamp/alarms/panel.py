@@ -20,8 +20,9 @@ from firedamp.alarms.lifecycle import WatchedDevice
 from firedamp.alarms.listing import ListingCheck
 from firedamp.alarms.recovery import Recovery
 from firedamp.detection.config import DetectionConfig
-from firedamp.detection.detector import Detector, Finding, Part
-from firedamp.detection.kernels.layout import NONE
+from firedamp.detection.detector import Detector, Part
+from firedamp.detection.findings import NONE, Finding
+from firedamp.detection.tuning import Tuning
 from firedamp.domain.inventory import Inventory
 from firedamp.domain.readings import Readings
 from firedamp.fingerprint.matching import Matcher
@@ -41,6 +42,8 @@ class AlarmPanel:
         Measure silence by the readings' own times, in place of `tick`.
     without
         Leave an algorithm out, to measure what it adds.
+    tuning
+        Other values than the defaults, to measure what they change.
     """
 
     def __init__(
@@ -50,9 +53,10 @@ class AlarmPanel:
         *,
         recorded: bool = False,
         without: Part | None = None,
+        tuning: Tuning | None = None,
     ) -> None:
         self._config = config
-        self._detector = Detector(config, recorded, without)
+        self._detector = Detector(config, recorded=recorded, without=without, tuning=tuning)
         self._watched = WatchedDevices(config, inventory, self._detector)
         self._faults = DeviceFaults(config, self._watched, self._detector)
         self._desk = CommandDesk(self._watched, self._detector, self._faults)
@@ -76,7 +80,7 @@ class AlarmPanel:
     @property
     def size_bytes(self) -> int:
         """About how large a snapshot would be."""
-        return self._detector.size_bytes
+        return self._detector.tables.size_bytes
 
     def alarms(self) -> list[AlarmEvent]:
         """The latest event of each device and kind."""
@@ -87,10 +91,6 @@ class AlarmPanel:
         if device := self._watched.devices.get(key):
             return device_state.describe(device, self._detector)
         return DeviceState(site=key.site, device=key.device, phase=Phase.UNWATCHED)
-
-    def regimes(self, key: DeviceKey, channel: str) -> list[tuple[float, float]]:
-        """The ranges of a channel's values that DenStream holds as established."""
-        return device_state.regimes(self._watched.devices[key].channels[channel], self._detector)
 
     def observe(self, readings: Readings) -> list[AlarmEvent]:
         if not len(readings):
@@ -195,9 +195,8 @@ class AlarmPanel:
             self._set_timer(key)
         for key in sorted(self._unannounced & self._watched.devices.keys()):
             device = self._watched.devices[key]
-            row = self._detector.devices[device.row]
-            if device.profile and not row["expected"]:
-                row["expected"], row["heard"] = True, self._detector.rules["clock"]
+            if device.profile:
+                self._detector.expect(device.row)
             events += self._faults.after_restart(device, wall_ms)
             for kind, alarm in list(device.memory.alarms.items()):
                 if not alarm.reasons:  # New settings have taken its channel away.
@@ -206,7 +205,8 @@ class AlarmPanel:
         events += self._listing.review(wall_ms, listened_s)
         events += self._interpret(self._detector.call_roll(listened_s), wall_ms)
         for key in sorted(key for key, due in self._timers.items() if due <= wall_ms):
-            events += timers.run_timers(self._watched.devices[key], self._detector, wall_ms)
+            if timed := self._watched.devices.get(key):  # It may have been handed over.
+                events += timers.run_timers(timed, self._detector, wall_ms)
             self._set_timer(key)
         self.incidents.note(events)
         return self._noted(events)
@@ -245,7 +245,7 @@ class AlarmPanel:
     def set_presence(self, key: DeviceKey, online: bool, wall_ms: int) -> list[AlarmEvent]:
         """A last will shortens the wait. Alone it raises nothing: links drop, devices sleep."""
         if device := self._watched.devices.get(key):
-            self._detector.devices[device.row]["offline"] = not online
+            self._detector.set_offline(device.row, not online)
         return []
 
     def set_ranges(self, key: DeviceKey, ranges: Mapping[str, tuple[float, float]]) -> None:
@@ -263,7 +263,7 @@ class AlarmPanel:
         self._matchers[site] = Matcher(signatures.signatures)
         for key, device in self._watched.devices.items():
             if key.site == site:
-                self._detector.devices[device.row]["fingerprinted"] = True
+                self._detector.stop_at_findings(device.row)
 
     def snapshot(self) -> Iterator[tuple[str, bytes]]:
         """Yield a record for each site and each device."""

@@ -6,7 +6,7 @@ from firedamp.alarms import device_state, wording
 from firedamp.alarms.lifecycle import WatchedDevice
 from firedamp.alarms.memory import Reason
 from firedamp.detection.detector import Detector
-from firedamp.detection.kernels.layout import Condition
+from firedamp.detection.findings import Condition
 from firedamp.domain.errors import FiredampError
 from firedamp_schemas.alarms import GAS_KINDS, Kind
 
@@ -32,24 +32,23 @@ def gas_by_channel(device: WatchedDevice, detector: Detector) -> dict[str, float
 
 
 def interval_s(device: WatchedDevice, detector: Detector) -> float:
-    row = detector.devices[device.row]
-    return float(row["interval"] or row["listed_interval"])
+    return detector.device_summary(device.row).interval
 
 
 def is_silent(device: WatchedDevice, detector: Detector) -> bool:
-    return device_state.is_silent(detector.devices[device.row])
+    return detector.device_summary(device.row).is_silent
 
 
 def await_afresh(device: WatchedDevice, detector: Detector) -> None:
     """Keep only the baselines. The device may be gone, so its silence is no fault."""
-    row = detector.devices[device.row]
-    row["expected"] = row["paused"] = False
+    detector.stop_expecting(device.row)
+    detector.set_paused(device.row, False)
     for channel in device.channels.values():
         detector.dismiss(channel, ~Condition(0))
 
 
 def is_forgotten(device: WatchedDevice, detector: Detector) -> bool:
-    return device.memory.forgotten and not detector.devices[device.row]["expected"]
+    return device.memory.forgotten and not detector.device_summary(device.row).expected
 
 
 def gas_reasons(device: WatchedDevice) -> list[tuple[Kind, str, Reason]]:

@@ -92,7 +92,7 @@ class Recovery:
     @property
     def listened_s(self) -> float:
         """Where the clock stands that silence is measured by."""
-        return float(self._detector.rules["clock"])
+        return self._detector.clock
 
     def hand_over(self, key: DeviceKey) -> bytes | None:
         """Give up a device, and return what was learned of it if it has reported."""

@@ -9,7 +9,7 @@ from firedamp.alarms import present
 from firedamp.alarms.lifecycle import WatchedDevice
 from firedamp.alarms.memory import GasTest
 from firedamp.detection.detector import Detector
-from firedamp.detection.kernels.layout import Condition
+from firedamp.detection.findings import Condition
 from firedamp_schemas.alarms import GAS_KINDS, AlarmEvent, Change, Kind, Severity
 
 _LAG_INTERVALS, _LEAST_LAG_S = 2.5, 5.0
@@ -116,7 +116,7 @@ def sync_service(
 ) -> list[AlarmEvent]:
     """Make the kernels and the alarms follow whether the device is in service."""
     aside = device.set_aside is not None
-    detector.devices[device.row]["paused"] = aside
+    detector.set_paused(device.row, aside)
     events = []
     for kind, alarm in device.memory.alarms.items():
         latest = alarm.latest

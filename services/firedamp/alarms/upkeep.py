@@ -3,7 +3,8 @@
 from firedamp.alarms import device_state, present, service
 from firedamp.alarms.lifecycle import WatchedDevice
 from firedamp.alarms.memory import Reason
-from firedamp.detection.detector import Channel, Detector
+from firedamp.detection.detector import Detector
+from firedamp.detection.tables import Channel
 from firedamp.domain.errors import FiredampError
 from firedamp.domain.phrases import number
 from firedamp_schemas.alarms import AlarmEvent, Kind, Severity

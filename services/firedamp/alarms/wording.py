@@ -6,8 +6,8 @@ from typing import Any
 from pydantic import JsonValue
 
 from firedamp.alarms.memory import Reason
-from firedamp.detection.detector import Channel, Finding
-from firedamp.detection.kernels.layout import Condition
+from firedamp.detection.findings import Condition, Finding
+from firedamp.detection.tables import Channel
 from firedamp.domain.channels import Role
 from firedamp.domain.phrases import duration, exact, number
 from firedamp_schemas.alarms import Severity
@@ -31,7 +31,7 @@ def _evidence(channel: Channel, **figures: float) -> dict[str, JsonValue]:
 
 
 def strength(finding: Finding) -> float:
-    return float(finding.peak / finding.threshold) if finding.threshold > 0 else _STRONG
+    return _STRONG if math.isnan(finding.baseline) else finding.strength
 
 
 def gas_severity(thresholds: float, saturated: bool) -> Severity:
@@ -53,17 +53,17 @@ def _furthest(falling: bool, earlier: Reason | None, *values: float) -> float:
 
 
 def gas(channel: Channel, finding: Finding, earlier: Reason | None) -> Reason:
-    held_peak = channel.to_value(finding.expected + finding.peak)
     evidence = _evidence(
         channel,
         value=finding.value,
-        baseline=channel.to_value(finding.expected),
-        threshold=channel.to_value(finding.expected + finding.threshold),
-        peak=_furthest(channel.description.falls, earlier, finding.value, held_peak),
+        baseline=finding.baseline,
+        threshold=finding.threshold,
+        peak=_furthest(channel.description.falls, earlier, finding.value, finding.peak),
     )
     thresholds = max(strength(finding), earlier.strength if earlier else 0.0)
     evidence["strength"] = figure(round(thresholds, 2))
-    evidence |= {name: True for name in ("saturated", "gradual") if getattr(finding, name)}
+    manners = "saturated", "gradual", "shared"
+    evidence |= {name: True for name in manners if getattr(finding, name)}
     severity = gas_severity(thresholds, finding.saturated)
     summary = _gas_sentence(channel, evidence)
     return Reason("gas", channel.name, severity, summary, evidence, thresholds)
@@ -80,8 +80,9 @@ def _gas_sentence(channel: Channel, evidence: dict[str, Any]) -> str:
         sentence = f"is {number(value, beside=gap)}, which is {number(abs(gap))}"
     else:
         sentence = f"has reached {number(peak, beside=rise)}, which is {number(abs(rise))}"
-    gradual = ", after a gradual change" if evidence.get("gradual") else ""
-    return f"{channel.name} {sentence} {side} its baseline{gradual}"
+    manner = ", after a gradual change" if evidence.get("gradual") else ""
+    manner += ", in a small rise that other channels share" if evidence.get("shared") else ""
+    return f"{channel.name} {sentence} {side} its baseline{manner}"
 
 
 def limit(
@@ -91,7 +92,8 @@ def limit(
     point, falling = set_point(channel, code)
     assert point is not None  # No limit, no condition.
     if condition in Condition.LOW | Condition.HIGH:
-        peak = _furthest(falling, earlier, finding.value)
+        extreme = finding.lowest if falling else finding.highest
+        peak = _furthest(falling, earlier, finding.value, extreme)
         evidence = _evidence(channel, value=finding.value, limit=point, peak=peak)
         margin = abs(point) * (_OXYGEN_MARGIN if channel.description.role is Role.OXYGEN else 1)
         severity = Severity.HIGH if condition is Condition.LOW else Severity.CRITICAL
@@ -163,6 +165,11 @@ def at_its_worst(evidence: dict[str, Any]) -> dict[str, Any]:
 
 
 def gas_gone(channel: Channel, finding: Finding, lasted: float, gravest: Reason) -> str:
+    if finding.after & Condition.CHECK and finding.gas_seen == finding.time:
+        return (
+            f"{channel.name} is still {number(finding.value)} after {duration(lasted)}. So mild "
+            "and lasting a rise may be the sensor's own, and is now a fault: check this sensor"
+        )
     return (
         f"{channel.name} is back at {number(finding.value)}, after {duration(lasted)} of gas"
         f"{_reached(channel, gravest)}"
@@ -188,6 +195,8 @@ def _reached(channel: Channel, gravest: Reason) -> str:
 def sound_again(channel: Channel, finding: Finding, condition: Condition) -> str:
     if channel.description.role is Role.FAULT:
         return f"The device no longer reports a fault ({channel.name})"
+    if condition is Condition.CHECK:
+        return f"{channel.name} is {number(finding.value)}, and its baseline is no longer in doubt"
     return f"{channel.name} is {number(finding.value)}, and no longer {str(condition.name).lower()}"
 
 
@@ -196,6 +205,8 @@ def fault(channel: Channel, finding: Finding, condition: Condition) -> Reason:
         summary = f"The device itself reports a fault ({channel.name})"
         evidence = _evidence(channel, value=finding.value)
         return Reason("reported", channel.name, Severity.MEDIUM, summary, evidence)
+    if condition is Condition.CHECK:
+        return _check(channel, finding)
     value, lasted = number(finding.value), duration(finding.lasted)
     sentence = {
         Condition.FROZEN: f"has been frozen at {value} for {lasted}",
@@ -211,6 +222,17 @@ def fault(channel: Channel, finding: Finding, condition: Condition) -> Reason:
     if "seconds" in evidence:
         evidence["since"] = to_iso(round(1000 * (finding.time - finding.lasted)))
     return Reason(code, channel.name, severity, f"{channel.name} {sentence}", evidence)
+
+
+def _check(channel: Channel, finding: Finding) -> Reason:
+    value, before = finding.value, finding.doubted_baseline
+    summary = (
+        f"Check this sensor: {channel.name} went from {number(before, beside=value - before)} to "
+        f"{number(value, beside=value - before)} and has stayed there. It may be a little gas, or "
+        "the sensor. If the air is clean, give it a new baseline"
+    )
+    evidence = _evidence(channel, value=value, baseline=before)
+    return Reason("check", channel.name, Severity.MEDIUM, summary, evidence)
 
 
 def silence(lasted: float, *, ever_heard: bool, offline: bool, in_alarm: bool) -> Reason:

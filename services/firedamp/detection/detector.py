@@ -1,37 +1,30 @@
-"""The detector: the tables that hold every device's numbers, and the calls into the kernels."""
+"""The detector: readings in, findings out. Callers never see its tables or kernels."""
 
 import math
-from collections import namedtuple
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator
+from dataclasses import asdict
 from enum import StrEnum
-from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from firedamp.detection import profiles, routines
 from firedamp.detection.config import DetectionConfig
-from firedamp.detection.kernels import layout, scan
-from firedamp.detection.kernels.layout import NONE, Record, Table
-from firedamp.domain.channels import Role
+from firedamp.detection.findings import (
+    NONE,
+    ChannelPhase,
+    ChannelSummary,
+    Condition,
+    DeviceSummary,
+    Finding,
+    Habit,
+)
+from firedamp.detection.kernels import decide, layout, scan
+from firedamp.detection.tables import Channel, Tables
+from firedamp.detection.tuning import Tuning
+from firedamp.domain.levels import to_value
 from firedamp.domain.readings import Readings
 from firedamp.domain.setpoints import Description
-from firedamp_schemas.state import Limits
-
-Finding: TypeAlias = Any
-"""A row of `layout.FINDING`, as a named tuple."""
-_Finding = namedtuple("_Finding", layout.FINDING.names or ())  # type: ignore[misc]
-
-ROLE_CODES = {
-    Role.TEMPERATURE: layout.TEMPERATURE,
-    Role.HUMIDITY: layout.HUMIDITY,
-    Role.RESISTANCE: layout.RESISTANCE,
-    Role.OXYGEN: layout.OXYGEN,
-    Role.AIR_QUALITY: layout.AIR_QUALITY,
-    Role.GAS: layout.RISING,
-    Role.FALLING: layout.OXYGEN,
-}
-_NO_LIMITS = Limits()
 
 
 class Part(StrEnum):
@@ -43,144 +36,189 @@ class Part(StrEnum):
     DENSTREAM = "denstream"
 
 
-class Pool:
-    """A table that grows as its rows are taken, and reuses those that are given back."""
-
-    def __init__(self, dtype: np.dtype[np.void]) -> None:
-        self.size = 0
-        self._free: list[int] = []
-        self._use(np.zeros(16, dtype))
-
-    def _use(self, table: Table) -> None:
-        self.table = table
-        # NumPy copies records field by field, and bytes all at once.
-        self.bytes = table.view(np.uint8).reshape(len(table), -1)
-
-    def __getitem__(self, row: int) -> Record:
-        return self.table[row]
-
-    @property
-    def used(self) -> Table:
-        return self.table[: self.size]
-
-    def take(self) -> int:
-        if self._free:
-            return self._free.pop()
-        if self.size == len(self.table):
-            old = self.bytes
-            self._use(np.zeros(2 * self.size, self.table.dtype))
-            self.bytes[: self.size] = old
-        self.size += 1
-        return self.size - 1
-
-    def give_back(self, row: int) -> None:
-        self.bytes[row] = 0
-        self._free.append(row)
-
-
-@dataclass(slots=True)
-class Channel:
-    """One channel of one device, and its rows in the tables."""
-
-    name: str
-    description: Description
-    gauge: int
-    track: int
-    dose: int
-
-    def to_value(self, level: float) -> float:
-        """Undo the kernels' orientation."""
-        if self.description.role is Role.RESISTANCE:
-            return math.exp(min(-level, 700.0))
-        return -level if self.description.falls else level
-
-
 class Detector:
-    def __init__(self, config: DetectionConfig, recorded: bool, without: Part | None) -> None:
-        self.devices, self.gateways = Pool(layout.DEVICE), Pool(layout.GATEWAY)
-        self.gauges, self.tracks = Pool(layout.GAUGE), Pool(layout.TRACK)
-        self.doses = Pool(layout.DOSE)
+    """Devices are known to it by the numbers that `add_device` gives them."""
+
+    def __init__(
+        self,
+        config: DetectionConfig,
+        *,
+        recorded: bool = False,
+        without: Part | None = None,
+        tuning: Tuning | None = None,
+    ) -> None:
         self.channels: dict[int, Channel] = {}
+        """By the number that findings give as `gauge`."""
+        self.tuning = tuning or Tuning()
+        self.tables = Tables()
         self._config = config
         self._findings = np.zeros(0, layout.FINDING)
-        self._settings = np.zeros(1, layout.RULES)
-        self.rules: Record = self._settings[0]
-        self.rules["sensitivity"], self.rules["recorded"] = config.sensitivity, recorded
+        self._gateways: dict[Hashable, int] = {}
+        self._zones: dict[Hashable, int] = {}
+        self._seats_taken: dict[int, int] = {}
+        rules = self.tables.rules
+        rules["recorded"] = recorded
         for name in ("warm_up", "clear_after", "silent_after", "frozen_after"):
-            self.rules[name] = getattr(config, f"{name}_s")
+            rules[name] = getattr(config, f"{name}_s")
         for part in Part:
-            self.rules[part.value] = part is not without
+            rules[part.value] = part is not without
+        for name, value in asdict(self.tuning).items():
+            rules["tuning"][name] = value
 
     @property
-    def size_bytes(self) -> int:
-        pools = self.devices, self.gauges, self.tracks, self.doses
-        return sum(pool.size * pool.table.itemsize for pool in pools)
+    def clock(self) -> float:
+        """The clock that silence is measured by."""
+        return float(self.tables.rules["clock"])
+
+    def add_device(self) -> int:
+        device = self.tables.devices.take()
+        row = self.tables.devices[device]
+        row["first_gauge"] = row["array"] = row["zone"] = NONE
+        row["shift"] = layout.EPOCH
+        self._seats_taken[device] = 0
+        return device
+
+    def remove_device(self, device: int, channels: list[Channel]) -> None:
+        for channel in channels:
+            del self.channels[channel.gauge]
+            for pool, row in self.tables.rows_of(channel).values():
+                pool.give_back(row)
+        if (array := self.tables.devices[device]["array"]) != NONE:
+            self.tables.groups.give_back(array)
+        self.tables.devices.give_back(device)
+
+    def put_behind(self, device: int, gateway: Hashable, quorum: int) -> None:
+        """`quorum` devices must fall silent together before their gateway is blamed."""
+        if gateway not in self._gateways:
+            self._gateways[gateway] = self.tables.gateways.take()
+        row, shared = self.tables.devices[device], self.tables.gateways[self._gateways[gateway]]
+        row["gateway"], shared["quorum"] = self._gateways[gateway], quorum
+        shared["down"] |= row["conditions"] == Condition.CUT_OFF
+
+    def put_in_zone(self, device: int, zone: Hashable, place: int) -> None:
+        """Chart it with the devices that share its air. `place` counts them from 0."""
+        number, seat = divmod(place, layout.MOST_MEMBERS)
+        if (zone, number) not in self._zones:
+            self._zones[zone, number] = self.tables.groups.take()
+        row, group = self.tables.devices[device], self.tables.groups[self._zones[zone, number]]
+        row["zone"], row["seat"] = self._zones[zone, number], seat
+        group["members"] = max(group["members"], seat + 1)
+
+    def list_interval(self, device: int, seconds: float) -> None:
+        self.tables.devices[device]["listed_interval"] = seconds
+
+    def expect(self, device: int) -> None:
+        """Count its silence from now, unless it is counted already."""
+        row = self.tables.devices[device]
+        if not row["expected"]:
+            row["expected"], row["heard"] = True, self.clock
+
+    def stop_expecting(self, device: int) -> None:
+        self.tables.devices[device]["expected"] = False
+
+    def set_offline(self, device: int, offline: bool) -> None:
+        self.tables.devices[device]["offline"] = offline
+
+    def set_paused(self, device: int, paused: bool) -> None:
+        """A paused device is judged, but teaches nothing and adds nothing to its averages."""
+        self.tables.devices[device]["paused"] = paused
+
+    def stop_at_findings(self, device: int, stop: bool = True) -> None:
+        """Make `scan` yield at each of its findings, so that all its channels can be read then."""
+        self.tables.devices[device]["fingerprinted"] = stop
 
     def add_channel(self, device: int, name: str, description: Description) -> Channel:
-        limits = description.limits or _NO_LIMITS
-        has_dose = limits.twa is not None or limits.stel is not None
-        track = self.tracks.take() if description.role.learned else NONE
-        dose = self.doses.take() if has_dose else NONE
-        channel = Channel(name, description, self.gauges.take(), track, dose)
+        """The channel is judged once it has been configured."""
+        tables, limits = self.tables, description.limits
+        has_dose = limits is not None and (limits.twa is not None or limits.stel is not None)
+        track = tables.tracks.take() if description.role.learned else NONE
+        dose = tables.doses.take() if has_dose else NONE
+        channel = Channel(name, description, device, tables.gauges.take(), track, dose)
         self.channels[channel.gauge] = channel
-        self.gauges[channel.gauge]["next_gauge"] = self.devices[device]["first_gauge"]
-        self.devices[device]["first_gauge"] = channel.gauge
+        row = tables.devices[device]
+        tables.gauges[channel.gauge]["next_gauge"] = row["first_gauge"]
+        row["first_gauge"] = channel.gauge
+        if track != NONE:
+            self._seat(channel)
         return channel
+
+    def _seat(self, channel: Channel) -> None:
+        """Chart a gas channel with the others of its device."""
+        row, seat = self.tables.devices[channel.device], self._seats_taken[channel.device]
+        has_room = seat < layout.MOST_MEMBERS
+        self.tables.tracks[channel.track]["profile"]["seat"] = seat if has_room else NONE
+        self._seats_taken[channel.device] += has_room
+        if seat == 1:
+            row["array"] = self.tables.groups.take()
+        if seat and has_room:
+            self.tables.groups[row["array"]]["members"] = seat + 1
 
     def configure(
         self, channel: Channel, reported_range: tuple[float, float] | None, compensates: bool
     ) -> None:
         """Write what the settings say of a channel into its rows."""
-        description, gauge = channel.description, self.gauges[channel.gauge]
-        role = description.role
-        gauge["role"] = ROLE_CODES[role] if role.learned or compensates else layout.OTHER
-        gauge["track"], gauge["dose"] = channel.track, channel.dose
-        gauge["least"], gauge["most"], gauge["full_scale"] = description.bounds(reported_range)
-        limits = description.limits or _NO_LIMITS
-        gauge["low"], gauge["high"] = _or_nan(limits.low), _or_nan(limits.high)
-        gauge["low_sign"] = -1 if limits.falling else 1
-        gauge["high_sign"] = -1 if high_is_falling(description) else 1
+        tables = self.tables
+        profiles.write_gauge(tables.gauges[channel.gauge], channel, reported_range, compensates)
         if channel.track != NONE:
-            self.tracks[channel.track]["role"] = ROLE_CODES[role]
+            track = tables.tracks[channel.track]
+            profiles.write_track(track, channel, self.tuning, self._config.sensitivity)
         if channel.dose != NONE:
-            dose = self.doses[channel.dose]
-            dose["twa"]["limit"], dose["stel"]["limit"] = _or_nan(limits.twa), _or_nan(limits.stel)
-
-    def remove_channel(self, channel: Channel) -> None:
-        del self.channels[channel.gauge]
-        for pool, row in self.rows_of(channel):
-            pool.give_back(row)
-
-    def rows_of(self, channel: Channel) -> list[tuple[Pool, int]]:
-        rows = (
-            (self.gauges, channel.gauge),
-            (self.tracks, channel.track),
-            (self.doses, channel.dose),
-        )
-        return [(pool, row) for pool, row in rows if row != NONE]
-
-    def newest_ms(self, device: int) -> int | None:
-        """The time of a device's newest reading, by its own clock."""
-        row = self.devices[device]
-        return round(1000 * (row["time"] - row["shift"])) if row["time"] else None
+            profiles.write_dose(tables.doses[channel.dose], channel)
 
     def restart(self, channel: Channel) -> None:
         """Forget all that has been learned of a channel."""
-        self.tracks.bytes[channel.track] = 0
-        self.tracks[channel.track]["role"] = ROLE_CODES[channel.description.role]
-        gauge = self.gauges[channel.gauge]
-        gauge["conditions"] &= ~layout.GAS
-        gauge["late_conditions"] &= ~layout.GAS
+        track = self.tables.tracks[channel.track]
+        profile = track["profile"].copy()
+        self.tables.tracks.bytes[channel.track] = 0
+        track["profile"] = profile
+        self.dismiss(channel, Condition.GAS)
 
-    def dismiss(self, channel: Channel, conditions: layout.Condition) -> None:
+    def dismiss(self, channel: Channel, conditions: Condition) -> None:
         """Drop standing conditions but not the baseline: the next reading is judged afresh."""
-        gauge = self.gauges[channel.gauge]
+        gauge = self.tables.gauges[channel.gauge]
         gauge["conditions"] &= ~conditions.value
         gauge["late_conditions"] &= ~conditions.value
-        if channel.track != NONE and conditions & layout.GAS:
-            for name in ("live", "late"):
-                chart = self.tracks[channel.track][name]
-                chart["leaking"], chart["evidence"] = False, 0.0
+        if channel.track != NONE and conditions & Condition.GAS:
+            track = self.tables.tracks[channel.track]
+            for chart in ("live", "late"):
+                decide.dismiss(track[chart], track["validate"]["ready"])
+
+    def device_summary(self, device: int) -> DeviceSummary:
+        row = self.tables.devices[device]
+        return DeviceSummary(
+            newest_ms=self.newest_ms(device),
+            interval=float(row["interval"] or row["listed_interval"]),
+            expected=bool(row["expected"]),
+            offline=bool(row["offline"]),
+            conditions=Condition(int(row["conditions"])),
+        )
+
+    def newest_ms(self, device: int) -> int | None:
+        """The time of a device's newest reading, by its own clock."""
+        row = self.tables.devices[device]
+        return round(1000 * (row["time"] - row["shift"])) if row["time"] else None
+
+    def summary(self, channel: Channel) -> ChannelSummary:
+        gauge = self.tables.gauges[channel.gauge]
+        phase, edges, averages = ChannelPhase.WATCHING, [math.nan] * 2, [math.nan] * 2
+        if channel.track != NONE:
+            track = self.tables.tracks[channel.track]
+            chart, checks = track["live"], track["validate"]
+            phase = ChannelPhase(0 if checks["rewarming"]["began"] else chart["phase"])
+            if checks["ready"]:
+                levels = chart["baseline"], chart["baseline"] + chart["threshold"]
+                edges = to_value(channel.description.role, levels).tolist()
+        if channel.dose != NONE:
+            dose = self.tables.doses[channel.dose]
+            averages = [float(dose[name]["mean"]) for name in ("twa", "stel")]
+        value = float(gauge["value"]) if gauge["time"] else math.nan
+        return ChannelSummary(phase, value, edges[0], edges[1], averages[0], averages[1])
+
+    def habits(self, channel: Channel) -> list[Habit]:
+        return routines.habits_of(self.tables, channel) if channel.track != NONE else []
+
+    def revoke_habit(self, channel: Channel, number: int) -> None:
+        routines.revoke(self.tables, channel, number)
 
     def scan(
         self,
@@ -192,41 +230,29 @@ class Detector:
         """Run the kernels over a batch, and yield the findings whenever they pause."""
         times = np.require(readings.times, np.int64, ["C", "W"])
         values = np.require(readings.values, np.float64, ["C", "W"])
-        reserve = self._make_room()
-        row = 0
+        reserve, tables, row = self._make_room(), self.tables, 0
         while row < len(times):
             row, count = scan.scan(
-                self._settings, self.devices.used, self.gateways.used, self.gauges.table,
-                self.tracks.table, self.doses.table, members, slots, member_of_row, times, values,
-                row, self._findings, reserve,
+                tables.settings, tables.devices.used, tables.gateways.used, tables.gauges.table,
+                tables.tracks.table, tables.doses.table, tables.groups.table, members, slots,
+                member_of_row, times, values, row, self._findings, reserve,
             )  # fmt: skip
             yield self._read(count)
 
     def call_roll(self, listened_s: float) -> list[Finding]:
         """Advance the silence clock, and find the devices that are newly silent."""
-        self.rules["clock"] += listened_s
+        tables = self.tables
+        tables.rules["clock"] += listened_s
         self._make_room()
-        tables = self._settings, self.devices.used, self.gateways.used, self._findings
-        return self._read(scan.call_roll(*tables))
+        used = tables.settings, tables.devices.used, tables.gateways.used, self._findings
+        return self._read(scan.call_roll(*used))
 
     def _make_room(self) -> int:
         """Return the most findings that one row can give, and have room for many more."""
-        reserve = self.devices.size + 3 * self._config.max_channels + 2
+        reserve = self.tables.devices.size + 3 * self._config.max_channels + 2
         if len(self._findings) < reserve + 1024:
             self._findings = np.zeros(2 * reserve + 1024, layout.FINDING)
         return reserve
 
     def _read(self, count: int) -> list[Finding]:
-        return list(map(_Finding._make, self._findings[:count].tolist())) if count else []
-
-
-def high_is_falling(description: Description) -> bool:
-    """Oxygen's high set point is enrichment, unless it lies below the low one."""
-    limits = description.limits or _NO_LIMITS
-    if description.role is Role.OXYGEN:
-        return limits.high is not None and limits.low is not None and limits.high < limits.low
-    return limits.falling
-
-
-def _or_nan(value: float | None) -> float:
-    return math.nan if value is None else value
+        return list(map(Finding._make, self._findings[:count].tolist())) if count else []

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable
 
-from firedamp.detection.detector import Channel, Detector
-from firedamp.detection.kernels.layout import NONE
+from firedamp.detection import version_1
+from firedamp.detection.detector import Detector
+from firedamp.detection.findings import NONE
 from firedamp.detection.layouts import copy_fields
 from firedamp.detection.learned import Learned, LearnedChannel, Parts
+from firedamp.detection.tables import Channel
 
-STEPS: list[Callable[[Learned], None]] = []
+STEPS: list[Callable[[Learned], None]] = [version_1.convert]
 """The first turns version 1 into version 2, in place, and so on.
 
 Fields are read by name, and a new one starts as in a new row. So only a field that is renamed,
@@ -18,7 +20,7 @@ changes its meaning, or must be worked out from others needs a step.
 def save(detector: Detector, device: int, channels: Iterable[Channel]) -> Learned:
     return Learned(
         version=len(STEPS) + 1,
-        clock=float(detector.rules["clock"]),
+        clock=detector.clock,
         parts=_device_parts(detector, device),
         channels={
             each.name: LearnedChannel(each.description.role, _channel_parts(detector, each))
@@ -36,17 +38,28 @@ def upgrade(learned: Learned) -> None:
 
 
 def restore_device(detector: Detector, device: int, learned: Learned) -> None:
-    """Fill the row of a device that has no channels yet. Its settings must be written again."""
-    detector.rules["clock"] = max(detector.rules["clock"], learned.clock)
-    _copy(learned.parts, _device_parts(detector, device))
-    detector.devices[device]["first_gauge"] = NONE
+    """Fill the rows of a device once its channels are added. Its settings must be written again."""
+    tables = detector.tables
+    tables.rules["clock"] = max(detector.clock, learned.clock)
+    row, parts = tables.devices[device], _device_parts(detector, device)
+    links = {name: row[name] for name in ("first_gauge", "array", "zone", "seat")}
+    members = {name: part["members"].copy() for name, part in parts.items() if name != "device"}
+    _copy(learned.parts, parts)
+    for name, link in links.items():
+        row[name] = link
+    for name, count in members.items():
+        parts[name]["members"] = count
 
 
 def restore_channel(detector: Detector, channel: Channel, learned: LearnedChannel) -> None:
     """Fill the rows of a new channel. Its settings must be written again."""
-    link = detector.gauges[channel.gauge]["next_gauge"]
-    _copy(learned.parts, _channel_parts(detector, channel))
-    detector.gauges[channel.gauge]["next_gauge"] = link
+    parts = _channel_parts(detector, channel)
+    link = parts["gauge"]["next_gauge"].copy()
+    profile = parts["track"]["profile"].copy() if "track" in parts else None
+    _copy(learned.parts, parts)
+    parts["gauge"]["next_gauge"] = link
+    if profile is not None:
+        parts["track"]["profile"] = profile
 
 
 def _copy(saved: Parts, fresh: Parts) -> None:
@@ -55,13 +68,14 @@ def _copy(saved: Parts, fresh: Parts) -> None:
 
 
 def _device_parts(detector: Detector, device: int) -> Parts:
-    return {"device": detector.devices.table[device : device + 1]}
+    """A zone's group is saved with each of its devices, so that records load in any order."""
+    tables = detector.tables
+    groups = {name: tables.devices[device][name] for name in ("array", "zone")}
+    return {"device": tables.devices.table[device : device + 1]} | {
+        name: tables.groups.table[row : row + 1] for name, row in groups.items() if row != NONE
+    }
 
 
 def _channel_parts(detector: Detector, channel: Channel) -> Parts:
-    rows = {
-        "gauge": (detector.gauges, channel.gauge),
-        "track": (detector.tracks, channel.track),
-        "dose": (detector.doses, channel.dose),
-    }
-    return {name: pool.table[row : row + 1] for name, (pool, row) in rows.items() if row != NONE}
+    rows = detector.tables.rows_of(channel)
+    return {name: pool.table[row : row + 1] for name, (pool, row) in rows.items()}

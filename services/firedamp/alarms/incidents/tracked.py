@@ -1,6 +1,7 @@
 """An incident while alarms may still join it."""
 
 import heapq
+import sys
 from dataclasses import dataclass, field
 
 from firedamp.alarms.extent import worst
@@ -185,7 +186,7 @@ def rise_of(event: AlarmEvent) -> float:
     scale = max(
         min(abs(peak), abs(baseline)), 0.0 if threshold is None else abs(threshold - baseline)
     )
-    return abs(peak - baseline) / scale if scale else 0.0
+    return min(abs(peak - baseline) / scale, sys.float_info.max) if scale else 0.0  # Valid in JSON.
 
 
 def _peak(event: AlarmEvent) -> float | None:

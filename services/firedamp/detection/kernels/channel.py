@@ -1,197 +1,253 @@
-"""Everything that is done with one value of one channel."""
+"""One value of one channel, taken through the stages."""
 
 import math
 
 from firedamp.clustering.compiled import compiled
-from firedamp.clustering.kernels import mewma
-from firedamp.detection.kernels import baseline, faults, leaks, limits, scale, weather
+from firedamp.detection.findings import NONE
+from firedamp.detection.kernels import (
+    decide,
+    departures,
+    envelope,
+    habits,
+    joint,
+    limits,
+    validate,
+)
+from firedamp.detection.kernels import level as levels
 from firedamp.detection.kernels.layout import (
-    DAMP,
-    DAY,
+    FIRST_SAMPLES,
     FROZEN,
-    GAS,
-    HEAT,
-    LEVEL,
-    MINUTE,
-    NONE,
-    PROGRESS,
-    REVIEW,
-    REVIEW_EVERY,
-    RISING,
+    IN_GAS,
+    LONG,
     SATURATED,
+    SHORT,
+    Departure,
+    Reading,
     Record,
     Table,
 )
+from firedamp.detection.tuning import DAY, MINUTE
 
-_START_UP = 10 * MINUTE
-_BACKGROUND = 0.01
-"""Clean air may hold up to this share of a gas's first set point, as it does of methane."""
+_UNKNOWN = Departure(0.0, math.nan, math.nan, 0.0, 0.0)
+"""For a channel that has no baseline yet."""
+
+
+@compiled(allocates=False, inline=True)
+def take_newest(
+    gauge: Record, device: Record, tuning: Record, value: float, time: float
+) -> tuple[float, float, bool]:
+    """Make this the channel's value. Return the time since the last, the usual, and if a gap."""
+    elapsed = time - gauge.time if gauge.time else 0.0
+    usual = gauge.interval or elapsed
+    gauge.time, gauge.previous, gauge.value = time, gauge.value, value
+    gauge.interval = usual + 0.2 * (min(elapsed, 3 * usual) - usual)
+    gauge.longest_gap = max(gauge.longest_gap, min(elapsed, time - device.resumed))
+    device.interval = gauge.interval or device.interval
+    return elapsed, usual, elapsed > max(tuning.gap_intervals * usual, tuning.sample_period / 3)
+
+
+@compiled(allocates=False, inline=True)
+def judge(
+    track: Record, gauge: Record, device: Record, groups: Table, rules: Record, reading: Reading
+) -> tuple[float, bool]:
+    """Judge a gas channel's newest reading. Return its score, and whether it is clean air."""
+    chart, tuning, weather = track.live, rules.tuning, device.weather
+    validate.take_in(track, rules, reading)
+    high, low = decide.confirm(chart, tuning, reading)
+    saturated, in_gas = decide.stays_saturated(chart, reading), chart.phase == IN_GAS
+    stuck = validate.is_stuck(track, tuning, reading.time)
+    swinging = validate.is_swinging(gauge, tuning)
+    alone = borne_out = _UNKNOWN
+    if track.validate.ready and not swinging:
+        horizons = departures.survey(track, tuning, reading, weather, in_gas)
+        alone = borne_out = departures.of_level(reading.level, horizons)
+        if alone.score > tuning.joint_least:
+            borne_out = departures.of_level(high, horizons)
+    after_gap = reading.follows_gap or track.validate.rewarming.began > 0
+    if after_gap and not in_gas and _is_rewarming(track, tuning, reading, alone.score):
+        return 0.0, False
+
+    is_raised = alone.score > tuning.joint_least
+    if is_raised or track.episode.began:
+        habits.follow(track, rules, reading, high, borne_out, device.paused)
+    if in_gas:
+        _hold(track, device, rules, reading, high, alone, stuck)
+        return 0.0, False
+    if is_raised or saturated:
+        shared = joint.is_shared(device, groups, tuning, borne_out.score, reading.time)
+        if _is_gas(track, tuning, reading, high, alone, borne_out, shared, saturated):
+            return 0.0, False
+    if reading.saturated or swinging:
+        return 0.0, False
+    decide.watch(chart, alone)
+    if device.paused:
+        return 0.0, False
+    envelope.note(track, high, low)
+    return alone.score, validate.may_teach(track, tuning, reading, stuck)
 
 
 @compiled(allocates=False)
-def judge_newest(
-    finding: Record, gauge: Record, tracks: Table, doses: Table, device: Record, rules: Record
+def _is_rewarming(track: Record, tuning: Record, reading: Reading, score: float) -> bool:
+    if validate.is_rewarming(track.validate.rewarming, tuning, reading, score):
+        return True
+    unpowered = validate.take_unpowered(track)
+    if unpowered > 0:
+        envelope.lose_familiarity(track, tuning, unpowered, reading.interval)
+    return unpowered > 0
+
+
+@compiled(allocates=False)
+def _is_gas(
+    track: Record,
+    tuning: Record,
+    reading: Reading,
+    high: float,
+    alone: Departure,
+    borne_out: Departure,
+    shared: bool,
+    saturated: bool,
+) -> bool:
+    """Tell whether a raised reading is gas, and begin a leak unless a habit excuses it."""
+    chart, found = track.live, borne_out.score > 1 or shared
+    plain = saturated or (not found and decide.is_plain_alone(chart, tuning, reading, alone.score))
+    if not (found or plain):
+        return False
+    if plain or not habits.excuses(track, tuning):
+        level, departure = (high, borne_out) if found else (reading.level, alone)
+        decide.begin(chart, track, tuning, reading, level, departure)
+        envelope.discard(track)
+    return True
+
+
+@compiled(allocates=False)
+def _hold(
+    track: Record,
+    device: Record,
+    rules: Record,
+    reading: Reading,
+    high: float,
+    alone: Departure,
+    stuck: bool,
 ) -> None:
-    """Judge the finding's value, and fill in the conditions before and after it."""
-    time, value = finding.time, finding.value
-    finding.before = gauge.conditions
-    conditions = faults.note_possibility(gauge, value, time)
-    if faults.is_impossible(gauge, value):
-        finding.after = gauge.conditions = gauge.conditions | conditions
-        return
-    elapsed = time - gauge.time if gauge.time else 0.0
-    usual = gauge.interval or elapsed
-    gauge.time, gauge.value, gauge.interval = time, value, usual
-    if gauge.track != NONE:
-        track: Record = tracks[gauge.track]
-        conditions |= _watch(gauge, track, device, rules, elapsed)
-        finding.news = _progress(track.live, time) | _review(track, time)
-    conditions |= limits.set_points(gauge, gauge.live, gauge.conditions, value, time)
-    if gauge.dose != NONE:
-        dose: Record = doses[gauge.dose]
-        limits.add_to_dose(dose, value, time, elapsed if elapsed < 3 * usual else usual, time)
-        conditions |= limits.averages(dose, gauge.conditions, time)
-    gauge.interval += 0.2 * (min(elapsed, 3 * usual) - usual)
-    gauge.longest_gap = max(gauge.longest_gap, min(elapsed, time - device.resumed))
-    device.interval = gauge.interval or device.interval
-    finding.after = gauge.conditions = conditions
+    if not decide.hold(track.live, rules, reading, high, alone.score, stuck):
+        decide.rest(track.live, track.validate.ready)
+    elif not (stuck or device.paused) and decide.is_doubtful(track, rules.tuning, reading, alone):
+        _hand_over(track, device, rules.tuning, reading)
+
+
+@compiled(allocates=False)
+def _hand_over(track: Record, device: Record, tuning: Record, reading: Reading) -> None:
+    """Ask for the sensor to be checked, and go on watching from where it stands."""
+    decide.doubt(track.live, reading.time)
+    habits.abandon(track)
+    departures.move_to(track, reading.level, device.weather, reading.time, tuning.short_horizon)
+    envelope.lose_familiarity(track, tuning, math.inf, reading.interval)
+
+
+@compiled(allocates=False, inline=True)
+def faults_of(track: Record, gauge: Record, rules: Record, reading: Reading) -> int:
+    if not reading.saturated:
+        gauge.unsaturated_seen = reading.time
+        return FROZEN * validate.is_frozen(track, rules, reading)
+    since = max(gauge.unsaturated_seen, track.live.began)
+    return int(SATURATED * (track.live.phase == IN_GAS and reading.time - since >= MINUTE))
+
+
+@compiled(allocates=False, inline=True)
+def sample_is_due(track: Record, rules: Record, time: float) -> bool:
+    period = validate.sample_period(rules, track.envelope.age)
+    return bool(not track.validate.ready or time - track.departures.sampled_at >= period)
+
+
+@compiled(allocates=False)
+def _seed(track: Record, device: Record, tuning: Record, reading: Reading) -> None:
+    """Take the first samples for clean air, and forget whatever came before them."""
+    samples = track.first_samples
+    age = min(reading.time - track.validate.born, FIRST_SAMPLES * tuning.sample_period)
+    age = max(age, FIRST_SAMPLES * reading.interval, 1.0)
+    departures.move_to(track, samples[FIRST_SAMPLES // 2], device.weather, reading.time, age)
+    levels.forget_weather(track)
+    size = max(samples[-2] - samples[1], track.validate.largest_fall / 2)
+    envelope.seed(track, tuning, size, age, reading.interval)
+    decide.rest(track.live, True)
+    decide.watch(track.live, _short_horizon(track, device))
+
+
+@compiled(allocates=False, inline=True)
+def _short_horizon(track: Record, device: Record) -> Departure:
+    baseline = departures.baseline_of(track, device.weather, SHORT)
+    return Departure(0.0, baseline, departures.threshold_of(track, SHORT), 0.0, 0.0)
+
+
+@compiled(allocates=False)
+def learn(track: Record, device: Record, rules: Record, reading: Reading) -> bool:
+    """Take a sample of clean air, and tell whether it ends a day."""
+    tuning, time, weather = rules.tuning, reading.time, device.weather
+    if not track.validate.ready:
+        if validate.warm_up(track, rules, time):
+            _seed(track, device, tuning, reading)
+        return False
+    seconds = min(time - track.departures.sampled_at, tuning.sample_period + 2 * reading.interval)
+    alone, puff = departures.take_sample(track, rules, reading)
+    if departures.has_sunk(track, tuning, reading, seconds):
+        if track.envelope.age < DAY:  # Its envelope was that of gas, too.
+            validate.start_over(track, reading.level, time)
+            decide.rest(track.live, False)
+            return False
+        departures.move_to(track, reading.level, weather, time, tuning.middle_horizon)
+    envelope.learn(track, tuning, reading, weather, seconds, not (alone or track.episode.excused))
+    centre = track.departures.centres[LONG]
+    levels.learn_weather(track.weather, tuning, reading.level, weather, centre, seconds)
+    if not puff:
+        departures.follow(track, rules, reading, weather, seconds)
+    decide.review_doubt(track.live, track, tuning)
+    return departures.note_cleanest(track, tuning, time, seconds)
 
 
 @compiled(allocates=False)
 def judge_late(
     finding: Record, gauge: Record, tracks: Table, doses: Table, device: Record, rules: Record
 ) -> None:
-    """Judge an older value against the limits and the held baseline, learning nothing."""
-    time, value = finding.time, finding.value
+    """Judge an older value against the limits and the held baselines, learning nothing."""
+    time, value, tuning = finding.time, finding.value, rules.tuning
     finding.late = True
     finding.before = finding.after = gauge.late_conditions
-    if faults.is_impossible(gauge, value) or time == gauge.late_time:
+    if validate.is_impossible(gauge, value) or time == gauge.late_time:
         return
     elapsed = abs(time - gauge.late_time)
     gauge.late_time, gauge.late_arrival = time, gauge.time
     conditions = limits.set_points(gauge, gauge.late, gauge.late_conditions, value, time)
-    if gauge.dose != NONE:
+    finding.progress = limits.has_progressed(gauge.late, finding.before, conditions, value, time)
+    if gauge.dose != NONE and not device.paused:
         limits.add_to_dose(doses[gauge.dose], value, time, min(elapsed, gauge.interval), gauge.time)
-    if gauge.track != NONE and not _was_warming_up(tracks[gauge.track], time):
+    if gauge.track != NONE and not validate.was_warming_up(tracks[gauge.track], time):
         track: Record = tracks[gauge.track]
-        level, saturated = scale.orient(gauge.role, value), faults.is_saturated(gauge, value)
-        lateness, chart = gauge.time - time, track.late
-        sample = leaks.Sample(level, time, elapsed, gauge.interval, lateness, saturated, False)
-        chart.gas_seen = min(chart.gas_seen, time)
-        leaks.judge(chart, track, device, rules, sample)
-        conditions |= GAS if chart.leaking else 0
-        finding.news = _progress(chart, time)
+        level = levels.of_value(track.profile, value)
+        gap = elapsed > tuning.gap_intervals * gauge.interval
+        saturated = validate.is_saturated(gauge, value)
+        reading = Reading(level, time, elapsed, gauge.interval, gap, saturated)
+        _judge_late(track, device, rules, reading)
+        conditions |= decide.conditions_of(track.late)
+        finding.progress |= decide.has_progressed(track.late, time)
     finding.after = gauge.late_conditions = conditions
 
 
 @compiled(allocates=False, inline=True)
-def _was_warming_up(track: Record, time: float) -> bool:
-    """A repeat of the sensor's own start-up would look like gas."""
-    return bool(track.started <= time <= track.seeded)
-
-
-@compiled(allocates=False)
-def _watch(gauge: Record, track: Record, device: Record, rules: Record, elapsed: float) -> int:
-    """Judge a gas channel's newest value, say if it is to be learned, and return conditions."""
-    level, time, interval = scale.orient(gauge.role, gauge.value), gauge.time, gauge.interval
-    saturated = faults.is_saturated(gauge, gauge.value)
-    if elapsed > 3 * interval and level == track.level:
-        track.changed_at += elapsed - interval  # Nothing is known of the value during a gap.
-    _take_in(gauge, track, rules, level)
-    if not (track.fit.followed[HEAT] and track.fit.followed[DAMP]):
-        weather.adopt(track, device, time)
-    unchanged = time > track.changed_at
-    stuck = unchanged and faults.is_stuck(track, time)
-    sample = leaks.Sample(level, time, elapsed, interval, 0.0, saturated, stuck)
-    chart = track.live
-    leaks.judge(chart, track, device, rules, sample)
-    blind = saturated or device.paused or time < chart.rewarming_until
-    if not blind and baseline.sample_is_due(track, rules, time):
-        if not track.ready:
-            baseline.warm_up(track, device, rules, time, interval)
-        elif chart.leaking:
-            track.habit_peak = max(track.habit_peak, chart.peak)
-        else:
-            # A sensor that started in gas, and reports clean air as a flat zero, is not stuck.
-            gauge.to_learn = not stuck or (level == 0 and time - track.born < DAY)
-
-    conditions = GAS if chart.leaking else 0
-    if not saturated:
-        gauge.unsaturated_seen = time
-        if unchanged and faults.is_frozen(track, rules, time, interval):
-            conditions |= FROZEN
-    elif chart.leaking and time - max(gauge.unsaturated_seen, chart.began) >= MINUTE:
-        conditions |= SATURATED
-    return conditions
-
-
-@compiled(allocates=False, inline=True)
-def _was_starting_up(gauge: Record, track: Record) -> bool:
-    """Some sensors send zeros at first. What follows them is gas only if a set point says so."""
-    only_zeros = track.level == track.grain == 0 and gauge.time - track.born < _START_UP
-    is_gas = track.ready and gauge.role == RISING and gauge.value >= _BACKGROUND * gauge.low
-    return bool(only_zeros and not is_gas)
-
-
-@compiled(allocates=False)
-def _take_in(gauge: Record, track: Record, rules: Record, level: float) -> None:
-    """Note how the channel moves from one value to the next."""
-    time, interval = gauge.time, gauge.interval
-    if track.born == 0 or (level != 0 and _was_starting_up(gauge, track)):
-        track.started = track.started or time
-        track.born = track.changed_at = time
-        track.lowest = track.level = level
-        track.ready, track.samples = False, 0
-    elif level != track.level:
-        scale.note_change(track, level, time - track.changed_at > 2.5 * interval)
-        faults.note_change(track, rules, level, time)
-        track.level = level
-        track.moves += 1
-        if track.ready and track.steps < scale.ENOUGH_STEPS:
-            scale.set_threshold(track, rules, time)
-
-
-@compiled(allocates=False, inline=True)
-def _progress(chart: Record, time: float) -> int:
-    """Ask for a finding when a leak has grown, and once a minute while it lasts."""
-    grown = chart.peak > 1.1 * chart.reported_peak
-    if not chart.leaking or not (grown or time - chart.reported_at >= MINUTE):
-        return 0
-    chart.reported_peak, chart.reported_at = chart.peak, time
-    return PROGRESS
-
-
-@compiled(allocates=False, inline=True)
-def _review(track: Record, time: float) -> int:
-    """Ask for a drift review at set times, which are the same for all neighbours."""
-    period = math.floor(time / REVIEW_EVERY)
-    if period == track.reviewed_at or track.drift[mewma.VARIANCE] == 0 or track.live.leaking:
-        return 0
-    track.reviewed_at = period
-    return REVIEW
-
-
-@compiled(allocates=False)
-def describe(finding: Record, gauge: Record, tracks: Table, doses: Table, shift: float) -> None:
-    """Add the numbers that later readings will overwrite, and go back to the device's own times."""
-    time = finding.time
-    finding.time, finding.late_time = time - shift, gauge.late_time - shift
-    finding.lasted = time - gauge.time
-    finding.saturated = faults.is_saturated(gauge, finding.value)
-    if gauge.dose != NONE:
-        dose: Record = doses[gauge.dose]
-        finding.twa, finding.twa_coverage = dose.twa.mean, dose.twa.coverage
-        finding.stel, finding.stel_coverage = dose.stel.mean, dose.stel.coverage
-    if gauge.track == NONE:
+def _judge_late(track: Record, device: Record, rules: Record, reading: Reading) -> None:
+    chart, tuning, ready = track.late, rules.tuning, track.validate.ready
+    high, _ = decide.confirm(chart, tuning, reading)
+    saturated, in_gas = decide.stays_saturated(chart, reading), chart.phase == IN_GAS
+    alone = found = _UNKNOWN
+    if ready:
+        horizons = departures.survey(track, tuning, reading, device.late_weather, in_gas)
+        alone = departures.of_level(reading.level, horizons)
+        found = departures.of_level(high, horizons)
+    rewarming = track.validate.late_rewarming
+    after_gap = reading.follows_gap or rewarming.began > 0
+    if in_gas:
+        if not decide.hold(chart, rules, reading, high, alone.score, False):
+            decide.rest(chart, ready)
+    elif after_gap and validate.is_rewarming(rewarming, tuning, reading, alone.score):
         return
-    track: Record = tracks[gauge.track]
-    chart = track.late if finding.late else track.live
-    finding.expected = chart.expected if track.ready else math.nan
-    finding.threshold, finding.peak, finding.gradual = chart.threshold, chart.peak, chart.gradual
-    finding.excess, finding.gas_seen = chart.excess, chart.gas_seen - shift
-    if finding.after & FROZEN:
-        finding.lasted = time - track.changed_at
-    finding.reference, finding.span = track.reference[LEVEL], track.span
-    finding.drift, finding.drift_margin = track.drift[mewma.SMOOTHED], track.drift_margin
-    finding.drift_now = baseline.rise_above(track, track.reference)
-    finding.drift_span, finding.age = scale.span_at(track, finding.reference), time - track.born
+    elif saturated or found.score > 1:
+        decide.begin(chart, track, tuning, reading, high, found)

@@ -1,7 +1,8 @@
 """A device's own time, kept running forwards when its clock is set back."""
 
 from firedamp.clustering.compiled import compiled
-from firedamp.detection.kernels.layout import MINUTE, Record
+from firedamp.detection.kernels.layout import Record
+from firedamp.detection.tuning import MINUTE
 
 _LEAST_STEP = 30.0
 _PROOF_TIME, _PROOF_ARRIVALS = 2 * MINUTE, 4

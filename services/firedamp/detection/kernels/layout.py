@@ -1,100 +1,91 @@
 """The records that the kernels work on."""
 
-from enum import IntFlag
-from typing import Any, TypeAlias
+from dataclasses import fields
+from typing import Any, NamedTuple, TypeAlias, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
 
 from firedamp.clustering.kernels import centroid, denstream, mcod, mewma
-from firedamp.clustering.kernels.summary import CENTRE
+from firedamp.detection.findings import ChannelPhase, Condition, Finding
+from firedamp.detection.kernels import histogram
+from firedamp.detection.tuning import DAY, Tuning
 
 Record: TypeAlias = Any
 """One row of a table. Compiled code reads its fields as attributes."""
 Table: TypeAlias = NDArray[np.void]
 
-MINUTE = 60.0
-HOUR = 3600.0
-DAY = 86_400.0
-NONE = -1
 EPOCH = 125_000 * DAY
 """Added to every time, so that 0 can mean "never" even for a recording dated 1970."""
-REVIEW_EVERY = 3 * HOUR
 
+# Compiled code takes plain numbers.
+GAS, LOW, HIGH, TWA, STEL, FROZEN, SATURATED, IMPOSSIBLE, MISSING = map(int, list(Condition)[:9])
+SILENT, CUT_OFF, AWAITED, CLOCK, CHECK = map(int, list(Condition)[9:])
+STARTING, WATCHING, IN_GAS, IN_DOUBT = map(int, ChannelPhase)
 
-class Condition(IntFlag):
-    """What can hold for a channel, or from `SILENT` on for a device."""
-
-    GAS = 1 << 0
-    LOW = 1 << 1
-    HIGH = 1 << 2
-    TWA = 1 << 3
-    STEL = 1 << 4
-    FROZEN = 1 << 5
-    SATURATED = 1 << 6
-    IMPOSSIBLE = 1 << 7
-    MISSING = 1 << 8
-    SILENT = 1 << 9
-    CUT_OFF = 1 << 10
-    """Silent together with all the others behind its gateway."""
-    AWAITED = 1 << 11
-    """Its gateway is back, and it has yet to report."""
-    CLOCK = 1 << 12
-
-
-(
-    GAS,
-    LOW,
-    HIGH,
-    TWA,
-    STEL,
-    FROZEN,
-    SATURATED,
-    IMPOSSIBLE,
-    MISSING,
-    SILENT,
-    CUT_OFF,
-    AWAITED,
-    CLOCK,
-) = (condition.value for condition in Condition)
-
-# What a finding can carry besides a change of condition.
-PROGRESS, REVIEW = 1, 2
-
-# A channel's role.
-OTHER, TEMPERATURE, HUMIDITY, RISING, RESISTANCE, OXYGEN, AIR_QUALITY = range(7)
-
+HORIZONS = 3
+SHORT, MIDDLE, LONG = range(HORIZONS)
 # A point of clean air has a level, then the two axes of the weather that it was seen in.
 LEVEL, HEAT, DAMP = range(3)
+# An envelope's open excursion: its height, and the level at its top. Then the greatest height of
+# those that have ended since the histogram was last added to.
+HEIGHT, TOP, ENDED = range(3)
+# An episode as a point: see `habits`.
+SIZE, SUDDEN, LENGTH, HOUR_X, HOUR_Y = range(5)
 
-RECENT = 9
+FIRST_SAMPLES = 9
+CONFIRMING = 4
+"""A reading is borne out by any of this many before it."""
+NEIGHBOURS, NEIGHBOURHOOD = 2, 7
+MOST_HABITS = 6
+MOST_MEMBERS = 32
 BINS = 32
-NEIGHBOURHOOD = mcod.settings(radius=0.3, neighbours=2, window=6)
-"""MCOD's rules, for departures from the baseline in units of the threshold."""
 
 
-def _record(**fields: Any) -> np.dtype[np.void]:
-    return np.dtype(list(fields.items()), align=True)
+class Reading(NamedTuple):
+    """One value of one channel, on its way through the stages."""
+
+    level: float
+    time: float
+    elapsed: float
+    interval: float
+    follows_gap: bool
+    saturated: bool
+
+
+class Horizons(NamedTuple):
+    """The baseline and threshold that a rise will pass first, and the short and long baselines."""
+
+    baseline: float
+    threshold: float
+    short: float
+    long: float
+    short_threshold: float
+
+
+class Departure(NamedTuple):
+    """A level against the horizons."""
+
+    score: float
+    """In thresholds."""
+    baseline: float
+    threshold: float
+    sudden: float
+    """The excess over the short horizon, and `lasting` that over the long one."""
+    lasting: float
+
+
+def _record(**parts: Any) -> np.dtype[np.void]:
+    return np.dtype(list(parts.items()), align=True)
 
 
 def _floats(*shape: int) -> tuple[type, tuple[int, ...]]:
     return float, shape
 
 
-def _with_view(
-    record: np.dtype[np.void], name: str, form: Any, of: str, first: np.intp
-) -> np.dtype[np.void]:
-    """Give part of an array field a name of its own, as compiled code cannot return a slice."""
-    fields = dict(record.fields or {})
-    fields[name] = form, fields[of][1] + 8 * int(first)
-    formats, offsets = zip(*(field[:2] for field in fields.values()), strict=True)
-    layout: Any = {"names": list(fields), "formats": formats, "offsets": offsets}
-    viewed: np.dtype[np.void] = np.dtype(layout, align=True)
-    return viewed
-
+FINDING = _record(**get_type_hints(Finding))
 
 RULES = _record(
-    sensitivity=float,
     warm_up=float,
     clear_after=float,
     silent_after=float,
@@ -102,15 +93,19 @@ RULES = _record(
     recorded=bool,  # Silence is measured by the readings' own times.
     clock=float,  # The clock that silence is measured by.
     next_roll_call=float,
-    mcod=bool,  # These four are switched off only to measure what each adds.
+    mcod=bool,  # These are switched off only to measure what each adds.
     cluscta=bool,
     mewma=bool,
     denstream=bool,
+    tuning=_record(**{each.name: float for each in fields(Tuning)}),
 )
 
 DEVICE = _record(
     first_gauge=np.int32,
     gateway=np.int32,
+    array=np.int32,  # The group of its own channels, and `zone` that of its zone's devices.
+    zone=np.int32,
+    seat=np.int32,  # Its place in the zone's group.
     conditions=np.int32,
     expected=bool,  # Its silence matters.
     offline=bool,
@@ -135,19 +130,27 @@ DEVICE = _record(
 
 GATEWAY = _record(down=bool, quorum=np.int32, overdue=np.int32, heard=float)
 
-_TRIP = _record(low_seen=float, high_seen=float)
+_TRIP = _record(
+    low_seen=float,
+    high_seen=float,
+    highest=float,
+    lowest=float,
+    reported=float,
+    reported_at=float,
+)
 
 GAUGE = _record(
     next_gauge=np.int32,
     track=np.int32,
     dose=np.int32,
-    role=np.int32,
+    axis=np.int32,  # `HEAT` or `DAMP` if it gives the device's weather.
     conditions=np.int32,
     late_conditions=np.int32,
-    to_learn=bool,  # Its newest value is a sample of clean air.
-    in_array=bool,  # One of several elements of one kind on its device.
+    measures=bool,  # It is a sensor, and no counter or setting.
+    falls=bool,
     time=float,
     value=float,
+    previous=float,
     interval=float,
     longest_gap=float,
     late_time=float,
@@ -157,11 +160,14 @@ GAUGE = _record(
     full_scale=float,  # The end of the range that gas drives it to; NaN if unknown.
     impossible_count=float,
     impossible_seen=float,
+    impossible_value=float,
+    swings=float,  # Different impossible values, on the side away from gas.
     unsaturated_seen=float,
     low=float,  # Set points; NaN where there is none.
     high=float,
     low_sign=float,
     high_sign=float,
+    deadband=float,
     live=_TRIP,
     late=_TRIP,
 )
@@ -178,131 +184,156 @@ _AVERAGE = _record(
 )
 DOSE = _record(started=float, twa=_AVERAGE, stel=_AVERAGE)
 
-_CHART = _record(
-    evidence=_floats(*mewma.shape(1)),
-    leaking=bool,
-    gradual=bool,  # The leak was found against the anchor.
-    recurring=bool,
-    run=np.int32,  # How many readings in a row have been raised.
-    began=float,
-    gas_seen=float,
-    puffed_at=float,
-    expected=float,  # The baseline in the latest weather.
-    excess=float,
-    peak=float,  # The greatest excess that two readings in a row have shown.
-    threshold=float,
-    reported_peak=float,
-    reported_at=float,
-    rewarming_until=float,
-    rewarming_excess=float,
-    rewarming_checked=float,
+_PROFILE = _record(
+    sign=float,
+    logarithmic=bool,
+    concentration=bool,  # It cannot be far below zero.
+    indoors=bool,  # Its lowest value may be a floor that firmware sets.
+    seat=np.int32,  # Its place in the device's group.
+    sensitivity=float,
+    least_rise=float,
+    least_signals=float,
+    signal_share=float,  # Of the clean reading.
+    flat_rise=float,  # The least threshold while the value has hardly changed.
+    mild=float,
+    set_point=float,  # The first, as a level; infinite if there is none.
+    rests_at=float,  # The level that firmware gives for all clean air; NaN if none.
 )
 
-_FIT = _record(
+_REWARMING = _record(
+    began=float,
+    checked=float,
+    excess=float,
+    unpowered=float,  # The length of the gap before it.
+)
+
+_VALIDATE = _record(
+    ready=bool,
+    started=float,
+    born=float,
+    seeded=float,
+    level=float,
+    changed_at=float,
+    moves=float,  # Every change of value, and `changes` those in clean air.
+    changes=float,
+    grain=float,  # The smallest of them.
+    hold=float,  # Mean time between changes.
+    long_changes=float,  # The share of them that spans more than the grain.
+    lowest=float,
+    visits_to_lowest=float,
+    rewarming=_REWARMING,
+    late_rewarming=_REWARMING,
+    largest_fall=float,  # Between two of the first readings.
+    samples=np.int64,
+    sampled_at=float,
+)
+
+_WEATHER = _record(
+    per_heat=float,
+    per_damp=float,
     heat_heat=float,  # Faded sums of products.
     heat_damp=float,
     damp_damp=float,
     heat_level=float,
     damp_level=float,
-    per_heat=float,
-    per_damp=float,
-    heat_variance=float,  # Of the two slopes.
-    covariance=float,
-    damp_variance=float,
-    known=(np.uint8, (3,)),
-    followed=(np.uint8, (3,)),
 )
 
-_TRACK = _record(
-    role=np.int32,
-    ready=bool,
-    had_to_settle=bool,
-    started=float,
-    seeded=float,
-    born=float,  # When the history behind the baseline begins.
+_DEPARTURES = _record(
     sampled_at=float,
-    samples=np.int64,
-    level=float,  # The latest.
-    threshold=float,
-    own_threshold=float,  # From its own noise alone.
-    array_threshold=float,
-    doubt=float,  # Widens the threshold until the baseline has caught up.
-    span=float,  # The size of the signal, which relative rules refer to.
-    spread=float,  # Mean distance of clean readings from the baseline.
-    step=float,  # The size of a change between readings, weighted by size.
-    mean_step=float,
-    jump=float,  # The largest recent fall from a value that had been held.
-    spikes=float,  # A fading count of lone readings far from the baseline.
-    moves=float,  # Changes of value since the level last stood near the baseline.
-    steps=float,
-    grain=float,  # The smallest change ever seen.
-    changed_at=float,
-    hold=float,  # Mean time between changes.
-    changes=float,
-    long_changes=float,  # The share of them that spans more than the grain.
-    lowest=float,
-    visits_to_lowest=float,
-    spread_before_rise=float,  # From when the centroid last stood as low as the anchor.
+    followed_at=float,
+    trend=float,  # How far the short centroid's track has risen from its mean.
     sunk_for=float,
-    fell_at=float,
-    swing=float,  # Mean distance of the baseline from the anchor.
-    reference_weight=float,
-    reviewed_at=float,
-    drift_margin=float,
-    habit_peak=float,
-    habit_since=float,
-    habit_ceiling=float,
-    live=_CHART,
-    late=_CHART,
-    fit=_FIT,
-    drift=_floats(*mewma.shape(1)),
-    anchor=_floats(3),
-    reference=_floats(3),
-    scalar=_floats(1),  # Scratch space, as is `point`.
-    point=_floats(3),
-    recent=_floats(RECENT),
-    centroid=_floats(*centroid.shape(3)),
-    window=_floats(*mcod.shape(NEIGHBOURHOOD, 1)),
-    regimes=_floats(*denstream.shape(4, 1)),
+    sunk_to=float,
+    dropped=bool,  # It fell suddenly, and has not come back.
+    centres=_floats(HORIZONS, 3),
 )
-TRACK = _with_view(
-    _TRACK,
-    "centre",
-    _floats(3),
-    "centroid",
-    np.ravel_multi_index((centroid.MEAN, CENTRE), centroid.shape(3)),
-)
-"""Its `centre` is the centroid's position: a level, and the weather that it holds for."""
 
-FINDING = _record(
-    row=np.int64,
-    time=float,
-    device=np.int32,
-    gauge=np.int32,
-    before=np.int32,
-    after=np.int32,
-    news=np.int32,
-    late=bool,
+_ENVELOPE = _record(
+    thresholds=_floats(HORIZONS),
+    top=float,  # The extremes that two readings have shown since the last sample.
+    bottom=float,
+    age=float,  # Time spent in clean air.
+    familiar=float,  # The same, less what the sensor lost while it had no power.
+    added_at=float,  # The age when the histograms were last added to.
+    samples=float,
+    level=float,
+    step=float,  # The mean fall from one sample to the next.
+    steps=float,
+    signal=float,
+    sizes=_floats(HORIZONS),
+    excursions=_floats(HORIZONS, 3),
+)
+
+_EPISODE = _record(
+    began=float,
+    seen=float,
+    size=float,
+    sudden=float,
+    mild=bool,
+    excused=bool,
+)
+
+_CHART = _record(
+    phase=np.int32,
+    count=np.int32,
+    recent=_floats(CONFIRMING),
+    was_saturated=bool,
     gradual=bool,
-    saturated=bool,
-    heard=bool,  # The device has reported at some time.
-    value=float,
-    excess=float,
-    late_time=float,
-    expected=float,
+    shared=bool,
+    recurring=bool,
+    placeholder=bool,  # Its baseline had hardly ever changed.
+    baseline=float,
     threshold=float,
-    peak=float,
+    band=float,  # In thresholds: gas is still there above this.
+    began=float,
     gas_seen=float,
-    lasted=float,  # Of a freeze or a silence.
-    twa=float,
-    twa_coverage=float,
-    stel=float,
-    stel_coverage=float,
-    span=float,
-    reference=float,
-    drift_span=float,
-    drift=float,
-    drift_now=float,
-    drift_margin=float,
+    mild_for=float,
+    smoothed=float,  # The excess over the last minutes, and `crest` the highest that it has been.
+    crest=float,
+    grown_to=float,
+    ebb=float,  # The furthest that it has fallen from there.
+    moves=float,
+    peak=float,
+    rise=float,
+    reported_rise=float,
+    reported_at=float,
+    spikes=float,  # A fading count of lone readings over the threshold.
+    spiked_at=float,
+    doubted_since=float,
+    doubted_baseline=float,
+)
+
+_CLEANEST = _record(day=float, watched=float, today=_floats(3), yesterday=_floats(3))
+
+# What every reading touches comes first, so that it shares few lines of the processor's cache.
+TRACK = _record(
+    profile=_PROFILE,
+    validate=_VALIDATE,
+    episode=_EPISODE,
+    live=_CHART,
+    weather=_WEATHER,
+    departures=_DEPARTURES,
+    envelope=_ENVELOPE,
+    late=_CHART,
+    cleanest=_CLEANEST,
+    point=_floats(HOUR_Y + 1),  # Scratch space.
+    first_samples=_floats(FIRST_SAMPLES),
+    centroids=_floats(HORIZONS, *centroid.shape(3)),
+    window=_floats(*mcod.shape(mcod.Settings(0.0, NEIGHBOURS, NEIGHBOURHOOD, 0.0), 1)),
+    histograms=(np.float32, (HORIZONS, histogram.SIZE)),
+    habits=_floats(*denstream.shape(MOST_HABITS, HOUR_Y + 1)),
+)
+
+GROUP = _record(
+    members=np.int64,
+    time=float,
+    convinced_until=float,
+    limit=float,
     age=float,
+    added_at=float,
+    excursion=_floats(3),
+    scores=_floats(MOST_MEMBERS),
+    expire=_floats(MOST_MEMBERS),
+    chart=_floats(*mewma.shape(MOST_MEMBERS)),
+    histogram=(np.float32, (histogram.SIZE,)),
 )

@@ -6,24 +6,22 @@ from firedamp.clustering.compiled import compiled
 from firedamp.detection.kernels.layout import (
     BINS,
     HIGH,
-    HOUR,
     LOW,
-    MINUTE,
-    OXYGEN,
     STEL,
     TWA,
     Record,
 )
+from firedamp.detection.tuning import HOUR, MINUTE
 
 _OFF_DELAY = MINUTE
-_DEADBAND, _OXYGEN_DEADBAND = 0.05, 0.01
+DEADBAND, OXYGEN_DEADBAND = 0.05, 0.01
+_FURTHER = 0.1
 
 
-@compiled(allocates=False)
+@compiled(allocates=False, inline=True)
 def set_points(gauge: Record, trip: Record, before: int, value: float, time: float) -> int:
     """Trip on one reading; release after a minute clear of the deadband."""
-    deadband = _OXYGEN_DEADBAND if gauge.role == OXYGEN else _DEADBAND
-    conditions = 0
+    deadband, conditions = gauge.deadband, 0
     beyond = gauge.low_sign * (value - gauge.low)
     if beyond >= (-deadband * abs(gauge.low) if before & LOW else 0.0):
         trip.low_seen = time
@@ -37,6 +35,23 @@ def set_points(gauge: Record, trip: Record, before: int, value: float, time: flo
     elif 0 <= time - trip.high_seen < _OFF_DELAY and not math.isnan(beyond):
         conditions |= before & HIGH
     return conditions
+
+
+@compiled(allocates=False, inline=True)
+def has_progressed(trip: Record, before: int, after: int, value: float, time: float) -> bool:
+    """Keep the extremes while a limit is passed, and ask for a finding as they grow or age."""
+    if not after & (LOW | HIGH | TWA | STEL):
+        return False
+    if not before & (LOW | HIGH | TWA | STEL):
+        trip.highest = trip.lowest = trip.reported = value
+        trip.reported_at = time
+    is_extreme = not trip.lowest <= value <= trip.highest
+    trip.highest, trip.lowest = max(trip.highest, value), min(trip.lowest, value)
+    further = is_extreme and abs(value - trip.reported) > _FURTHER * abs(trip.reported)
+    if not further and abs(time - trip.reported_at) < MINUTE:
+        return False
+    trip.reported, trip.reported_at = value, time
+    return True
 
 
 @compiled(allocates=False)
@@ -78,7 +93,7 @@ def _exceeded(average: Record, window: float, time: float, watched: float, befor
     total = average.total - gone * average.totals[oldest]
     average.coverage = min(covered / window, 1.0)
     average.mean = total / covered * min(watched / window, 1.0) if covered > 0 else 0.0
-    return bool(average.mean > average.limit * (1 - _DEADBAND if before else 1 + 1e-9))
+    return bool(average.mean > average.limit * (1 - DEADBAND if before else 1 + 1e-9))
 
 
 @compiled(allocates=False)

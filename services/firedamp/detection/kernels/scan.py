@@ -7,28 +7,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firedamp.clustering.compiled import compiled
-from firedamp.clustering.kernels import mewma
 from firedamp.clustering.kernels.summary import Floats
-from firedamp.detection.kernels import baseline, channel, clocks, faults, leaks, scale, silence
-from firedamp.detection.kernels.layout import (
-    CLOCK,
-    DAMP,
-    EPOCH,
-    HEAT,
-    HOUR,
-    HUMIDITY,
-    MINUTE,
-    MISSING,
-    NONE,
-    TEMPERATURE,
-    Record,
-    Table,
+from firedamp.detection.findings import NONE
+from firedamp.detection.kernels import (
+    channel,
+    clocks,
+    decide,
+    joint,
+    limits,
+    report,
+    silence,
+    validate,
 )
+from firedamp.detection.kernels import level as levels
+from firedamp.detection.kernels.layout import CLOCK, EPOCH, MISSING, Reading, Record, Table
+from firedamp.detection.tuning import HOUR, MINUTE
 
 _INSPECT_EVERY = 10.0
 _BACKLOG_ENDS_AFTER = 2 * MINUTE
 _LEAST_MISSING = 30 * MINUTE
-_DRIEST = 5.0
 
 
 class Place(NamedTuple):
@@ -46,6 +43,7 @@ def scan(
     gauges: Table,
     tracks: Table,
     doses: Table,
+    groups: Table,
     members: NDArray[np.int32],
     slots: NDArray[np.int32],
     member_of_row: NDArray[np.int32],
@@ -72,6 +70,7 @@ def scan(
         count = _arrive(findings, count, place, devices, gateways, rules, times[row] / 1000)
         time = times[row] / 1000 + device.shift
         _note_weather(device, gauges, slots[member], values[row], time)
+        strongest = -math.inf
         for column in range(values.shape[1]):
             value, position = values[row, column], slots[member, column]
             if position == NONE or math.isnan(value):
@@ -81,17 +80,15 @@ def scan(
             _start(finding, place, position, time, 0, 0)
             finding.value = value
             if time > max(gauge.time, gauge.impossible_seen):
-                channel.judge_newest(finding, gauge, tracks, doses, device, rules)
+                score = _judge_newest(finding, gauge, tracks, doses, groups, device, rules)
+                strongest = max(strongest, score)
             elif time < gauge.time:
                 channel.judge_late(finding, gauge, tracks, doses, device, rules)
-            if finding.before != finding.after or finding.news:
-                channel.describe(finding, gauge, tracks, doses, device.shift)
+            if finding.before != finding.after or finding.progress or finding.day_ended:
+                report.describe(finding, gauge, tracks, doses, device.shift)
                 count += 1
-            # Learning is called from here, as each level of calls above it is compiled anew.
-            if gauge.to_learn:
-                gauge.to_learn = False
-                baseline.learn(tracks[gauge.track], device, rules, time, gauge.interval)
-                leaks.judge_gradual(tracks[gauge.track], rules, time)
+        if rules.mewma and strongest > -math.inf:
+            _chart_groups(device, groups, rules.tuning, strongest, time)
         if device.time - device.inspected >= _INSPECT_EVERY:
             count = _inspect(findings, count, place, device, gauges, tracks, doses)
         if device.fingerprinted and count and findings[count - 1]["row"] == row:
@@ -103,7 +100,63 @@ def scan(
 def _start(finding: Record, place: Place, gauge: int, time: float, before: int, after: int) -> None:
     finding.row, finding.device, finding.gauge = place.row, place.device, gauge
     finding.time, finding.before, finding.after = time, before, after
-    finding.news, finding.late = 0, False
+    finding.progress = finding.day_ended = finding.late = False
+
+
+@compiled(allocates=False, inline=True)
+def _judge_newest(
+    finding: Record,
+    gauge: Record,
+    tracks: Table,
+    doses: Table,
+    groups: Table,
+    device: Record,
+    rules: Record,
+) -> float:
+    """Fill in the conditions before and after the finding's value, and return its score if any."""
+    time, value, tuning, score = finding.time, finding.value, rules.tuning, -math.inf
+    finding.before = before = gauge.conditions
+    if validate.is_impossible(gauge, value) or (
+        gauge.track != NONE and validate.is_below_zero(tracks[gauge.track], tuning, value)
+    ):
+        fault = validate.note_impossible(gauge, tuning, value, time)
+        finding.after = gauge.conditions = before | fault
+        return score
+    after = validate.note_possible(gauge, tuning, time)
+    saturated = validate.is_saturated(gauge, value)
+    elapsed, usual, follows_gap = channel.take_newest(gauge, device, tuning, value, time)
+
+    after |= limits.set_points(gauge, gauge.live, before, value, time)
+    if gauge.dose != NONE:
+        dose: Record = doses[gauge.dose]
+        if not device.paused:  # Nobody breathes test gas.
+            limits.add_to_dose(dose, value, time, elapsed if elapsed < 3 * usual else usual, time)
+        after |= limits.averages(dose, before, time)
+    finding.progress = limits.has_progressed(gauge.live, before, after, value, time)
+
+    if gauge.track != NONE:
+        track: Record = tracks[gauge.track]
+        level = levels.of_value(track.profile, value)
+        reading = Reading(level, time, elapsed, usual, follows_gap, saturated)
+        score, is_clean = channel.judge(track, gauge, device, groups, rules, reading)
+        if is_clean and channel.sample_is_due(track, rules, time):
+            finding.day_ended = channel.learn(track, device, rules, reading)
+        if track.profile.seat != NONE and device.array != NONE:
+            joint.report(groups[device.array], tuning, track.profile.seat, score, time, usual)
+        after |= decide.conditions_of(track.live) | channel.faults_of(track, gauge, rules, reading)
+        finding.progress |= decide.has_progressed(track.live, time)
+    finding.after = gauge.conditions = after
+    return score
+
+
+@compiled(allocates=False, inline=True)
+def _chart_groups(device: Record, groups: Table, tuning: Record, score: float, time: float) -> None:
+    """In its zone, a device counts with its strongest channel."""
+    if device.array != NONE:
+        joint.chart(groups[device.array], tuning, time, device.interval)
+    if device.zone != NONE:
+        joint.report(groups[device.zone], tuning, device.seat, score, time, device.interval)
+        joint.chart(groups[device.zone], tuning, time, device.interval)
 
 
 @compiled(allocates=False, inline=True)
@@ -147,15 +200,8 @@ def _note_weather(
         if slots[column] == NONE or math.isnan(value):
             continue
         gauge: Record = gauges[slots[column]]
-        if gauge.role not in (TEMPERATURE, HUMIDITY) or faults.is_impossible(gauge, value):
-            continue
-        axis = HEAT
-        if gauge.role == HUMIDITY:
-            # With temperature, this spans the logarithm of absolute humidity.
-            axis, value = DAMP, math.log(max(value, _DRIEST))
-        device.late_weather[axis] = value
-        if time > device.weather_time[axis]:
-            device.weather[axis], device.weather_time[axis] = value, time
+        if gauge.axis and not validate.is_impossible(gauge, value):
+            levels.note_weather(device, gauge.axis, value, time)
 
 
 @compiled(allocates=False, inline=True)
@@ -177,7 +223,6 @@ def _inspect(
 ) -> int:
     """Find gas channels that have stopped while the device goes on, and ended backlogs."""
     device.inspected = device.time
-    scale.pool_array(device, gauges, tracks)
     position = device.first_gauge
     while position != NONE:
         gauge: Record = gauges[position]
@@ -188,13 +233,12 @@ def _inspect(
             gauge.late_conditions = 0
             if gauge.track != NONE:
                 track: Record = tracks[gauge.track]
-                track.late.leaking = False
-                mewma.reset(track.late.evidence)
+                decide.dismiss(track.late, track.validate.ready)
         elif _has_stopped(gauge, device):
             finding.after = gauge.conditions = gauge.conditions | MISSING
         if finding.before != finding.after:
             finding.value = gauge.value
-            channel.describe(finding, gauge, tracks, doses, device.shift)
+            report.describe(finding, gauge, tracks, doses, device.shift)
             count += 1
         position = gauge.next_gauge
     return count

@@ -3,16 +3,16 @@
 import math
 
 from firedamp.clustering.compiled import compiled
+from firedamp.detection.findings import NONE
 from firedamp.detection.kernels.layout import (
     AWAITED,
     CUT_OFF,
     EPOCH,
-    MINUTE,
-    NONE,
     SILENT,
     Record,
     Table,
 )
+from firedamp.detection.tuning import MINUTE
 
 _INTERVALS = 3.0
 _SLOWEST_INTERVAL = 30 * MINUTE
@@ -41,6 +41,8 @@ def hear(device: Record, devices: Table, gateways: Table, rules: Record) -> int:
         device.pace = min(gap, max(2 * device.pace, rules.silent_after / 2))
     elif gap > 0:
         device.pace += 0.02 * (gap - device.pace)
+    if rules.recorded and device.listed_interval:  # A recording's gaps are never batches.
+        device.pace = min(device.pace, device.listed_interval)
     device.heard, device.offline, device.expected = rules.clock, False, True
     rules.next_roll_call = min(rules.next_roll_call, rules.clock + rules.silent_after)
     ended: int = device.conditions

@@ -82,7 +82,7 @@ def _device(trace: traces.Trace, panel: AlarmPanel) -> dict[str, Any]:
                 "name": name,
                 "role": states[name].role,
                 "watched": states[name].direction is not None,
-                "regimes": panel.regimes(trace.key, name),
+                "habits": [(habit.usual, habit.most) for habit in states[name].habits],
                 **dict(zip(series, map(_rounded, figures), strict=True)),
             }
         )

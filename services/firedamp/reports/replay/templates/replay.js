@@ -92,7 +92,7 @@ function drawClusters(device, channel, alarms) {
     points("in a leak alarm", channel.last.map((value, step) => (inLeak[step] ? value : null)), "leak", 6),
     points("centroid", channel.baseline, "clean", 3),
   ];
-  const bands = channel.regimes.map(([y0, y1]) => ({
+  const bands = channel.habits.map(([y0, y1]) => ({
     type: "rect", xref: "paper", layer: "below", x0: 0, x1: 1, y0, y1,
     fillcolor: colour("clean"), opacity: 0.18, line: { width: 1, color: colour("clean") },
   }));

@@ -1,0 +1,79 @@
+"""The tables that hold every device's numbers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from firedamp.detection.findings import NONE
+from firedamp.detection.kernels import layout
+from firedamp.detection.kernels.layout import Record, Table
+from firedamp.domain.setpoints import Description
+
+
+class Pool:
+    """A table that grows as its rows are taken, and reuses those that are given back."""
+
+    def __init__(self, dtype: np.dtype[np.void]) -> None:
+        self.size = 0
+        self._free: list[int] = []
+        self._use(np.zeros(16, dtype))
+
+    def _use(self, table: Table) -> None:
+        self.table = table
+        # NumPy copies records field by field, and bytes all at once.
+        self.bytes = table.view(np.uint8).reshape(len(table), -1)
+
+    def __getitem__(self, row: int) -> Record:
+        return self.table[row]
+
+    @property
+    def used(self) -> Table:
+        return self.table[: self.size]
+
+    def take(self) -> int:
+        if self._free:
+            return self._free.pop()
+        if self.size == len(self.table):
+            old = self.bytes
+            self._use(np.zeros(2 * self.size, self.table.dtype))
+            self.bytes[: self.size] = old
+        self.size += 1
+        return self.size - 1
+
+    def give_back(self, row: int) -> None:
+        self.bytes[row] = 0
+        self._free.append(row)
+
+
+@dataclass(slots=True)
+class Channel:
+    """One channel of one device, and its rows in the tables."""
+
+    name: str
+    description: Description
+    device: int
+    gauge: int
+    track: int
+    dose: int
+
+
+class Tables:
+    def __init__(self) -> None:
+        self.devices, self.gateways = Pool(layout.DEVICE), Pool(layout.GATEWAY)
+        self.gauges, self.tracks = Pool(layout.GAUGE), Pool(layout.TRACK)
+        self.doses, self.groups = Pool(layout.DOSE), Pool(layout.GROUP)
+        self.settings = np.zeros(1, layout.RULES)
+        self.rules: Record = self.settings[0]
+
+    @property
+    def size_bytes(self) -> int:
+        pools = self.devices, self.gauges, self.tracks, self.doses, self.groups
+        return sum(pool.size * pool.table.itemsize for pool in pools)
+
+    def rows_of(self, channel: Channel) -> dict[str, tuple[Pool, int]]:
+        rows = {
+            "gauge": (self.gauges, channel.gauge),
+            "track": (self.tracks, channel.track),
+            "dose": (self.doses, channel.dose),
+        }
+        return {name: (pool, row) for name, (pool, row) in rows.items() if row != NONE}
