@@ -1,10 +1,8 @@
 """Tables of samples, one exposure to a row: CSV, Parquet, and the UCI gas sets' text format."""
 
-import logging
 import re
-import string
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,10 +16,9 @@ from firedamp.domain.text import clean_text, natural_order, quoted, simplified
 from firedamp.files.channel_columns import field_and_value_columns
 from firedamp.files.options import TableOptions
 from firedamp.files.recording_columns import row_number_columns
-from firedamp.files.tables.rows import Chunk, read_lines
-from firedamp.files.tables.table import MAX_COLUMNS, TableFile
-
-log = logging.getLogger(__name__)
+from firedamp.files.tables.rows import Chunk
+from firedamp.files.tables.table import TableFile
+from firedamp.files.uci import is_uci, read_uci
 
 # Columns that would give the answer away, or that measure nothing, by their simplified names.
 _LABEL = re.compile(
@@ -30,7 +27,6 @@ _LABEL = re.compile(
 _PERIOD = re.compile(r"(batch|period)(id|no|number)?")
 _TIME = re.compile(r"(date)?time(stamp)?(s|ms|utc)?|date|createdat|epoch|ts")
 _NO_FEATURE = re.compile(r"(gas)?conc(entration)?(ppm)?|ppmv?|dose|(sample|row|serial)?(id|number)")
-_UCI_LINE = re.compile(r"(?:[^:]{0,60}\s)?\d+:[^\s:,;]+(?:\s+\d+:[^\s:,;]+)*\s*")
 _DATE_OR_CLOCK = r"^\d+(?:[-/]\w+[-/]\d|\.\d\d?\.\d|:\d\d)"
 _NO_LABEL = {"?", "-", "nan", "na", "n/a", "none", "null"}
 
@@ -64,7 +60,7 @@ def read_samples(paths: Sequence[Path], columns: SampleColumns, options: TableOp
     """All files must have the same features, in any order."""
     parts = [
         _read_uci(path, columns, options)
-        if _is_uci(path, options)
+        if is_uci(path, options)
         else _read_table(TableFile(path, options), columns)
         for path in paths
     ]
@@ -100,7 +96,7 @@ def periods_of(samples: Samples, paths: Sequence[Path]) -> NDArray[np.int64]:
 
 def is_recording(path: Path, options: TableOptions) -> bool:
     """Whether a file holds readings over time: it has a time and a gas channel, but no label."""
-    if _is_uci(path, options):
+    if is_uci(path, options):
         return False
     table = TableFile(path, options)
     plain = map(simplified, table.names)
@@ -239,67 +235,17 @@ def _label(text: str) -> str:
     return "" if text.lower() in _NO_LABEL else text
 
 
-def _is_uci(path: Path, options: TableOptions) -> bool:
-    if path.suffix.lower() == ".parquet" or not path.is_file():
-        return False
-    try:
-        _, first = next(_lines(path, options), (0, ""))
-    except FiredampError:  # The table reader has more to say about such a file.
-        return False
-    return bool(_UCI_LINE.fullmatch(first))
-
-
 def _read_uci(path: Path, columns: SampleColumns, options: TableOptions) -> Samples:
-    """Lines of `gas;ppm 1:v 2:v ...`, where `;ppm` or the whole label may be missing."""
     if columns.label or columns.period:
         raise FiredampError(f"{path} is in the UCI format, which has no label or period column")
-    names: list[str] = []
-    rows, labels, lines = [], [], []
-    for line, text in _lines(path, options):
-        before, colon, after = text.partition(":")
-        label = before.rstrip(string.digits)
-        pairs = before[len(label) :] + colon + after
-        try:
-            own_names, row = _uci_row(pairs)
-            if own_names != (names := names or own_names):
-                raise ValueError(f"its features are not the {len(names)} of the first line")
-        except ValueError as error:
-            if options.skip_bad_rows:
-                log.warning("%s, line %d: left out: %s", path, line, error)
-                continue
-            raise FiredampError(f"{path}, line {line}: {error}; --skip-bad-rows goes on") from None
-        rows.append(row)
-        labels.append(_label(re.split(r"[;,\s]", label.lstrip())[0]))
-        lines.append(line)
-    if not rows:
-        raise FiredampError(f"{path}: no line can be read")
+    names, values, labels, lines = read_uci(path, options)
     if unknown := set(columns.ignored) - set(names):
         raise FiredampError(f"--ignore: {path} has no feature {min(unknown)!r}")
     kept = [at for at, name in enumerate(names) if name not in columns.ignored]
     if not kept:
         raise FiredampError(f"--ignore leaves no feature of {path}")
-    values = np.array(rows)[:, kept]
-    return _one_file([names[at] for at in kept], values, labels, [""] * len(rows), lines)
-
-
-def _uci_row(pairs: str) -> tuple[list[str], NDArray[np.float64]]:
-    cells = pairs.replace(":", " ").split()
-    if len(cells) > 2 * MAX_COLUMNS:
-        raise ValueError(f"it has more than the limit of {MAX_COLUMNS:,} features")
-    if not cells or len(cells) != 2 * pairs.count(":"):
-        raise ValueError("it is not a list of number:value")
-    return cells[::2], np.array(cells[1::2], np.float64)
-
-
-def _lines(path: Path, options: TableOptions) -> Iterator[tuple[int, str]]:
-    """Those that hold something, with their numbers."""
-    try:
-        with path.open(encoding=options.encoding or "utf-8-sig") as file:
-            for line, text in enumerate(read_lines(file), 1):
-                if text.strip() and not text.startswith("#"):
-                    yield line, text
-    except (OSError, UnicodeError) as error:
-        raise FiredampError(f"cannot read {path}: {error}") from None
+    features, periods = [names[at] for at in kept], [""] * len(lines)
+    return _one_file(features, values[:, kept], list(map(_label, labels)), periods, lines)
 
 
 def _one_file(

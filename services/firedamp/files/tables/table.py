@@ -20,6 +20,7 @@ from firedamp.domain.errors import FiredampError
 from firedamp.domain.text import clean_text, quoted, simplified
 from firedamp.files.options import TableOptions
 from firedamp.files.tables import workbook
+from firedamp.files.tables.clutter import is_not_data, why_not_last_row
 from firedamp.files.tables.header import SPACES, Head, column_names, find_head, numbered_repeats
 from firedamp.files.tables.numbers import NO_VALUE, decimal_mark, parse_numbers
 from firedamp.files.tables.rows import Chunk, read_lines, split_parquet, split_text
@@ -29,11 +30,6 @@ HEAD_LINES = 200
 
 _SAMPLE_ROWS = 500
 _JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"|\s*\[\s*\[')
-_COMMENT = r"^(?:#(?:\s|$|group$|datatype$|default$)|```)"
-_TOTAL = re.compile(
-    r"(?:(?:grand )?totals?|sum|average|mean|peak|min(?:imum)?|max(?:imum)?):?", re.IGNORECASE
-)
-_TIME = re.compile(r"\d+[-/.:]\d+[-/.:]\d")
 
 log = logging.getLogger(__name__)
 
@@ -269,7 +265,7 @@ class TableFile:
         )
         chunk = Chunk(block["line"].to_numpy(), dict(zip(self.names, frame, strict=True)))
         lengths = block["cells"].list.len().to_numpy()
-        wanted = ~frame.select(_is_not_data(head)).to_series().to_numpy()
+        wanted = ~frame.select(is_not_data(head)).to_series().to_numpy()
         if lengths.max() > head.width:
             surplus = block["cells"].list.slice(head.width).list.join("").str.strip_chars()
             if (overlong := wanted & (surplus != "").to_numpy()).any():
@@ -279,7 +275,7 @@ class TableFile:
         rows = np.flatnonzero(wanted).tolist() if is_last else []
         for last, previous in pairwise(reversed(rows)):
             is_short = self._is_log and last == rows[-1] and lengths[last] < lengths[previous]
-            reason = _why_not_last_row(frame, last, cut=is_short and not self._ends_line())
+            reason = why_not_last_row(frame, last, cut=is_short and not self._ends_line())
             if reason is None:
                 break
             self.note(f"left out: {reason}", int(chunk.lines[last]))
@@ -299,23 +295,3 @@ class TableFile:
         if short.any():
             self.refuse_rows(chunk, short, "a cell is missing, and the spaces do not show which")
         return np.asarray(short)
-
-
-def _is_not_data(head: Head) -> pl.Expr:
-    """Empty rows, comments, and the header again where a logger restarted."""
-    unwanted = pl.all_horizontal(pl.all().is_null()) | pl.first().str.contains(_COMMENT)
-    for line in filter(None, [head.header, *head.below_header]):
-        cells = enumerate(line[: head.width])
-        unwanted |= pl.all_horizontal(
-            pl.nth(place).eq_missing(cell or None) for place, cell in cells
-        )
-    return unwanted.fill_null(False)
-
-
-def _why_not_last_row(frame: pl.DataFrame, last: int, *, cut: bool) -> str | None:
-    has_time = any(_TIME.match(cell or "") for cell in frame.row(last))
-    for cells in frame:
-        is_label = _TOTAL.fullmatch(cells[last] or "") and (cells == cells[last]).sum() == 1
-        if is_label and not has_time:
-            return "the row of totals"
-    return "the last row, which is cut short" if cut else None
