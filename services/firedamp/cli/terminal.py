@@ -6,11 +6,11 @@ import typer
 
 from firedamp.domain.phrases import aligned
 from firedamp.domain.text import printable
-from firedamp_schemas.times import to_iso
+from firedamp.domain.time import in_utc
 
 
 def moment(time_ms: int) -> str:
-    return f"{to_iso(time_ms)[:19].replace('T', ' ')}Z"
+    return f"{in_utc(time_ms)}Z"
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

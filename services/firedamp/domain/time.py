@@ -29,3 +29,12 @@ def days_ago_ms(days: float) -> int:
 
 def short_iso(time_ms: int) -> str:
     return to_iso(time_ms).replace(".000Z", "Z").removesuffix("T00:00:00Z")
+
+
+def in_utc(time_ms: int, *, seconds: bool = True) -> str:
+    """For people to read. The caller adds the zone.
+
+    >>> in_utc(1_798_890_000_999), in_utc(1_798_890_000_999, seconds=False)
+    ('2027-01-02 11:40:00', '2027-01-02 11:40')
+    """
+    return to_iso(time_ms)[: 19 if seconds else 16].replace("T", " ")

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from typing import NamedTuple
 
 from pydantic import BaseModel
 
 from firedamp import ADVISORY
 from firedamp.alarms.incidents import wording as incident_words
+from firedamp.domain.time import in_utc
 from firedamp.notices.news import News, Occasion
 from firedamp_schemas.alarms import GAS_KINDS, Kind, Severity
 from firedamp_schemas.incidents import IncidentRecord
@@ -73,7 +73,7 @@ def write_notice(news: News, story: str, now_ms: int, source: str | None = None)
         place = f"{event.site}, {event.zone}"
     else:
         place = f"{event.site}, {event.name or event.device}"
-    lines = [f"{device}: {event.summary}", f"Time: {_moment(event.time)}"]
+    lines = [f"{device}: {event.summary}", f"Time: {in_utc(event.time)} UTC"]
     if event.incident and event.incident.size > 1:
         lines.append(
             f"Seen by {event.incident.size} sensors: "
@@ -111,7 +111,7 @@ def write_source_notice(
     lines = [
         f"Source: {incident_words.source(incident)}",
         f"Rate: {incident_words.rate(incident) or 'unknown'}",
-        f"Since: {_moment(incident.start)}",
+        f"Since: {in_utc(incident.start)} UTC",
     ]
     title = f"Leak at {incident_words.place(incident)} probably comes from {incident.source}"
     return Notice(
@@ -126,10 +126,6 @@ def write_source_notice(
         title=_one_line(title),
         body="\n".join(map(_one_line, lines)),
     )
-
-
-def _moment(time_ms: int) -> str:
-    return f"{datetime.fromtimestamp(time_ms // 1000, UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
 def write_letter(notices: Sequence[Notice], console_url: str | None) -> Letter:

@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from firedamp import ADVISORY
+from firedamp.domain.time import in_utc
 from firedamp_schemas.times import to_iso
 
 _CHART_SCRIPT = re.compile(r"<script>/\*\*\s+\* plotly\.js v.*?</script>", re.DOTALL)
@@ -25,8 +26,7 @@ def templates(package: str) -> Environment:
 
 def _moment(time_ms: int, *, seconds: bool = True) -> Markup:
     """A time in UTC, which `local_time_script` turns into the reader's."""
-    iso = to_iso(time_ms)
-    text = iso[: 19 if seconds else 16].replace("T", " ")
+    iso, text = to_iso(time_ms), in_utc(time_ms, seconds=seconds)
     return Markup('<time datetime="{}">{} UTC</time>').format(iso, text)
 
 

@@ -21,6 +21,7 @@ from firedamp.domain.errors import FiredampError
 from firedamp.domain.inventory import ChannelProfile, Inventory, ZoneProfile, unknown_zones
 from firedamp.payloads.sources import Source
 from firedamp.settings.console import ConsoleSettings
+from firedamp.settings.lists import WithCommas
 from firedamp.settings.nightly import NightlySettings
 from firedamp.settings.notifications import NotificationSettings
 from firedamp_schemas.names import ChannelName, Name
@@ -48,10 +49,6 @@ def _broker_url(url: str) -> str:
 
 def _store_url(url: str) -> str:
     return _check_url(url, ("http", "https"), "http://HOST:PORT/DATABASE", has_path=True)
-
-
-def _split_commas(value: Any) -> Any:
-    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
 
 
 class Origin(NamedTuple):
@@ -100,7 +97,7 @@ class Settings(BaseSettings):
     data_dir: Path = Field(
         default=Path("firedamp-data"), description="Where each service keeps a folder of its own."
     )
-    sites: Annotated[list[Name], NoDecode, BeforeValidator(_split_commas)] = Field(
+    sites: Annotated[list[Name], NoDecode, WithCommas] = Field(
         default=[], description="The sites that this process serves. Without it, all of them."
     )
     retention_days: PositiveFloat | None = Field(

@@ -1,11 +1,10 @@
 """The `[notifications]` section."""
 
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import (
     BaseModel,
-    BeforeValidator,
     ConfigDict,
     Field,
     SecretStr,
@@ -14,16 +13,10 @@ from pydantic import (
 )
 from pydantic_settings import NoDecode
 
+from firedamp.settings.lists import WithCommas
 from firedamp_schemas.alarms import Kind, Severity
 
 DEFAULT_TARGET = "default"
-
-
-def _split_commas(value: Any) -> Any:
-    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
-
-
-_Commas = BeforeValidator(_split_commas)
 
 
 class Route(BaseModel):
@@ -34,13 +27,13 @@ class Route(BaseModel):
     url: SecretStr | None = Field(
         default=None, description="An Apprise URL for mail, chat or a webhook."
     )
-    kinds: Annotated[list[Kind], NoDecode, _Commas] = Field(
+    kinds: Annotated[list[Kind], NoDecode, WithCommas] = Field(
         default=[Kind.LEAK, Kind.LIMIT, Kind.FAULT], description="The kinds of alarm to send."
     )
-    sites: Annotated[list[str], NoDecode, _Commas] = Field(
+    sites: Annotated[list[str], NoDecode, WithCommas] = Field(
         default=[], description="Send only these sites' alarms. Without it, every site's."
     )
-    zones: Annotated[list[str], NoDecode, _Commas] = Field(
+    zones: Annotated[list[str], NoDecode, WithCommas] = Field(
         default=[], description="Send only these zones' alarms. Without it, every zone's."
     )
     min_severity: Severity = Field(default=Severity.LOW, description="The least severity to send.")
