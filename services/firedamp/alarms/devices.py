@@ -1,6 +1,7 @@
 """The devices and channels that are known: how they are admitted, saved and forgotten."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 
 from firedamp.alarms import snapshot
 from firedamp.alarms.lifecycle import WatchedDevice
@@ -123,8 +124,23 @@ class WatchedDevices:
         del self.devices[device.key], self.by_row[device.row]
 
     def save(self, device: WatchedDevice) -> bytes:
-        learned = saved.save(self._detector, device.row, device.channels.values())
+        learned = saved.save(self._detector.tables, device.row, device.channels.values())
         return snapshot.pack(snapshot.DEVICE, device.memory, learned)
+
+    def save_all(self) -> Iterator[tuple[str, bytes]]:
+        """Only copy now, and pack each record when it is read: a fleet would take seconds."""
+        tables, dump = self._detector.tables.copy(), snapshot.DEVICE.adapter.dump_json
+        taken = [
+            (key, dump(device.memory), device.row, tuple(device.channels.values()))
+            for key, device in self.devices.items()
+        ]
+        return (
+            (
+                str(key),
+                snapshot.pack_json(snapshot.DEVICE, memory, saved.save(tables, row, channels)),
+            )
+            for key, memory, row, channels in taken
+        )
 
     def load(self, key: DeviceKey, record: bytes) -> WatchedDevice:
         """Bring a device back. The settings win over what was saved under older ones."""

@@ -5,7 +5,7 @@ It is deterministic: the same calls give the same events, across snapshots too.
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,7 @@ from firedamp.alarms.recovery import Recovery
 from firedamp.detection.config import DetectionConfig
 from firedamp.detection.detector import Detector, Part
 from firedamp.detection.findings import NONE, Finding
+from firedamp.detection.glance import passed_set_points
 from firedamp.detection.tuning import Tuning
 from firedamp.domain.inventory import Inventory
 from firedamp.domain.readings import Readings
@@ -104,6 +105,12 @@ class AlarmPanel:
             events += self._faults.report(key, "wind", fault.summary, fault.time_ms)
         return self._noted(events)
 
+    def glance(self, readings: Readings) -> list[AlarmEvent]:
+        """Raise set-point alarms with no compiled code. Never mix it with `observe`."""
+        members, slots, member_of_row = self._locate(readings, None)
+        by_row = members[member_of_row], slots[member_of_row]
+        return self._interpret(passed_set_points(self._detector.tables, readings, *by_row), None)
+
     def _is_set_aside(self, key: DeviceKey) -> bool:
         device = self._watched.devices.get(key)
         return device is not None and device.set_aside is not None
@@ -133,14 +140,18 @@ class AlarmPanel:
         return len(studied)
 
     def _scan(self, readings: Readings, events: list[AlarmEvent] | None) -> Iterator[list[Finding]]:
-        """Run the detector. What there is no room for is a fault, which is added to `events`."""
+        return self._detector.scan(readings, *self._locate(readings, events))
+
+    def _locate(
+        self, readings: Readings, events: list[AlarmEvent] | None
+    ) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int32]]:
+        """Find a batch's places in the detector. Lack of room is a fault, added to `events`."""
         with_rows, member_of_row = _compact(readings)
         devices = [self._watched.admit(readings.devices[index]) for index in with_rows]
         members = np.array([device.row if device else NONE for device in devices], np.int32)
         if None in devices and events is not None:
             events += self._faults.no_room_for_device(int(readings.times[0]))
-        slots = self._slots(readings, devices, member_of_row, events)
-        return self._detector.scan(readings, members, slots, member_of_row)
+        return members, self._slots(readings, devices, member_of_row, events), member_of_row
 
     def _slots(
         self,
@@ -266,12 +277,12 @@ class AlarmPanel:
                 self._detector.stop_at_findings(device.row)
 
     def snapshot(self) -> Iterator[tuple[str, bytes]]:
-        """Yield a record for each site and each device."""
-        for site, memory in self._watched.sites.items():
-            yield site, snapshot.pack(snapshot.SITE, memory)
-        for key, device in self._watched.devices.items():
-            yield str(key), self._watched.save(device)
-        yield from self.incidents.snapshot()
+        """A record for each site and each device as it is now, however late it is read."""
+        sites = [
+            (site, snapshot.pack(snapshot.SITE, memory))
+            for site, memory in self._watched.sites.items()
+        ]
+        return chain(sites, self._watched.save_all(), list(self.incidents.snapshot()))
 
     def restore(self, key: str, record: bytes) -> None:
         """Take back one record, in any order. A damaged one raises, and changes nothing."""

@@ -67,8 +67,12 @@ SITE = Form(TypeAdapter(SiteMemory), steps=[])
 
 
 def pack(form: Form[Memory], memory: Memory, learning: Learned | None = None) -> bytes:
+    return pack_json(form, form.adapter.dump_json(memory), learning)
+
+
+def pack_json(form: Form[Memory], memory: bytes, learning: Learned | None) -> bytes:
     rows = learned.to_bytes(learning) if learning else b""
-    body = b"".join((form.adapter.dump_json(memory), b"\n", rows))
+    body = b"".join((memory, b"\n", rows))
     return _HEAD.pack(_FORMAT, form.version, zlib.crc32(body)) + body
 
 

@@ -7,7 +7,7 @@ from firedamp.detection.detector import Detector
 from firedamp.detection.findings import NONE
 from firedamp.detection.layouts import copy_fields
 from firedamp.detection.learned import Learned, LearnedChannel, Parts
-from firedamp.detection.tables import Channel
+from firedamp.detection.tables import Channel, Tables
 
 STEPS: list[Callable[[Learned], None]] = [version_1.convert]
 """The first turns version 1 into version 2, in place, and so on.
@@ -17,13 +17,13 @@ changes its meaning, or must be worked out from others needs a step.
 """
 
 
-def save(detector: Detector, device: int, channels: Iterable[Channel]) -> Learned:
+def save(tables: Tables, device: int, channels: Iterable[Channel]) -> Learned:
     return Learned(
         version=len(STEPS) + 1,
-        clock=detector.clock,
-        parts=_device_parts(detector, device),
+        clock=float(tables.rules["clock"]),
+        parts=_device_parts(tables, device),
         channels={
-            each.name: LearnedChannel(each.description.role, _channel_parts(detector, each))
+            each.name: LearnedChannel(each.description.role, _channel_parts(tables, each))
             for each in channels
         },
     )
@@ -41,7 +41,7 @@ def restore_device(detector: Detector, device: int, learned: Learned) -> None:
     """Fill the rows of a device once its channels are added. Its settings must be written again."""
     tables = detector.tables
     tables.rules["clock"] = max(detector.clock, learned.clock)
-    row, parts = tables.devices[device], _device_parts(detector, device)
+    row, parts = tables.devices[device], _device_parts(tables, device)
     links = {name: row[name] for name in ("first_gauge", "array", "zone", "seat")}
     members = {name: part["members"].copy() for name, part in parts.items() if name != "device"}
     _copy(learned.parts, parts)
@@ -53,7 +53,7 @@ def restore_device(detector: Detector, device: int, learned: Learned) -> None:
 
 def restore_channel(detector: Detector, channel: Channel, learned: LearnedChannel) -> None:
     """Fill the rows of a new channel. Its settings must be written again."""
-    parts = _channel_parts(detector, channel)
+    parts = _channel_parts(detector.tables, channel)
     link = parts["gauge"]["next_gauge"].copy()
     profile = parts["track"]["profile"].copy() if "track" in parts else None
     _copy(learned.parts, parts)
@@ -67,15 +67,14 @@ def _copy(saved: Parts, fresh: Parts) -> None:
         copy_fields(saved[name], fresh[name])
 
 
-def _device_parts(detector: Detector, device: int) -> Parts:
+def _device_parts(tables: Tables, device: int) -> Parts:
     """A zone's group is saved with each of its devices, so that records load in any order."""
-    tables = detector.tables
     groups = {name: tables.devices[device][name] for name in ("array", "zone")}
     return {"device": tables.devices.table[device : device + 1]} | {
         name: tables.groups.table[row : row + 1] for name, row in groups.items() if row != NONE
     }
 
 
-def _channel_parts(detector: Detector, channel: Channel) -> Parts:
-    rows = detector.tables.rows_of(channel)
+def _channel_parts(tables: Tables, channel: Channel) -> Parts:
+    rows = tables.rows_of(channel)
     return {name: pool.table[row : row + 1] for name, (pool, row) in rows.items()}

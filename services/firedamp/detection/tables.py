@@ -1,6 +1,8 @@
 """The tables that hold every device's numbers."""
 
+import copy
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -40,6 +42,12 @@ class Pool:
         self.size += 1
         return self.size - 1
 
+    def copy(self) -> Self:
+        """The rows in use, for reading."""
+        twin = copy.copy(self)
+        twin._use(self.bytes[: self.size or 1].copy().view(self.table.dtype).ravel())
+        return twin
+
     def give_back(self, row: int) -> None:
         self.bytes[row] = 0
         self._free.append(row)
@@ -69,6 +77,13 @@ class Tables:
     def size_bytes(self) -> int:
         pools = self.devices, self.gauges, self.tracks, self.doses, self.groups
         return sum(pool.size * pool.table.itemsize for pool in pools)
+
+    def copy(self) -> Self:
+        """The tables as they are now, for reading."""
+        twin = copy.copy(self)
+        for name, part in vars(self).items():
+            setattr(twin, name, part.copy())
+        return twin
 
     def rows_of(self, channel: Channel) -> dict[str, tuple[Pool, int]]:
         rows = {

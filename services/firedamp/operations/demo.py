@@ -15,7 +15,6 @@ from rich.text import Text
 
 from firedamp import ADVISORY
 from firedamp.alarms.incidents import wording
-from firedamp.alarms.panel import warm_up
 from firedamp.bus.session import Session
 from firedamp.domain.time import now_ms
 from firedamp.operations.live_simulation import play
@@ -41,13 +40,12 @@ def run_demo(services: Sequence[Service], duration_s: float | None, seed: int) -
     _terminal.print(ADVISORY, style="dim")
 
     def show(settings: Settings, ending: threading.Event) -> None:
-        with _terminal.status("Loading the detector (the first run compiles it)"):
-            warm_up()
         site, yard = demo_site(now_ms(), seed=seed), demo_yard(now_ms(), seed=seed)
         _terminal.print(
             f"Watching {len(site.devices) + len(yard.sensors)} simulated sensors. Methane will "
             f"leak in the boiler room in {FIRST_LEAK_S:g} seconds. In the yard, the compressor is "
-            f"already leaking {YARD_LEAK_KG_H:g} kg/h. Ctrl-C stops."
+            f"already leaking {YARD_LEAK_KG_H:g} kg/h. Ctrl-C stops. "
+            "On a first run, the alarms wait some seconds for the detector to be compiled."
         )
         outdoors = partial(play, yard, settings.broker_address(), duration_s=None)
         with background(partial(_print_news, settings), stop), background(outdoors, stop):

@@ -1,6 +1,7 @@
 """The alarm panel's state on disk: a snapshot, and the numbered inputs that came after it."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from typing import TypeVar
 
 from firedamp.domain.errors import FiredampError
@@ -66,15 +67,14 @@ class Journal:
             connection.executemany("INSERT INTO journal VALUES (?, ?)", entries)
             connection.execute("UPDATE progress SET judged = ?", (judged,))
 
-    def replace(self, records: list[tuple[str, bytes]], covered: int) -> Iterator[int]:
+    def replace(self, records: Iterator[tuple[str, bytes]], covered: int) -> Iterator[int]:
         """Put a snapshot in place of what came before, and yield the rows done in each short step.
 
-        A crash after any step leaves the old snapshot or the new one whole. `records` is used up.
+        A crash after any step leaves the old snapshot or the new one whole.
         """
         saved = now_ms()
         yield from self._sweep()
-        while piece := records[:_RECORDS_PER_STEP]:
-            del records[:_RECORDS_PER_STEP]
+        while piece := list(islice(records, _RECORDS_PER_STEP)):
             with self.database.transaction() as connection:
                 connection.executemany(
                     "INSERT INTO snapshot SELECT generation + 1, ?, ?, ?, ? FROM progress",

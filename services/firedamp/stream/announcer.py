@@ -32,6 +32,7 @@ class Announcer:
         self._to_send = list(self._unconfirmed)
         self._numbers = count(max(self._unconfirmed, default=0) + 1)
         self._at_broker: dict[str, bytes] | None = None
+        self._told_ahead: dict[str, list[AlarmEvent]] = {}
 
     def remember(self, events: Iterable[AlarmEvent]) -> None:
         for event in events:
@@ -44,9 +45,21 @@ class Announcer:
     def add(self, events: Sequence[AlarmEvent]) -> None:
         self.remember(events)
         for event in events:
+            if event in (told := self._told_ahead.get(event.id, [])):
+                told.remove(event)
+                continue
             self._to_send.append(number := next(self._numbers))
             self._unconfirmed[number] = event
             self.changed = True
+
+    def tell_ahead(self, event: AlarmEvent) -> None:
+        """Publish an event ahead of the panel. If the panel differs, `reconcile` mends it."""
+
+        def confirm(refusal: str | None) -> None:
+            if refusal is None:
+                self._told_ahead.setdefault(event.id, []).append(event)
+
+        self._publish(event, confirm)
 
     def save(self) -> None:
         """Bring the table of unconfirmed events up to date, inside the worker's transaction."""

@@ -45,6 +45,7 @@ class Engine:
         self.panel = panel
         self.database = journal.database
         self.has_run_before = journal.judged() > 0
+        self.has_kernels = False
         self.ready = False
         """Until `recover` has run, inputs are journalled but wait to be judged."""
         self.lessons: SimpleQueue[Lesson] = SimpleQueue()
@@ -53,7 +54,7 @@ class Engine:
         self._monitor = monitor
         self._judged = journal.judged()
         self._submitted = journal.last()
-        self._waiting = deque(journal.entries(decode, after=self._judged, through=self._submitted))
+        self.waiting = deque(journal.entries(decode, after=self._judged, through=self._submitted))
         self._records = Records(self.database)
         self._changed: set[DeviceKey] = set()
         """The devices and sites whose records the next commit must save."""
@@ -73,11 +74,12 @@ class Engine:
 
     @property
     def backlog(self) -> int:
-        return len(self._waiting)
+        return len(self.waiting)
 
     def recover(self, recall: Callable[[], Recalled | None] = lambda: None) -> None:
         """Load the kernels and the state. Slow on a first run, so it may have its own thread."""
         warm_up()
+        self.has_kernels = True
         replay = partial(self._feed, output=PanelOutput([], []))
         self._relearn(restart(self.panel, self._journal, replay, recall) | self._unlearned)
         self._journal_bytes += self._journal.size_bytes()
@@ -102,7 +104,7 @@ class Engine:
     def submit(self, inputs: Iterable[Input]) -> None:
         for item in inputs:
             self._submitted += 1
-            self._waiting.append((self._submitted, item))
+            self.waiting.append((self._submitted, item))
             if not self._journal_has_gap:
                 self._unsaved.append((self._submitted, data := encode(item)))
                 self._journal_bytes += len(data)
@@ -112,8 +114,8 @@ class Engine:
         deadline = time.monotonic() + JUDGING_S
         while not self._offered.empty():
             self.submit([self._offered.get()])
-        while self.ready and self._waiting and time.monotonic() < deadline:
-            self._judged, item = self._waiting.popleft()
+        while self.ready and self.waiting and time.monotonic() < deadline:
+            self._judged, item = self.waiting.popleft()
             self._feed(item, output)
             if isinstance(item, Orphan):
                 self._relearn({item.event.key} - self._unlearned)
@@ -130,7 +132,7 @@ class Engine:
         A routine snapshot is spread over many commits, so that no alarm waits for all of it.
         Inputs that were judged and gave no news are not worth a flush of the disk to themselves.
         """
-        settled = self.ready and not self._waiting
+        settled = self.ready and not self.waiting
         at_once = settled and (snapshot or self._journal_has_gap)
         if at_once or (settled and not self.is_saving and self._journal_is_long()):
             self._begin_snapshot()
@@ -188,7 +190,7 @@ class Engine:
 
     def _begin_snapshot(self) -> None:
         self._journal_bytes, self._snapshot_at = 0, time.monotonic()
-        self._saving = self._journal.replace(list(self.panel.snapshot()), self._judged)
+        self._saving = self._journal.replace(self.panel.snapshot(), self._judged)
 
     def _save_step(self) -> None:
         if self._saving and not next(self._saving, 0):

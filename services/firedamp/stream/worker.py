@@ -25,6 +25,7 @@ from firedamp.stream import points
 from firedamp.stream.announcer import Announcer
 from firedamp.stream.departures import Departures
 from firedamp.stream.engine import Engine
+from firedamp.stream.first_watch import FirstWatch
 from firedamp.stream.inputs import CommandAnswer, CommandRequest, Input, Orphan, PanelOutput, Tick
 from firedamp.stream.ledger import Ledger
 from firedamp.stream.listening import ListeningClock
@@ -91,6 +92,7 @@ class Worker:
         self._floods = FloodWatch()
         self._unread = UnreadWatch(self._monitor)
         self._expects_session = broker_keeps_sessions and engine.has_run_before
+        self._first_watch: FirstWatch | None = FirstWatch(engine, reloader.new_panel)
         self._watching = False
         self._unsaved_points: list[Point] = []
         self._disk_retry_at = 0.0
@@ -125,6 +127,9 @@ class Worker:
         if has_input or self._has_news() or self._engine.is_saving:
             self._commit()
         self._announcer.send()
+        for event in self._first_watch.look() if self._first_watch else ():
+            self._announcer.tell_ahead(event)
+            self._notifier.submit([event])
         self._ledger.send()
         for answer in output.answers:
             self._answer(answer)
@@ -160,7 +165,7 @@ class Worker:
         self._ledger.on_connect()
 
     def _start_watching(self) -> None:
-        self._watching = True
+        self._watching, self._first_watch = True, None
         self._announcer.remember(alarms := self._engine.panel.alarms())
         self._notifier.catch_up(alarms)
         self._monitor.alarm_topics = self._announcer.topics_by_site()
