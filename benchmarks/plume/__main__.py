@@ -10,7 +10,7 @@ from benchmarks.plume.metec import Week, incidents_in
 from benchmarks.plume.scoring import Score, score
 from firedamp.alarms.panel import warm_up
 
-_FIRST_SEED = 2000
+_FIRST_SEED = 3000
 """The method was worked out on lower seeds."""
 _COLUMNS = "releases", "whole", "named", "rated", "in 2x", "in 90%", "width", "metres", "mass"
 _HEADER = f"{'':44}{''.join(f'{name:>9}' for name in _COLUMNS)}{'CPU s':>9}"

@@ -17,7 +17,7 @@ Origin = Literal["listed", "unlisted", "outside", "unknown"]
 _DRAWS = 24
 _RATE_WANDER = 1.0
 """How far the logarithms of two rough estimates of one rate usually lie apart."""
-_PAIR_ODDS = 5.0
+_PAIR_ODDS = 2.5
 """The log odds by which two sources must beat one."""
 _LEAST_SHARE = 0.1
 """A second source that explains less of the gas cannot be told from the plume's own errors."""

@@ -16,6 +16,8 @@ the factor of 2 within which a Gaussian plume is commonly held to be right."""
 _RARITY = 0.5
 """Large leaks are rarer than small ones, as this power of the rate. So of two errors that would
 explain an estimate, an overestimate is the likelier, and the more so the vaguer it is."""
+_EDGE = 0.1
+"""A plume's dilution times the squared distance, at about a hundredth of its centre's."""
 _BLOCK_MINUTES = 15
 """Longer than the gusts and eddies that make one minute's error like the next's."""
 _BLOCK_ERROR = 0.6
@@ -53,6 +55,14 @@ def _fluxes(window: Window, points: Floats) -> tuple[Floats, Floats]:
         rough = np.sum(weight * np.abs(own)) / (np.sum(weight * expected) + 1e-300) * expected
         weight *= rough**2 / (rough**2 + (2 * others) ** 2 + 1e-300)
     return weight * np.nan_to_num(window.excess - window.others) * flux_per_ppm, weight * expected
+
+
+def is_in_sight(window: Window, points: Floats) -> bool:
+    """Whether most of the points had a sensor in their plume. Its far tail gives no rate."""
+    diluted = window.response(points) * (window.flux_per_ppm * (window.trust > 0))[:, None]
+    distances = np.linalg.norm(points[:, None, None] - window.sensors, axis=3)
+    nearness = np.where(np.isnan(window.excess), 0, diluted * distances**2)
+    return bool(np.median(nearness.max(axis=(1, 2))) > _EDGE)
 
 
 def rate_of(window: Window, points: Floats, vane_doubt: float = 0.0) -> Rate | None:

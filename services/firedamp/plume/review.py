@@ -13,7 +13,7 @@ from firedamp.plume.history import KEPT_MINUTES, Window
 from firedamp.plume.layout import Layout
 from firedamp.plume.locating import Place, odds_of_one_source, place_of, two_sources
 from firedamp.plume.presence import Claim
-from firedamp.plume.rates import change_of_rate, rate_of
+from firedamp.plume.rates import change_of_rate, is_in_sight, rate_of
 from firedamp.plume.releases import Release, Releases
 from firedamp.plume.rose import nearest_sensors, rose_of
 
@@ -265,7 +265,11 @@ class Review:
             place = release.place = place_of(
                 rose, candidates(self._layout, rose.sensors), self._layout
             )
-            release.rate = rate_of(window, place.draws, vane.vane_doubt(self._all.vane_evidence))
+            doubt, in_sight = (
+                vane.vane_doubt(self._all.vane_evidence),
+                is_in_sight(window, place.draws),
+            )
+            release.rate = rate_of(window, place.draws, doubt) if in_sight else None
             at_best = rate_of(window, place.best[None])
             release.best_kmol_h = at_best.kmol_h if at_best else None
             self._date(release, release.end)
