@@ -6,6 +6,7 @@ from typing import Annotated, Self
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, StringConstraints, model_validator
 
 from firedamp_schemas.alarms import Kind
+from firedamp_schemas.exposures import PastExposure
 from firedamp_schemas.incidents import Verdict
 from firedamp_schemas.names import ChannelName
 from firedamp_schemas.times import Timestamp
@@ -26,7 +27,7 @@ class Action(StrEnum):
     OUT_OF_SERVICE = "out_of_service"
     IN_SERVICE = "in_service"
     MARK_HARMLESS = "mark_harmless"
-    """Lower the severity of exposures like the device's latest leak alarm."""
+    """Lower the severity of exposures like the device's latest leak alarm, or like `exposure`."""
     REVOKE_MARK = "revoke_mark"
     REVOKE_HABIT = "revoke_habit"
     """Make the rises that one of a channel's habits covers raise leak alarms again."""
@@ -73,6 +74,9 @@ class Command(BaseModel):
     )
     reason: Sentence | None = None
     duration_s: Annotated[FiniteFloat, Field(gt=0)] | None = None
+    exposure: PastExposure | None = Field(
+        default=None, description="What to mark harmless, if `alarm_id` is not the latest alarm."
+    )
     mark: Word | None = Field(default=None, description="The id of a harmless mark.")
     habit: Word | None = Field(default=None, description="The id of one of the channel's habits.")
     signature: Word | None = Field(default=None, description="The id of a gas signature.")

@@ -77,6 +77,7 @@ class HarmlessMark(BaseModel):
     channels: list[str]
     strength: float = Field(description="The most that it covers, in multiples of the threshold.")
     duration_s: float = Field(description="The longest exposure that it covers.")
+    alarm_id: str | None = Field(default=None, description="The alarm that was marked.")
 
 
 class Maintenance(BaseModel):

@@ -78,6 +78,33 @@ def test_a_chart_goes_to_any_time_and_shows_all_that_happened_then(page, open_ro
     expect(page.get_by_text("No readings are stored for this time")).to_be_visible()
 
 
+def test_the_journal_finds_an_old_leak_which_can_be_marked_harmless(page, open_room):
+    room = night_of_two_leaks(open_room, "marked")
+    page.goto(f"{room.stage.url}/journal")
+    page.get_by_role("searchbox").fill("feed MARKED")
+    page.get_by_label("Kind").select_option("Leak")
+    page.get_by_label("Entries").select_option("New or worse")
+    button(page, "Search").click()
+    rows = page.locator("tbody tr")
+    expect(rows).to_have_text([re.compile("Feed pump.*Leak raised", re.DOTALL)] * 2)
+
+    rows.last.get_by_role("link", name="IST").click()
+    button(page, "Mark harmless").click()
+    page.get_by_label("What was it?").fill("filter change")
+    page.keyboard.press("Enter")
+    expect(page.locator("#happened")).to_contain_text("Marked harmless by operator: filter change")
+    page.get_by_role("link", name="Its incident").click()
+    expect(page.locator(".facts")).to_contain_text(re.compile(r"Lasted(1[01]. s|2 min)"))
+    page.get_by_role("link", name="Open its chart").click()
+    expect(page.locator("#plots .signal")).to_have_count(2)
+
+    # The mark is of the first leak, which was twice the latest.
+    for peak, severity in ((55, "low"), (90, "high")):
+        room.read(12, {"p-17": peak, "v-2": 2}, "ch4_ppm")
+        (leak,) = [one for one in room.panel.alarms() if one.kind == "leak" and one.active]
+        assert leak.severity == severity
+
+
 def test_imported_readings_have_a_baseline_and_their_leak(page, shared_stage, firedamp, tmp_path):
     times = now_ms() - 200 * DAY_MS + 10_000 * np.arange(2000)
     values = np.random.default_rng(0).normal(2, 0.05, len(times))

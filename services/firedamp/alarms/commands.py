@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable
 
-from firedamp.alarms import device_state, exposures, service
+from firedamp.alarms import device_state, exposures, past_exposures, service
 from firedamp.alarms.lifecycle import WatchedDevice
 from firedamp.alarms.memory import GasTest, Mark
 from firedamp.alarms.upkeep import Upkeep
@@ -11,7 +11,7 @@ from firedamp.detection.detector import Detector
 from firedamp.domain.errors import FiredampError
 from firedamp.domain.phrases import duration
 from firedamp_schemas.alarms import AlarmEvent, Change, Kind, Severity
-from firedamp_schemas.commands import Command
+from firedamp_schemas.commands import Action, Command
 from firedamp_schemas.state import HarmlessMark
 from firedamp_schemas.times import DAY_MS, to_iso
 
@@ -44,7 +44,8 @@ class Operation:
 
     def _check_alarm_id(self) -> None:
         wanted = self._command.alarm_id
-        if wanted and all(event.id != wanted for event in self._chosen()):
+        is_past = self._command.action is Action.MARK_HARMLESS and self._command.exposure
+        if wanted and not is_past and all(event.id != wanted for event in self._chosen()):
             raise FiredampError(f"alarm {wanted} is no longer the latest: look at the device again")
 
     def _chosen(self) -> list[AlarmEvent]:
@@ -129,6 +130,11 @@ class Operation:
         memory, exposure = self._memory, self._memory.exposure
         if self._command.kind not in {None, Kind.LEAK}:
             raise FiredampError("only a leak alarm can be marked harmless")
+        latest, alarm_id = self._device.latest(Kind.LEAK), self._command.alarm_id
+        if (past := self._command.exposure) and not (latest and latest.id == alarm_id):
+            exposure = past_exposures.rebuild(self._device, self._detector, past)
+        elif latest:
+            alarm_id = latest.id
         if exposure is None or not exposure.peaks:
             raise FiredampError(f"{self._device.key} has no exposure to mark")
         if exposure.saturated:
@@ -144,9 +150,11 @@ class Operation:
             channels=sorted(exposure.peaks),
             strength=round(exposure.strength, 1),
             duration_s=round(exposure.lasted),
+            alarm_id=alarm_id,
         )
         memory.marks.append(Mark(listed, copy.deepcopy(exposure)))
-        self._device.alarm(Kind.LEAK).least_severity = Severity.LOW
+        if exposure is memory.exposure:
+            self._device.alarm(Kind.LEAK).least_severity = Severity.LOW
         self._settle_marks()
         return (
             f"{listed.id}: exposures of {', '.join(listed.channels)} up to {listed.strength:g} "

@@ -11,7 +11,7 @@ from firedamp.detection.tables import Channel
 from firedamp.domain.channels import Role
 from firedamp.fingerprint.matching import Matcher
 from firedamp_schemas.alarms import GAS_KINDS, AlarmEvent, Kind
-from firedamp_schemas.times import MINUTE_MS
+from firedamp_schemas.times import MINUTE_MS, to_iso
 
 _KINDS = {
     Condition.GAS: Kind.LEAK,
@@ -130,6 +130,9 @@ class RowFindings:
             return
         gravest = device.gravest_ended(kind) or reason
         if exposure:
+            gravest.evidence["lasted_s"] = round(exposure.lasted)
+            if finding.gas_seen >= exposure.began:
+                gravest.evidence["gas_last_seen"] = to_iso(round(1000 * finding.gas_seen))
             summary = wording.gas_gone(channel, finding, exposure.lasted, gravest)
         else:
             began_ms = (alarm.latest and alarm.latest.raised_at) or reason.since

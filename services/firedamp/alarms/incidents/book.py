@@ -9,6 +9,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from datetime import datetime
 
 from pydantic import TypeAdapter
 
@@ -24,7 +25,7 @@ from firedamp.plume.site import WindFault
 from firedamp_schemas.alarms import AlarmEvent, Change, Kind
 from firedamp_schemas.incidents import IncidentRecord
 from firedamp_schemas.names import DeviceKey
-from firedamp_schemas.times import DAY_MS
+from firedamp_schemas.times import DAY_MS, to_ms
 
 _SAVED_AS = "_incidents"
 SNAPSHOT_NAMES = frozenset({_SAVED_AS, estimates.SAVED_AS})
@@ -123,11 +124,18 @@ class IncidentBook:
             incident.join(event)
         incident.measure(event)
         if not event.active:
-            waited_ms = 0 if event.author else self._clears_after_ms
-            self._leave(incident, event.key, event.time, event.time - waited_ms)
+            self._leave(incident, event.key, event.time, self._gas_seen_ms(event))
         event.incident = incident.summary()
         self.estimates.remember(event)
         self._changed[incident.id] = incident
+
+    def _gas_seen_ms(self, ending: AlarmEvent) -> int:
+        """An alarm waits a while before it clears, and not always equally long."""
+        if ending.author:
+            return ending.time
+        if isinstance(seen := ending.evidence.get("gas_last_seen"), str):
+            return min(to_ms(datetime.fromisoformat(seen)), ending.time)
+        return ending.time - self._clears_after_ms
 
     def _leave(self, incident: TrackedIncident, key: DeviceKey, time_ms: int, seen_ms: int) -> None:
         incident.leave(key.device, time_ms, seen_ms)
