@@ -19,7 +19,6 @@ from firedamp.reports.replay import traces
 from firedamp.reports.replay.tally import Course, Tally
 from firedamp_schemas.alarms import Kind
 from firedamp_schemas.names import DeviceKey
-from firedamp_schemas.times import to_iso
 
 _MOST_CHANNELS = 200
 
@@ -49,7 +48,6 @@ def render(
         wording=wording,
         kinds=list(Kind),
         data=data,
-        moment=lambda time_ms: to_iso(time_ms)[:19].replace("T", " "),
         duration=duration,
         chart_script=pages.chart_script(),
     )

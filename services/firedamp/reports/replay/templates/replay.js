@@ -4,7 +4,6 @@ const deviceMenu = document.getElementById("device");
 const channelMenu = document.getElementById("channel");
 
 const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
-const utc = (ms) => new Date(ms).toISOString().slice(0, 23);
 const endOf = (alarm) => alarm.end ?? data.span[1];
 // Plotly reads a little HTML in its labels, and users' names must stay text.
 const asText = (name) => name.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
@@ -26,7 +25,7 @@ function draw(id, series, height, xaxis, yaxis, shapes = []) {
   Plotly.newPlot(id, series, layout, { displaylogo: false, responsive: true, displayModeBar: false });
 }
 
-const timeAxis = () => ({ type: "date", range: data.span.map(utc) });
+const timeAxis = () => ({ type: "date", title: { text: localZone }, range: data.span.map(wallTime) });
 
 function drawTimeline() {
   const names = [...new Set(data.alarms.map((alarm) => alarm.device))].sort().reverse();
@@ -38,7 +37,7 @@ function drawTimeline() {
       orientation: "h",
       name: kind,
       y: alarms.map((alarm) => names.indexOf(alarm.device)),
-      base: alarms.map((alarm) => utc(alarm.start)),
+      base: alarms.map((alarm) => wallTime(alarm.start)),
       x: alarms.map((alarm) => Math.max(endOf(alarm) - alarm.start, shortest)),
       offset: [-0.05, -0.17, -0.29, -0.41][lane],
       width: lane ? 0.12 : 0.45,
@@ -60,7 +59,7 @@ function valueAxis(channel) {
 
 function drawSignal(channel, alarms) {
   const steps = data.times.map((_, step) => step).filter((step) => channel.low[step] !== null);
-  const x = steps.map((step) => utc(data.times[step]));
+  const x = steps.map((step) => wallTime(data.times[step]));
   const line = (name, values, style) => ({
     name, x, y: steps.map((step) => values[step]), mode: "lines", line: style,
   });
@@ -75,7 +74,7 @@ function drawSignal(channel, alarms) {
   }
   const shapes = alarms.map((alarm) => ({
     type: "rect", yref: "paper", layer: "below", line: { width: 0 }, opacity: alarm.kind === "leak" ? 0.15 : 0.6,
-    x0: utc(alarm.start), x1: utc(endOf(alarm)), fillcolor: colour(alarm.kind),
+    x0: wallTime(alarm.start), x1: wallTime(endOf(alarm)), fillcolor: colour(alarm.kind),
     ...{ leak: { y0: 0, y1: 1 }, limit: { y0: 0.98, y1: 1 }, drift: { y0: 0.02, y1: 0.04 }, fault: { y0: 0, y1: 0.02 } }[alarm.kind],
   }));
   draw("signal", series, 400, timeAxis(), valueAxis(channel), shapes);
@@ -83,7 +82,7 @@ function drawSignal(channel, alarms) {
 
 function drawClusters(device, channel, alarms) {
   const heat = device.channels.find((each) => each.role === "temperature" && each !== channel);
-  const x = heat ? heat.last : data.times.map((ms) => (((ms / 3600e3) % 24) + 24) % 24);
+  const x = heat ? heat.last : data.times.map((ms) => new Date(ms).getHours() + new Date(ms).getMinutes() / 60);
   const leaks = alarms.filter((alarm) => alarm.kind === "leak");
   const inLeak = data.times.map((ms) => leaks.some((alarm) => alarm.start <= ms && ms <= endOf(alarm)));
   const points = (name, y, tint, size) => ({ name, x, y, mode: "markers", marker: { color: colour(tint), size, opacity: 0.55 } });
@@ -117,6 +116,24 @@ function showDevice() {
   showChannel();
 }
 
+function showAlarm(alarm) {
+  deviceMenu.value = chartOf(alarm);
+  showDevice();
+  const channel = data.devices[deviceMenu.value].channels.findIndex((each) => each.name === alarm.channel);
+  if (channel >= 0) channelMenu.value = channel;
+  showChannel();
+  const step = data.times[1] - data.times[0];
+  const margin = Math.max((endOf(alarm) - alarm.start) / 2, 10 * step);
+  const range = [Math.max(alarm.start - margin, data.span[0]), Math.min(endOf(alarm) + margin, data.span[1])];
+  Plotly.relayout("signal", { "xaxis.range": range.map(wallTime) });
+}
+
+const chartOf = (alarm) => data.devices.findIndex((device) => device.name === alarm.device);
+for (const link of document.querySelectorAll("a[data-alarm]")) {
+  const alarm = data.alarms[link.dataset.alarm];
+  if (chartOf(alarm) < 0) link.removeAttribute("href");
+  else link.addEventListener("click", () => showAlarm(alarm));
+}
 deviceMenu.replaceChildren(...data.devices.map((device, index) => new Option(device.name, index)));
 deviceMenu.addEventListener("change", showDevice);
 channelMenu.addEventListener("change", showChannel);
