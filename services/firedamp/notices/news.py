@@ -133,7 +133,10 @@ class Story(BaseModel):
         return None
 
     def _follow(self, event: AlarmEvent, before: Member) -> None:
-        """Whatever gets past an operator's answer is news, however it compares with a notice."""
+        """Forget what people were told of a device once an operator has dealt with it.
+
+        Whatever then gets past that answer is news, however it compares with an earlier notice.
+        """
         got_past = event.event is Change.ESCALATED and before.acknowledged
         is_answered_limit = self.kind is Kind.LIMIT and event.acknowledged
         if got_past or is_answered_limit or event.suppressed or event.event is Change.RESET:
@@ -152,7 +155,9 @@ class Story(BaseModel):
             if known and not outgrows(extent, known, MUCH_MORE):
                 break
         is_news = event.zone not in self.zones or not known or outgrows(extent, known, MUCH_MORE)
-        if not is_news:  # Or gas could creep up from sensor to sensor, untold.
+        if not is_news:
+            # Note no more gas than people were told of. Otherwise each sensor could show a little
+            # more than its neighbour, and the gas would grow without a notice.
             extent = {
                 danger: level._replace(strength=min(level.strength, known[danger].strength))
                 for danger, level in extent.items()
@@ -163,7 +168,11 @@ class Story(BaseModel):
         return is_news
 
     def _neighbours(self, event: AlarmEvent, member: Member, before: Member) -> Iterator[Place]:
-        """Those that speak for it. For a new place or a limit, they must only just have spoken."""
+        """The devices whose notices also cover this one: those of its zone that await an answer.
+
+        A leak that people know of, or an alarm that comes back, is covered by notices of any age.
+        Gas in a new place, or a limit, is covered only by a notice that has just gone out.
+        """
         if self.source and not self.places[event.device].known:
             yield from self.places.values()  # The wind has only turned a known source's plume.
         is_familiar = event.event in _COMES_BACK or (self.kind is Kind.LEAK and bool(before.steps))

@@ -38,7 +38,8 @@ class Records:
         with self._database.transaction() as connection:
             connection.execute("UPDATE progress SET has_records = TRUE")
 
-    def keys(self) -> list[DeviceKey]:
+    def owners(self) -> list[DeviceKey]:
+        """The devices and sites that have records."""
         return list(
             map(DeviceKey._make, self._database.query("SELECT DISTINCT site, device FROM record"))
         )

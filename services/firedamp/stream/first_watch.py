@@ -53,7 +53,7 @@ class FirstWatch:
     @cached_property
     def _panel(self) -> AlarmPanel:
         panel = self._new_panel()
-        for key in self._records.keys():  # noqa: SIM118 - it is no mapping
+        for key in self._records.owners():
             if key.device != WHOLE_SITE and (told := self._records.load(key, snapshot.DEVICE)):
                 panel.recovery.reinstate(key, told, replayed=False)
         return panel

@@ -1,11 +1,12 @@
 """Rebuilds the alarm panel from the snapshot, the journal and the records."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 
 from firedamp.alarms import snapshot
 from firedamp.alarms.devices import is_real
 from firedamp.alarms.panel import AlarmPanel
+from firedamp.alarms.recovery import Recovery
 from firedamp.state.journal import Journal
 from firedamp.state.records import WHOLE_SITE, Records
 from firedamp.stream.inputs import Input, decode
@@ -21,42 +22,58 @@ def restart(
     recall: Callable[[], Recalled | None],
 ) -> set[DeviceKey]:
     """Return the devices whose learned state is lost. `recall` asks the store, if it answers."""
-    records, recovery = Records(journal.database), panel.recovery
+    records = Records(journal.database)
     loaded, unreadable = journal.restore(panel.restore)
     told = _by_device(panel.alarms())
-    first, last, replayed = journal.covered(), journal.judged(), 0
-    for _, item in journal.entries(decode, after=first, through=last):
-        replay(item)
-        replayed += 1
-
+    inputs = journal.judged() - journal.covered()
+    has_gap = _replay_journal(journal, replay) < inputs
     lost = {key for key in map(_device_of, unreadable) if key.device != WHOLE_SITE}
-    in_doubt = not records.are_complete and (last > first or not loaded or unreadable)
-    recalled = recall() if in_doubt else Recalled()
-    if recalled is None:  # Nothing says what people were told, so the replay has to be believed.
-        recalled, told = Recalled(), _by_device(panel.alarms())
-    if not (loaded or last):
-        lost.update(filter(is_real, recalled.devices))
 
-    for site, names in recalled.sites.items():
-        if site not in loaded and not recovery.site_records(site):
-            recovery.reinstate_site(site, names)
-    recorded = set(records.keys())
-    for key in sorted(key for key in recorded if key.device == WHOLE_SITE):
-        if of_site := records.load(key, snapshot.SITE):
-            recovery.reinstate_site(key.site, of_site)
-    devices = {key for key in recorded if key.device != WHOLE_SITE}
-    lost |= devices - {*recovery.keys}
-    for key in sorted({*recovery.keys, *devices, *lost}):
-        whole = replayed == last - first and key not in lost
-        whole &= key.site not in journal.sites_cut_short
+    # Without records, as in a new file or the first release's, a whole snapshot with no input after
+    # it is the only thing here that says what people were told.
+    snapshot_says_all = loaded and not unreadable and not inputs
+    recalled = Recalled() if records.are_complete or snapshot_says_all else recall()
+    if recalled is None:  # The store does not say either, so the replay has to be believed.
+        recalled, told = Recalled(), _by_device(panel.alarms())
+    if not (loaded or journal.judged()):  # The file is new, so any device in the store was lost.
+        lost.update(filter(is_real, recalled.devices))
+    _reinstate_sites(panel.recovery, records, recalled, loaded)
+
+    recorded = {key for key in records.owners() if key.device != WHOLE_SITE}
+    lost |= recorded - {*panel.recovery.keys}
+    for key in sorted({*panel.recovery.keys, *lost}):
+        replayed = not (has_gap or key in lost or key.site in journal.sites_cut_short)
         memory = records.load(key, snapshot.DEVICE) if key in recorded else None
-        if memory := memory or (recalled.devices.get(key) if key in lost else None):
-            recovery.reinstate(key, memory, replayed=whole)
+        if memory is None and key in lost:
+            memory = recalled.devices.get(key)
+        if memory:
+            panel.recovery.reinstate(key, memory, replayed=replayed)
         else:
             latest = {event.kind: event for event in [*told[key], *recalled.events(key)]}
-            recovery.recall(key, latest.values(), replayed=whole)
+            panel.recovery.recall(key, latest.values(), replayed=replayed)
     panel.incidents.align(panel.alarms())
     return set(filter(is_real, lost))
+
+
+def _replay_journal(journal: Journal, replay: Callable[[Input], None]) -> int:
+    """Replay what was judged after the snapshot, and return how many inputs could be read."""
+    count = 0
+    for _, item in journal.entries(decode, after=journal.covered(), through=journal.judged()):
+        replay(item)
+        count += 1
+    return count
+
+
+def _reinstate_sites(
+    recovery: Recovery, records: Records, recalled: Recalled, loaded: Container[str]
+) -> None:
+    """The store speaks only for a site of which nothing is known here."""
+    for site, memory in recalled.sites.items():
+        if site not in loaded and not recovery.site_records(site):
+            recovery.reinstate_site(site, memory)
+    for key in sorted(records.owners()):
+        if key.device == WHOLE_SITE and (of_site := records.load(key, snapshot.SITE)):
+            recovery.reinstate_site(key.site, of_site)
 
 
 def _by_device(events: Iterable[AlarmEvent]) -> defaultdict[DeviceKey, list[AlarmEvent]]:
@@ -67,6 +84,6 @@ def _by_device(events: Iterable[AlarmEvent]) -> defaultdict[DeviceKey, list[Alar
 
 
 def _device_of(snapshot_key: str) -> DeviceKey:
-    """Other things are saved under names that begin with an underscore."""
+    """A name that begins with an underscore, such as that of the incidents, is the site's own."""
     site, _, name = snapshot_key.partition("/")
     return DeviceKey(site, WHOLE_SITE if name.startswith("_") else name)
