@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, StringConstraint
 from firedamp_schemas.alarms import Kind
 from firedamp_schemas.exposures import PastExposure
 from firedamp_schemas.incidents import Verdict
-from firedamp_schemas.names import ChannelName
+from firedamp_schemas.names import ChannelName, check_name
 from firedamp_schemas.times import Timestamp
 
 Word = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=128)]
@@ -37,6 +37,10 @@ class Action(StrEnum):
     CALIBRATE = "calibrate"
     REBASELINE = "rebaseline"
     """The sensor was moved or replaced: learn it afresh."""
+    SWAP_SENSOR = "swap_sensor"
+    """A channel has a new sensor with this `serial`, which is learned afresh and due at once."""
+    RENAME = "rename"
+    """The device reports as `name` from now on: give that its baselines, records and history."""
     NAME = "name"
     """Name one of the site's gas signatures. The topic's device is ignored."""
     FORGET = "forget"
@@ -45,6 +49,7 @@ class Action(StrEnum):
     """Add to one of the site's incidents. The topic's device is ignored."""
 
 
+_MAY_BE_BACKDATED = frozenset({Action.BUMP_TEST, Action.CALIBRATE, Action.SWAP_SENSOR})
 _REQUIRED = {
     Action.SHELVE: ("kind", "reason", "duration_s"),
     Action.UNSHELVE: ("kind",),
@@ -53,6 +58,8 @@ _REQUIRED = {
     Action.REVOKE_MARK: ("mark",),
     Action.REVOKE_HABIT: ("channel", "habit"),
     Action.BUMP_TEST: ("passed",),
+    Action.SWAP_SENSOR: ("serial",),
+    Action.RENAME: ("name",),
     Action.NAME: ("signature", "name"),
     Action.REVIEW: ("incident",),
 }
@@ -80,7 +87,7 @@ class Command(BaseModel):
     mark: Word | None = Field(default=None, description="The id of a harmless mark.")
     habit: Word | None = Field(default=None, description="The id of one of the channel's habits.")
     signature: Word | None = Field(default=None, description="The id of a gas signature.")
-    name: Word | None = Field(default=None, description="The name to give the signature.")
+    name: Word | None = Field(default=None, description="For the signature, or the device.")
     channel: ChannelName | None = Field(default=None, description="The one channel it concerns.")
     passed: bool | None = Field(default=None, description="The outcome of a bump test.")
     gas_lot: Word | None = None
@@ -92,6 +99,10 @@ class Command(BaseModel):
     tolerance_percent: Annotated[FiniteFloat, Field(gt=0, lt=100)] | None = Field(
         default=None,
         description=f"How closely it must match. Default: {DEFAULT_TOLERANCE_PERCENT:g}.",
+    )
+    serial: Word | None = Field(default=None, description="The new sensor's serial number.")
+    performed_at: Timestamp | None = Field(
+        default=None, description="When a bump test, calibration or swap was done, if not just now."
     )
     air_is_clean: bool | None = Field(
         default=None, description="Take the air for clean, although a gas alarm stands."
@@ -111,6 +122,10 @@ class Command(BaseModel):
         review = self.verdict, self.cause, self.note, self.repair, self.repaired_at
         if self.action is Action.REVIEW and all(part is None for part in review):
             raise ValueError("review needs a verdict, a cause, a note or a repair")
+        if self.action is Action.RENAME:
+            check_name(self.name or "")
+        if self.performed_at is not None and self.action not in _MAY_BE_BACKDATED:
+            raise ValueError(f"{self.action} cannot be backdated")
         if self.tolerance_percent is not None and self.test_gas is None:
             raise ValueError("a tolerance needs the test gas's value")
         if self.test_gas is not None and (self.action != Action.CALIBRATE or self.as_left is None):

@@ -81,13 +81,15 @@ class HarmlessMark(BaseModel):
 
 
 class Maintenance(BaseModel):
-    """A bump test, a calibration or a new baseline."""
+    """A bump test, a calibration, a sensor's swap or a new baseline."""
 
-    time: Timestamp
+    time: Timestamp = Field(description="When it was done.")
+    entered: Timestamp | None = Field(default=None, description="When it was recorded, if later.")
     action: str
     author: str
     channel: str | None = None
     passed: bool | None = None
+    serial: str | None = Field(default=None, description="Of the sensor that it was done on.")
     gas_lot: str | None = None
     as_found: float | None = None
     as_left: float | None = None
@@ -95,6 +97,16 @@ class Maintenance(BaseModel):
     tolerance_percent: float | None = None
     air_is_clean: bool | None = Field(default=None, description="The operator vouched for it.")
     reason: str | None = None
+
+
+class RegisterEntry(BaseModel):
+    """The sensor behind one gas channel, and its latest results."""
+
+    serial: str | None = None
+    fitted: Timestamp | None = Field(default=None, description="When it was swapped in.")
+    due: Timestamp | None = Field(default=None, description="Its next calibration.")
+    calibration: Maintenance | None = None
+    bump_test: Maintenance | None = None
 
 
 class OutOfService(BaseModel):
@@ -119,6 +131,7 @@ class DeviceState(BaseModel):
     shelved: dict[Kind, Timestamp] = Field(default={}, description="When each shelving ends.")
     out_of_service: OutOfService | None = None
     calibration_due: Timestamp | None = None
+    sensors: dict[str, RegisterEntry] = Field(default={}, description="By gas channel.")
     maintenance: list[Maintenance] = Field(default=[], description="The latest, oldest first.")
     marks: list[HarmlessMark] = []
 

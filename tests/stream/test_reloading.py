@@ -1,6 +1,7 @@
 """Edits to the settings and the inventory while the services run."""
 
 import time
+from contextlib import closing
 
 import pytest
 
@@ -11,13 +12,15 @@ from firedamp.domain.inventory import ChannelProfile, DeviceProfile, Inventory
 from firedamp.runtime.health import Monitor
 from firedamp.settings import load_settings
 from firedamp.settings.watching import SettingsWatch
+from firedamp.store import open_store
+from firedamp.store.upkeep import read_upkeep
 from firedamp.stream.departures import Departures
 from firedamp.stream.inputs import Tick
 from firedamp.stream.reloading import Reloader
 from firedamp_schemas.names import DeviceKey
 from support.detection import HOUR, MINUTE, SENSOR
 from support.listener import Listener
-from support.plant import ALARMS, Sensor, events, order
+from support.plant import ALARMS, Sensor, events, fault_causes, order
 from support.processes import free_port, run_firedamp
 from support.rig import Rig
 from support.waiting import wait_until
@@ -190,5 +193,27 @@ def test_a_site_is_changed_while_up_runs(files, mosquitto, start_firedamp):
         assert {(one["id"], one["active"]) for one in events(listener, "leak")} == {
             (leak["id"], True)
         }
+
+        began = int(time.time()) - 7200
+        rows = "".join(f"{began + 10 * n},plant,tank,{2 + n % 7 / 100}\n" for n in range(600))
+        edit("history.csv", f"time,site,device,ch4_ppm\n{rows}")
+        assert "Handed the baselines of 1 device" in command("import", "history.csv")
+        wait_until(lambda: state("tank").get("channels", {}).get("ch4_ppm", {}).get("baseline"))
+        assert fault_causes(listener, "tank") == set()
+
+        edit("devices.csv", "site,device,zone\nplant,boiler,boilers\nplant,tank,\n")
+        wait_until(lambda: state("tank")["listed"])
+        assert order(mosquitto, "bump_test", DeviceKey("plant", "tank"), passed=True).ok
+        edit("devices.csv", "site,device,zone,formerly\nplant,boiler,boilers,\nplant,vat,,tank\n")
+        wait_until(lambda: not state("tank")["listed"])
+        Sensor(listener, "vat", start_ms=int(time.time() - 10) * 1000).send(5)
+        up.wait_for_output("the history of plant/tank is now under plant/vat")
+        wait_until(lambda: state("vat").get("maintenance"))
+        assert state("vat")["channels"]["ch4_ppm"]["baseline"]
+        with closing(open_store(load_settings(data_dir=files / "firedamp-data"))) as store:
+            vat = DeviceKey("plant", "vat")
+            assert [key.device for key in store.devices()] == ["boiler", "vat"]
+            assert sum(map(len, store.read_readings(vat))) == 605
+            assert [record.action for record in read_upkeep(store, vat)] == ["bump_test"]
 
         assert "Report: " in command("nightly", "--once")

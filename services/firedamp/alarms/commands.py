@@ -194,6 +194,9 @@ class Operation:
     def _rebaseline(self) -> str:
         return self._keep_up(Upkeep.rebaseline)
 
+    def _swap_sensor(self) -> str:
+        return self._keep_up(Upkeep.swap_sensor)
+
     def _keep_up(self, record: Callable[[Upkeep], str]) -> str:
         upkeep = Upkeep(self._device, self._detector, self._command, self._now)
         message = record(upkeep)

@@ -6,6 +6,8 @@ from firedamp.alarms.devices import WatchedDevices
 from firedamp.alarms.faults import DeviceFaults
 from firedamp.alarms.lifecycle import WatchedDevice
 from firedamp.alarms.memory import Answer, DeviceMemory
+from firedamp.alarms.recovery import Recovery
+from firedamp.alarms.renaming import Renaming
 from firedamp.detection.detector import Detector
 from firedamp.domain.errors import FiredampError
 from firedamp_schemas.alarms import AlarmEvent, Change, Kind
@@ -16,7 +18,10 @@ _KEPT_ANSWERS = 1000
 
 
 class CommandDesk:
-    def __init__(self, watched: WatchedDevices, detector: Detector, faults: DeviceFaults) -> None:
+    def __init__(
+        self, watched: WatchedDevices, detector: Detector, faults: DeviceFaults, recovery: Recovery
+    ) -> None:
+        self._renaming = Renaming(watched, detector, recovery)
         self._watched, self._detector, self._faults = watched, detector, faults
 
     def earlier_answer(self, key: DeviceKey, command: Command) -> CommandResult | None:
@@ -54,6 +59,8 @@ class CommandDesk:
         present.restate_reasons(device, self._detector)
         if command.action is Action.FORGET:
             return self._forget(device, command, wall_ms)
+        if command.action is Action.RENAME:
+            return self._rename(device, command, wall_ms)
         operation = Operation(device, self._detector, command, wall_ms)
         return operation.run(), operation.events
 
@@ -77,21 +84,35 @@ class CommandDesk:
             raise FiredampError(f"{device.key} is in the inventory: take it out of there first")
         is_reporting = not present.is_silent(device, self._detector)
         in_gas = is_reporting and present.gas_reasons(device) and not command.air_is_clean
-        ended = {"active": False, "latched": False, "acknowledged": True, "shelved_until": None}
-        fields = {"summary": "The device was removed", "author": command.author, **ended}
-        events = [
-            device.announce(
-                kind, Change.CLEARED if latest.active else Change.RESET, wall_ms, **fields
-            )
-            for kind in Kind
-            if (latest := device.latest(kind)) and latest.needs_attention
-        ]
+        events = _end_alarms(device, "The device was removed", command, wall_ms)
         if in_gas:  # If it is not gone after all, it must not learn the gas as clean air.
             device.memory = DeviceMemory(forgotten=True)
             present.await_afresh(device, self._detector)
             return f"{device.key} is forgotten; if it reports gas again, its alarm returns", events
         self._watched.remove(device)
         return f"{device.key} is forgotten", events + self._faults.after_removal(device, wall_ms)
+
+    def _rename(
+        self, device: WatchedDevice, command: Command, wall_ms: int
+    ) -> tuple[str, list[AlarmEvent]]:
+        key = DeviceKey(device.key.site, command.name or "")
+        self._renaming.check(device, key)
+        events = _end_alarms(device, f"The device is now {key.device}", command, wall_ms)
+        self._renaming.hand_down(device, key)
+        message = f"{device.key} is now {key}; its stored history follows shortly"
+        return message, events + self._faults.after_removal(device, wall_ms)
+
+
+def _end_alarms(
+    device: WatchedDevice, summary: str, command: Command, wall_ms: int
+) -> list[AlarmEvent]:
+    ended = {"active": False, "latched": False, "acknowledged": True, "shelved_until": None}
+    fields = {"summary": summary, "author": command.author, **ended}
+    return [
+        device.announce(kind, Change.CLEARED if latest.active else Change.RESET, wall_ms, **fields)
+        for kind in Kind
+        if (latest := device.latest(kind)) and latest.needs_attention
+    ]
 
 
 def _answer_name(key: DeviceKey, command: Command) -> str:

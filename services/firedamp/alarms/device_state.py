@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from firedamp.alarms import register
 from firedamp.alarms.lifecycle import WatchedDevice
 from firedamp.alarms.memory import DeviceMemory
 from firedamp.alarms.wording import figure
@@ -19,6 +20,7 @@ def describe(device: WatchedDevice, detector: Detector) -> DeviceState:
     now, memory, profile = detector.device_summary(device.row), device.memory, device.profile
     alarms = memory.alarms.items()
     channels = {name: of_channel(device, detector, one) for name, one in device.channels.items()}
+    sensors = register.entries(device)
     return DeviceState(
         site=device.key.site,
         device=device.key.device,
@@ -34,7 +36,8 @@ def describe(device: WatchedDevice, detector: Detector) -> DeviceState:
         alarms=[kind for kind, alarm in alarms if alarm.latest and alarm.latest.standing],
         shelved={kind: alarm.shelved_until for kind, alarm in alarms if alarm.shelved_until},
         out_of_service=_out_of_service(memory),
-        calibration_due=memory.calibration_due,
+        calibration_due=register.device_due(device, sensors),
+        sensors=sensors,
         maintenance=memory.maintenance[-_SHOWN_RECORDS:],
         marks=[mark.listed for mark in memory.marks],
     )

@@ -15,7 +15,7 @@ from firedamp.alarms.memory import Reason
 from firedamp.domain.readings import Readings
 from firedamp_schemas.alarms import AlarmEvent, Kind
 
-_ENDED_BY_PEOPLE = frozenset({"bump_test", "calibration"})
+ENDED_BY_PEOPLE = frozenset({"bump_test", "calibration"})
 
 
 def inherit(told: dict[str, Reason], found: dict[str, Reason]) -> dict[str, Reason]:
@@ -36,7 +36,7 @@ def reasons_of(device: WatchedDevice) -> list[tuple[Kind, str, Reason]]:
         for name, reason in alarm.reasons.items()
         if reason.inherited is not None
         and kind is not Kind.DRIFT
-        and reason.code not in _ENDED_BY_PEOPLE
+        and reason.code not in ENDED_BY_PEOPLE
     ]
 
 

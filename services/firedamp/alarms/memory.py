@@ -97,6 +97,7 @@ class DeviceMemory:
     marks_made: int = 0
     maintenance: list[Maintenance] = field(default_factory=list)
     calibration_due: int | None = None
+    """For the channels that have no date from a calibration or the inventory."""
     channel_due: dict[str, int] = field(default_factory=dict)
     """Each channel's own date for calibration."""
     awaiting_clean_air: list[str] = field(default_factory=list)

@@ -60,8 +60,8 @@ class AlarmPanel:
         self._detector = Detector(config, recorded=recorded, without=without, tuning=tuning)
         self._watched = WatchedDevices(config, inventory, self._detector)
         self._faults = DeviceFaults(config, self._watched, self._detector)
-        self._desk = CommandDesk(self._watched, self._detector, self._faults)
         self.recovery = Recovery(self._watched, self._detector)
+        self._desk = CommandDesk(self._watched, self._detector, self._faults, self.recovery)
         self.incidents = IncidentBook(config, inventory)
         self._listing = ListingCheck(config, self._watched, self._detector, self._faults)
         self._matchers: dict[str, Matcher] = {}

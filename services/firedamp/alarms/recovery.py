@@ -113,6 +113,18 @@ class Recovery:
         for channel in device.channels.values():
             self._watched.configure_channel(device, channel)
 
+    def seed(self, key: DeviceKey, record: bytes) -> None:
+        """Take what an import has learned of a device, unless it has reported."""
+        device = self._watched.admit(key)
+        if device is None or self._detector.newest_ms(device.row):
+            return
+        live, seeded = device.memory, self._watched.load(key, record)
+        for kind, alarm in live.alarms.items():
+            # The detector begins to wait for the device anew, and would never end this reason.
+            alarm.reasons.pop("silent", None)
+            seeded.alarm(kind).reasons = alarm.reasons
+        self.reinstate(key, live, replayed=True)
+
     def take_unsettled(self) -> list[DeviceKey]:
         """The devices that have been reinstated since the last call."""
         keys, self._unsettled = self._unsettled, set()

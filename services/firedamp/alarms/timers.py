@@ -1,6 +1,6 @@
 """What happens to a device's alarms as wall time passes."""
 
-from firedamp.alarms import present, service
+from firedamp.alarms import present, register, service
 from firedamp.alarms.extent import worst
 from firedamp.alarms.lifecycle import WatchedDevice
 from firedamp.alarms.memory import Reason
@@ -8,6 +8,8 @@ from firedamp.detection.detector import Detector
 from firedamp.domain.phrases import duration
 from firedamp_schemas.alarms import AlarmEvent, Change, Kind, Severity
 from firedamp_schemas.times import to_iso
+
+_DUE = "calibration_due"
 
 
 def run_timers(device: WatchedDevice, detector: Detector, wall_ms: int) -> list[AlarmEvent]:
@@ -22,11 +24,8 @@ def run_timers(device: WatchedDevice, detector: Detector, wall_ms: int) -> list[
             alarm.escalate_at = wall_ms + round(1000 * device.config.escalate_after_s)
         elif alarm.latest and alarm.escalate_at and wall_ms >= alarm.escalate_at:
             events.append(_remind(device, alarm.latest, wall_ms))
-    if (due := _pending_calibration(device)) is not None and wall_ms >= due:
-        summary = f"Calibration was due on {to_iso(due)[:10]}"
-        reason = Reason("calibration_due", None, Severity.LOW, summary, {"due": to_iso(due)})
-        device.alarm(Kind.DRIFT).reasons[reason.code] = reason
-        events += device.settle(Kind.DRIFT, wall_ms)
+    if (review_ms := _pending_calibration(device)) is not None and wall_ms >= review_ms:
+        events += _review_calibration(device, wall_ms)
     return events
 
 
@@ -59,6 +58,19 @@ def _remind(device: WatchedDevice, unanswered: AlarmEvent, wall_ms: int) -> Alar
     return event
 
 
+def _review_calibration(device: WatchedDevice, wall_ms: int) -> list[AlarmEvent]:
+    due, reasons = register.device_due(device), device.alarm(Kind.DRIFT).reasons
+    if due is not None and wall_ms >= due:
+        summary = f"Calibration was due on {to_iso(due)[:10]}"
+        reasons[_DUE] = Reason(_DUE, None, Severity.LOW, summary, {"due": to_iso(due)})
+    else:
+        del reasons[_DUE]
+    return device.settle(Kind.DRIFT, wall_ms)
+
+
 def _pending_calibration(device: WatchedDevice) -> int | None:
-    alarm = device.memory.alarms.get(Kind.DRIFT)
-    return None if alarm and "calibration_due" in alarm.reasons else device.memory.calibration_due
+    """The due date, or at once if a record or the inventory has moved one that had passed."""
+    due, alarm = register.device_due(device), device.memory.alarms.get(Kind.DRIFT)
+    if not (alarm and _DUE in alarm.reasons):
+        return due
+    return None if due is not None and alarm.reasons[_DUE].evidence.get("due") == to_iso(due) else 0

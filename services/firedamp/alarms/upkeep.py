@@ -1,6 +1,6 @@
-"""Bump tests, calibrations and new baselines. Each result is for the channels that it names."""
+"""Bump tests, calibrations, swaps and new baselines. Each is for the channels that it names."""
 
-from firedamp.alarms import device_state, present, service
+from firedamp.alarms import device_state, present, register, service
 from firedamp.alarms.lifecycle import WatchedDevice
 from firedamp.alarms.memory import Reason
 from firedamp.detection.detector import Detector
@@ -8,10 +8,11 @@ from firedamp.detection.tables import Channel
 from firedamp.domain.errors import FiredampError
 from firedamp.domain.phrases import number
 from firedamp_schemas.alarms import AlarmEvent, Kind, Severity
-from firedamp_schemas.commands import DEFAULT_TOLERANCE_PERCENT, Command
+from firedamp_schemas.commands import DEFAULT_TOLERANCE_PERCENT, Action, Command
 from firedamp_schemas.state import Maintenance
-from firedamp_schemas.times import DAY_MS, to_iso
+from firedamp_schemas.times import DAY_MS, MINUTE_MS, to_iso
 
+_CLOCK_TOLERANCE_MS = 5 * MINUTE_MS
 _SPANNED_IN_FRESH_AIR = frozenset({"o2", "co2"})
 
 
@@ -29,16 +30,21 @@ class Upkeep:
         self._chosen = [name for name in self._watched if command.channel in {None, name}]
         if command.channel and not self._chosen:
             raise FiredampError(f"{device.key} has no gas channel {command.channel!r}")
+        self._is_backdated = command.performed_at is not None
+        self._done_ms = min(command.performed_at or wall_ms, wall_ms)
+        if (command.performed_at or 0) > wall_ms + _CLOCK_TOLERANCE_MS:
+            raise FiredampError("a record cannot be dated in the future")
 
     def bump_test(self) -> str:
         failure = self._lack_of_response(self._command.as_found)
         passed = bool(self._command.passed) and not failure
         self._record(passed=passed)
-        if passed:
-            self._end_failures("bump_test", ending="The sensor passed its bump test")
-            self._memory.calibration_due = self._memory.calibration_due or self._next_due()
-        else:
-            self._fail("bump_test", "failed its bump test, and needs calibrating")
+        if self._is_last_word():
+            if passed:
+                self._end_failures("bump_test", ending="The sensor passed its bump test")
+                self._memory.calibration_due = self._memory.calibration_due or self._next_due()
+            else:
+                self._fail("bump_test", "failed its bump test, and needs calibrating")
         self._close_test()
         outcome = f"recorded a {'passed' if passed else 'failed'} bump test"
         return f"{outcome}: {failure}" if failure else outcome
@@ -47,23 +53,45 @@ class Upkeep:
         command, test = self._command, self._memory.test
         if failure := self._calibration_failure():
             self._record(passed=False)
-            self._fail("calibration", f"failed its calibration: {failure}")
+            if self._is_last_word(Action.CALIBRATE, Action.SWAP_SENSOR):
+                self._fail("calibration", f"failed its calibration: {failure}")
             self._close_test()
             return f"recorded a failed calibration: {failure}"
-        if not command.air_is_clean:
+        if not (command.air_is_clean or self._is_backdated):
             present.require_clean_air(self._device, self._chosen, but_test_gas=test is not None)
         self._record(passed=True if command.test_gas else None)
-        self._set_due_date()
+        if not self._is_last_word(Action.CALIBRATE, Action.SWAP_SENSOR):
+            return "recorded; a later record sets the next due date"
+        self._set_due_date(self._next_due())
         why = "The sensor was calibrated"
-        if test and not command.air_is_clean:
+        if self._is_backdated:
+            self._settle(Kind.DRIFT, why)
+        elif test and not command.air_is_clean:
             waiting = self._memory.awaiting_clean_air
             waiting += [name for name in self._chosen if name not in waiting]
             self._settle(Kind.DRIFT, why)
         else:
             self._renew(why)
-        self._end_failures("bump_test", "calibration", ending=why)
+        if self._is_last_word():
+            self._end_failures("bump_test", "calibration", ending=why)
         self._close_test()
         return f"recorded; the next calibration is due on {to_iso(self._next_due())[:10]}"
+
+    def swap_sensor(self) -> str:
+        if len(sensors := register.sensors_of(self._device)) > 1 and not self._command.channel:
+            raise FiredampError(f"name the channel whose sensor is new: {', '.join(sensors)}")
+        if not (self._command.air_is_clean or self._is_backdated):
+            present.require_clean_air(self._device, self._chosen)
+        self._record(passed=None)
+        if not self._is_last_word(Action.CALIBRATE, Action.SWAP_SENSOR):
+            return "recorded; a later record sets the next due date"
+        why = "The sensor was replaced"
+        self._set_due_date(self._done_ms)
+        if not self._is_backdated:
+            self._renew(why)
+        if self._is_last_word():
+            self._end_failures("bump_test", "calibration", ending=why)
+        return f"recorded the sensor {self._command.serial}, which is now due for calibration"
 
     def rebaseline(self) -> str:
         if not self._command.air_is_clean:
@@ -121,19 +149,30 @@ class Upkeep:
         }
         self._settle(Kind.FAULT, ending)
 
-    def _set_due_date(self) -> None:
-        """The device is due when the first of its channels is."""
-        memory = self._memory
-        sensing = [name for name, one in self._watched.items() if one.description.role.learned]
-        dates = {name: memory.channel_due.get(name, memory.calibration_due) for name in sensing}
-        dates |= dict.fromkeys(self._chosen, self._next_due())
-        memory.channel_due = {name: due for name, due in dates.items() if due is not None}
-        memory.calibration_due = min(memory.channel_due.values(), default=self._next_due())
-        if memory.calibration_due > self._now:
+    def _is_last_word(self, *actions: Action) -> bool:
+        """Leave out the channels on which such work, or any, has been done since. Is any left?"""
+        actions = actions or (Action.BUMP_TEST, Action.CALIBRATE, Action.SWAP_SENSOR)
+        current = [
+            name
+            for name in self._chosen or [register.WHOLE_DEVICE]
+            if not any(
+                one.time > self._done_ms and one.action in actions
+                for one in register.records_of(self._device, name)
+            )
+        ]
+        self._chosen = [name for name in self._chosen if name in current]
+        return bool(current)
+
+    def _set_due_date(self, due_ms: int) -> None:
+        is_whole = not self._command.channel and self._chosen == [*self._watched]
+        register.set_due(
+            self._memory, [register.WHOLE_DEVICE] if is_whole else self._chosen, due_ms
+        )
+        if (register.device_due(self._device) or due_ms) > self._now:
             self._device.alarm(Kind.DRIFT).reasons.pop("calibration_due", None)
 
     def _next_due(self) -> int:
-        return self._now + round(DAY_MS * self._device.config.calibration_interval_days)
+        return self._done_ms + round(DAY_MS * self._device.config.calibration_interval_days)
 
     def _renew(self, why: str) -> None:
         author = self._command.author
@@ -146,9 +185,14 @@ class Upkeep:
         self.events += self._device.settle_all([kind], self._now, ending=ending, author=author)
 
     def _close_test(self) -> None:
-        if test := self._memory.test:
+        if (test := self._memory.test) and not self._is_backdated:
             service.close_test(self._device, self._detector, test)
 
     def _record(self, *, passed: bool | None) -> None:
         details = self._command.model_dump(include=set(Maintenance.model_fields) - {"passed"})
-        self._memory.maintenance.append(Maintenance(time=self._now, passed=passed, **details))
+        entered = self._now if self._is_backdated else None
+        record = Maintenance(time=self._done_ms, entered=entered, passed=passed, **details)
+        if not (record.serial or self._is_backdated) and len(self._chosen) == 1:
+            entry = register.entries(self._device).get(self._chosen[0])
+            record.serial = entry.serial if entry else None
+        self._memory.maintenance.append(record)

@@ -14,7 +14,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from firedamp import ADVISORY
-from firedamp.console import accounts, api, incidents, journal, past, plans, views
+from firedamp.console import accounts, api, incidents, journal, past, plans, register, views
 from firedamp.console.access import COOKIE
 from firedamp.console.backend import Backend, Operator
 from firedamp.console.mistakes import in_words
@@ -54,6 +54,7 @@ def create_app(backend: Backend) -> FastAPI:
         journal.pages,
         past.pages,
         plans.pages,
+        register.pages,
     ):
         app.include_router(router)
     app.mount("/static", StaticFiles(packages=[(__package__, "static")]))

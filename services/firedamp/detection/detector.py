@@ -111,7 +111,7 @@ class Detector:
         """Count its silence from now, unless it is counted already."""
         row = self.tables.devices[device]
         if not row["expected"]:
-            row["expected"], row["heard"] = True, self.clock
+            row["expected"], row["heard"], row["conditions"] = True, self.clock, 0
 
     def stop_expecting(self, device: int) -> None:
         self.tables.devices[device]["expected"] = False

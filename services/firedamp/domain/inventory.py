@@ -97,6 +97,8 @@ class DeviceProfile(BaseModel):
 
     def sensor(self, channel: str) -> SensorProfile:
         """The device's own serial number and date stand in for those that a channel lacks."""
+        if not (self.sensors or self.serial or self.calibration_due):
+            return _UNLISTED
         name = listed_as(dict.fromkeys(self.sensors, _UNCONFIGURED) | self.channels, channel)
         own = self.sensors.get(name or "", _UNLISTED)
         has_serials = any(one.serial for one in self.sensors.values())

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -30,8 +30,15 @@ from firedamp_schemas.times import to_iso
 if TYPE_CHECKING:
     from firedamp.operations.incident_history import IncidentHistory
 
-Seeder = Callable[[Settings, Iterator[Readings]], int]
-"""Teaches the detector from history, and returns how many devices it has learned."""
+
+class Seeding(NamedTuple):
+    devices: int
+    is_handed_over: bool = False
+    """To a stream service that is running."""
+
+
+Seeder = Callable[[Settings, Iterator[Readings]], Seeding]
+"""Teaches the detector from history."""
 
 
 def read_history(
@@ -156,11 +163,18 @@ def _seed(seed: Seeder, settings: Settings, stored: Iterator[Readings], loader: 
     # A detector that had learnt from the future would take every live reading for a late one.
     latest_ms = now_ms() + MAX_AHEAD_MS
     try:
-        seeded = seed(settings, (batch[batch.times <= latest_ms] for batch in stored))
+        seeded, is_handed_over = seed(
+            settings, (batch[batch.times <= latest_ms] for batch in stored)
+        )
     except FiredampError as error:
         if loader.started:
             raise
         return f"Baselines were not seeded: {error}. Import again once that is put right."
+    if is_handed_over:
+        return (
+            f"Handed the baselines of {counted(seeded, 'device')} to the running stream service. "
+            "A device that has reported to it keeps its own."
+        )
     others = len(loader.devices) - seeded
     return f"Seeded the baselines of {counted(seeded, 'device')}." + (
         f" The other {others:,} had one, or only readings in the future." if others else ""

@@ -1,7 +1,8 @@
-"""Forgets the devices that have left the inventory and are gone, so that their faults go too."""
+"""Forgets or renames the devices that have left the inventory, so that their faults go too."""
 
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
 from firedamp.alarms.panel import AlarmPanel
 from firedamp.domain.inventory import DeviceProfile, Inventory
@@ -36,15 +37,20 @@ class Departures:
         if self._is_edited:
             self._take_stock(panel)
         for key, newest_ms in list(self._leaving.items()):
-            state = panel.state(key)
-            latest = alarms.get(key, {}).values()
-            if state.last_reading != newest_ms or key not in panel.recovery.keys:
+            state, heir = panel.state(key), self._inventory.heirs.get(key)
+            is_gone = state.last_reading is None or state.phase in _GONE
+            if key not in panel.recovery.keys or (state.last_reading != newest_ms and not heir):
                 del self._leaving[key]
-            elif not any(one.kind in GAS_KINDS and one.needs_attention for one in latest) and (
-                state.last_reading is None or state.phase in _GONE
+            elif _in_gas(alarms, key) or (heir and _in_gas(alarms, heir.key)):
+                continue
+            elif heir and (
+                is_gone or (panel.state(heir.key).last_reading or 0) > (state.last_reading or 0)
             ):
                 del self._leaving[key]
-                yield _forget(key, wall_ms)
+                yield _request(key, wall_ms, action=Action.RENAME, name=heir.device)
+            elif is_gone:
+                del self._leaving[key]
+                yield _request(key, wall_ms, action=Action.FORGET, reason="It is no longer listed")
         self._save(self._listed | self._leaving.keys())
 
     def _take_stock(self, panel: AlarmPanel) -> None:
@@ -55,7 +61,7 @@ class Departures:
         self._leaving = {
             key: panel.state(key).last_reading
             for key in panel.devices
-            if former.device(key) and not inventory.device(key)
+            if former.device(key) and (key in inventory.heirs or not inventory.device(key))
         }
 
     def _save(self, keys: set[DeviceKey]) -> None:
@@ -71,12 +77,12 @@ def _bare(key: DeviceKey) -> DeviceProfile:
     return DeviceProfile(site=key.site, device=key.device)
 
 
-def _forget(key: DeviceKey, wall_ms: int) -> CommandRequest:
-    command = Command(
-        id=f"left-{wall_ms}",
-        author=AUTHOR,
-        expires=wall_ms,
-        action=Action.FORGET,
-        reason="It was taken out of the inventory",
+def _in_gas(alarms: Alarms, key: DeviceKey) -> bool:
+    return any(
+        one.kind in GAS_KINDS and one.needs_attention for one in alarms.get(key, {}).values()
     )
+
+
+def _request(key: DeviceKey, wall_ms: int, **fields: Any) -> CommandRequest:
+    command = Command(id=f"left-{wall_ms}", author=AUTHOR, expires=wall_ms, **fields)
     return CommandRequest(device=key, command=command, wall_ms=wall_ms)

@@ -123,6 +123,7 @@ class Engine:
                 self._unlearned.discard(item.lesson.device)
         self._note_changes(event.key for event in output.events)
         self._note_changes(answer.request.device for answer in output.answers)
+        self._note_changes(filter(None, (answer.renamed_to for answer in output.answers)))
         return output
 
     @contextmanager

@@ -9,7 +9,7 @@ from firedamp.alarms.recovery import Lesson
 from firedamp.domain.readings import Readings
 from firedamp.stream.decisions import decisions_of
 from firedamp_schemas.alarms import AlarmEvent
-from firedamp_schemas.commands import Command, CommandResult
+from firedamp_schemas.commands import Action, Command, CommandResult
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.signatures import Signatures
 from firedamp_schemas.state import Maintenance
@@ -72,8 +72,26 @@ class Relearned(BaseModel):
     record: bytes | None
 
 
+class Seed(BaseModel):
+    """What an import has learned of a device."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    kind: Literal["seed"] = "seed"
+    device: DeviceKey
+    record: bytes
+
+
 _Described = (
-    Orphan | Relearned | Tick | CommandRequest | ReportedFault | Presence | Ranges | NewSignatures
+    Orphan
+    | Relearned
+    | Seed
+    | Tick
+    | CommandRequest
+    | ReportedFault
+    | Presence
+    | Ranges
+    | NewSignatures
 )
 _ADAPTER: TypeAdapter[_Described] = TypeAdapter(Annotated[_Described, Field(discriminator="kind")])
 Input = Readings | _Described
@@ -87,6 +105,18 @@ class CommandAnswer(NamedTuple):
     """What it added to the device's upkeep."""
     decisions: str | None = None
     """Those that stand for the device after it."""
+
+    @property
+    def renamed_to(self) -> DeviceKey | None:
+        command = self.request.command
+        if (
+            command.action is Action.RENAME
+            and command.name
+            and self.result.ok
+            and not self.is_repeat
+        ):
+            return DeviceKey(self.request.device.site, command.name)
+        return None
 
 
 class PanelOutput(NamedTuple):
@@ -103,13 +133,7 @@ def feed(panel: AlarmPanel, item: Input, output: PanelOutput) -> None:
         case Tick():
             events += panel.tick(item.wall_ms, item.listened_s)
         case CommandRequest():
-            is_repeat = panel.earlier_answer(item.device, item.command) is not None
-            result, caused = panel.apply(item.device, item.command, item.wall_ms)
-            upkeep = panel.state(item.device).maintenance[-1:]
-            record = next((one for one in upkeep if one.time == item.wall_ms), None)
-            decisions = decisions_of(panel.recovery, item.device) if result.ok else None
-            output.answers.append(CommandAnswer(item, result, is_repeat, record, decisions))
-            events += caused
+            _carry_out(panel, item, output)
         case ReportedFault():
             events += panel.set_fault(item.device, item.cause, item.summary, item.wall_ms)
         case Presence():
@@ -123,8 +147,23 @@ def feed(panel: AlarmPanel, item: Input, output: PanelOutput) -> None:
         case Relearned():
             if item.record:
                 panel.recovery.relearn(item.lesson, item.record)
+        case Seed():
+            panel.recovery.seed(item.device, item.record)
         case _:
             assert_never(item)
+
+
+def _carry_out(panel: AlarmPanel, item: CommandRequest, output: PanelOutput) -> None:
+    is_repeat = panel.earlier_answer(item.device, item.command) is not None
+    result, caused = panel.apply(item.device, item.command, item.wall_ms)
+    upkeep = panel.state(item.device).maintenance[-1:]
+    record = next((one for one in upkeep if (one.entered or one.time) == item.wall_ms), None)
+    answer = CommandAnswer(item, result, is_repeat, record)
+    if result.ok:
+        decisions = decisions_of(panel.recovery, answer.renamed_to or item.device)
+        answer = answer._replace(decisions=decisions)
+    output.answers.append(answer)
+    output.events.extend(caused)
 
 
 def encode(item: Input) -> bytes:

@@ -37,6 +37,7 @@ def run(settings: Settings, stop: threading.Event, *, broker_keeps_sessions: boo
             reloader,
             broker_keeps_sessions=broker_keeps_sessions,
         )
+        stack.enter_context(background(worker.renamings.run, stop, patience_s=1))
         stack.enter_context(background(reloader.run, stop, patience_s=0))
         stack.enter_context(background(drain.run, stop, patience_s=LAST_DRAIN_S + 1))
         stack.enter_context(background(notifier.run, stop, patience_s=2))

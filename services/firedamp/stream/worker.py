@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from contextlib import suppress
 
 from firedamp.bus.session import BATCH_MESSAGES
 from firedamp.domain.messages import Message
@@ -17,6 +18,7 @@ from firedamp.runtime.sparkplug import SparkplugLink
 from firedamp.settings import Settings
 from firedamp.state.database import DiskError
 from firedamp.state.outbox import Outbox
+from firedamp.state.seeds import Seeds
 from firedamp.state.surroundings import load_surroundings, save_surroundings
 from firedamp.state.time_memory import StoredTimeMemory
 from firedamp.store.base import Store
@@ -26,10 +28,19 @@ from firedamp.stream.announcer import Announcer
 from firedamp.stream.departures import Departures
 from firedamp.stream.engine import Engine
 from firedamp.stream.first_watch import FirstWatch
-from firedamp.stream.inputs import CommandAnswer, CommandRequest, Input, Orphan, PanelOutput, Tick
+from firedamp.stream.inputs import (
+    CommandAnswer,
+    CommandRequest,
+    Input,
+    Orphan,
+    PanelOutput,
+    Seed,
+    Tick,
+)
 from firedamp.stream.ledger import Ledger
 from firedamp.stream.listening import ListeningClock
 from firedamp.stream.reloading import Reloader
+from firedamp.stream.renaming import Renamings
 from firedamp.stream.router import Router
 from firedamp.stream.states import StateMirror
 from firedamp.stream.watch import FloodWatch, ServiceWatch, UnreadWatch
@@ -89,6 +100,8 @@ class Worker:
         self._services = ServiceWatch(settings.sites, self._surroundings)
         self._reloads = reloader.ready
         self._departures = Departures(engine.database, reloader.inventory)
+        self._seeds = Seeds(engine.database)
+        self.renamings = Renamings(engine.database, store)
         self._floods = FloodWatch()
         self._unread = UnreadWatch(self._monitor)
         self._expects_session = broker_keeps_sessions and engine.has_run_before
@@ -183,6 +196,8 @@ class Worker:
         self._services.hear(self._monitor.report())
         if not self._engine.backlog:
             self._engine.submit(self._departures.review(self._engine.panel, alarms, wall_ms))
+        with suppress(DiskError):
+            self._engine.submit(Seed(device=key, record=data) for key, data in self._seeds.take())
         self._engine.submit(
             [
                 Tick(wall_ms=wall_ms, listened_s=listened_s),
@@ -252,6 +267,7 @@ class Worker:
         for event in output.events:
             alarm_log.info("%s %s on %s: %s", event.kind, event.event, event.key, event.summary)
         self._keep_incidents(output)
+        self.renamings.note(output.answers)
         self._unsaved_points += [
             points.command(answer) for answer in output.answers if not answer.is_repeat
         ]
@@ -269,6 +285,8 @@ class Worker:
                 self._announcer.save()
                 self._ledger.save()
                 self._notifier.save()
+                self.renamings.save()
+                self._seeds.drop_taken()
                 self._outbox.add_points(self._unsaved_points)
         except DiskError as error:
             self._disk_retry_at = time.monotonic() + DISK_RETRY_S
@@ -277,14 +295,16 @@ class Worker:
         self._unsaved_points.clear()
         self._announcer.changed = False
         self._ledger.saved()
+        self.renamings.saved()
         self._monitor.problem("disk", None)
         return True
 
     def _answer(self, answer: CommandAnswer) -> None:
         request, result = answer.request, answer.result
         carried_out = result.ok and not answer.is_repeat
-        if carried_out and request.command.action is Action.FORGET:
+        if carried_out and request.command.action in {Action.FORGET, Action.RENAME}:
             self._forget(request.device)
+            self._states.mark_changed(filter(None, [answer.renamed_to]))
         elif carried_out and request.command.action not in {Action.NAME, Action.REVIEW}:
             self._states.mark_changed([request.device])
         self._session.publish(topics.results(request.device), result.model_dump_json())

@@ -13,6 +13,7 @@ from firedamp.cli.options import (
     StoreOption,
     parse_seconds,
 )
+from firedamp.cli.recording_options import time_of
 
 if TYPE_CHECKING:
     from firedamp.cli.stream_client import Operator
@@ -22,6 +23,9 @@ ChannelOption = Annotated[
 ]
 LotOption = Annotated[str | None, typer.Option(metavar="TEXT", help="The test gas's lot.")]
 ReadingOption = Annotated[float | None, typer.Option(metavar="VALUE", help="Read in test gas.")]
+AtOption = Annotated[
+    str | None, typer.Option("--at", metavar="TIME", help="When it was done, if not just now.")
+]
 CleanAirOption = Annotated[
     bool,
     typer.Option(
@@ -35,8 +39,8 @@ def register(app: typer.Typer) -> None:
     group.command("list")(list_devices)
     group.command()(show)
     group.command()(records)
-    upkeep = (start_test, bump_test, calibrate, rebaseline, out_of_service, in_service, forget)
-    for command in upkeep:
+    upkeep = (start_test, bump_test, calibrate, swap_sensor, rebaseline)
+    for command in (*upkeep, out_of_service, in_service, rename, forget):
         group.command(rich_help_panel="Upkeep")(command)
     device_access.add_commands(group)
     app.add_typer(group, name="device")
@@ -107,10 +111,11 @@ def bump_test(
     channel: ChannelOption = None,
     gas_lot: LotOption = None,
     as_found: ReadingOption = None,
+    at: AtOption = None,
 ) -> None:
     """Record a bump test. A failed one is a fault until the next calibration or pass."""
     details = {"passed": passed, "channel": channel, "gas_lot": gas_lot, "as_found": as_found}
-    operator.order(device, action="bump_test", **details)
+    operator.order(device, action="bump_test", performed_at=_time(at), **details)
 
 
 @with_operator
@@ -129,13 +134,28 @@ def calibrate(
         float | None, typer.Option(metavar="PERCENT", help="How closely. Default: 10.")
     ] = None,
     air_is_clean: CleanAirOption = False,
+    at: AtOption = None,
 ) -> None:
     """Record a calibration, which resets the drift reference and sets the next due date."""
     details = {"channel": channel, "gas_lot": gas_lot, "as_found": as_found, "as_left": as_left}
-    check = {"test_gas": test_gas, "tolerance_percent": tolerance}
+    check = {"test_gas": test_gas, "tolerance_percent": tolerance, "performed_at": _time(at)}
     operator.order(
         device, action="calibrate", air_is_clean=air_is_clean or None, **details, **check
     )
+
+
+@with_operator
+def swap_sensor(
+    operator: "Operator",
+    device: DeviceArgument,
+    serial: Annotated[str, typer.Option(metavar="TEXT", help="The new sensor's serial number.")],
+    channel: ChannelOption = None,
+    air_is_clean: CleanAirOption = False,
+    at: AtOption = None,
+) -> None:
+    """Record a new sensor. Its baseline is learned afresh, and it is due for calibration."""
+    details = {"channel": channel, "serial": serial, "air_is_clean": air_is_clean or None}
+    operator.order(device, action="swap_sensor", performed_at=_time(at), **details)
 
 
 @with_operator
@@ -164,8 +184,22 @@ def in_service(operator: "Operator", device: DeviceArgument) -> None:
 
 
 @with_operator
+def rename(
+    operator: "Operator",
+    device: DeviceArgument,
+    name: Annotated[str, typer.Argument(metavar="NEW", help="Its new name within the site.")],
+) -> None:
+    """Give a device's baselines, records and history to the name that it now reports by."""
+    operator.order(device, action="rename", name=name.removeprefix(f"{device.partition('/')[0]}/"))
+
+
+@with_operator
 def forget(
     operator: "Operator", device: DeviceArgument, air_is_clean: CleanAirOption = False
 ) -> None:
     """Drop the alarms and baselines of a device that is gone for good. Its readings are kept."""
     operator.order(device, action="forget", air_is_clean=air_is_clean or None)
+
+
+def _time(text: str | None) -> int | None:
+    return time_of("--at", text) if text else None

@@ -54,7 +54,7 @@ async function send(action, orders, fields = {}) {
   return { ok: !failure, message };
 }
 
-async function once(element, task) {
+export async function once(element, task) {
   if (busy.has(element)) return;
   busy.add(element);
   element.ariaBusy = "true";
@@ -65,7 +65,7 @@ async function once(element, task) {
 
 const isFilled = (field) => (field.type === "checkbox" ? field.checked : field.value !== "");
 
-function fieldsOf(form) {
+export function fieldsOf(form) {
   const filled = [...form.elements].filter((field) => field.name && isFilled(field));
   const value = (field) => {
     if (field.type === "checkbox") return true;

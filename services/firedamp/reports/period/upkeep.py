@@ -3,7 +3,12 @@
 from firedamp.reports.period.history import History
 from firedamp.reports.period.tables import DEVICE, SITE, Column, Table
 
-_WORK = {"calibrate": "calibration", "bump_test": "bump test", "rebaseline": "new baseline"}
+_WORK = {
+    "calibrate": "calibration",
+    "bump_test": "bump test",
+    "rebaseline": "new baseline",
+    "swap_sensor": "new sensor",
+}
 _OUTCOMES = {True: "passed", False: "failed", None: None}
 _COLUMNS = (
     Column("time", "Time", "time"),
@@ -12,6 +17,7 @@ _COLUMNS = (
     Column("work", "Work"),
     Column("outcome", "Outcome"),
     Column("channel", "Channel"),
+    Column("serial", "Serial"),
     Column("test_gas", "Test gas", "number"),
     Column("as_found", "As found", "number"),
     Column("as_left", "As left", "number"),
@@ -25,13 +31,13 @@ _AS_RECORDED = _COLUMNS[5:]
 def table(history: History) -> Table:
     rows = [
         (
-            time_ms,
+            record.time,
             *key,
             _WORK[record.action],
             _OUTCOMES[record.passed],
             *(getattr(record, column.name) for column in _AS_RECORDED),
         )
-        for time_ms, key, _, record in history.deeds
-        if record and time_ms >= history.span.start_ms
+        for _, key, _, record in history.deeds
+        if record and record.time >= history.span.start_ms
     ]
     return Table(_COLUMNS, rows)
