@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field, JsonValue
 
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.times import Timestamp
+from firedamp_schemas.versions import RetainedMessage
 
 
 class Kind(StrEnum):
@@ -69,7 +70,7 @@ class Incident(BaseModel):
     size: int = Field(description="How many devices have seen it.")
 
 
-class AlarmEvent(BaseModel):
+class AlarmEvent(RetainedMessage):
     """One step in an alarm's life. All events of one alarm share its id."""
 
     id: str

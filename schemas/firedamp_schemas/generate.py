@@ -10,6 +10,7 @@ from pydantic import BaseModel, TypeAdapter
 
 import firedamp_schemas
 from firedamp_schemas.readings import Status
+from firedamp_schemas.versions import RetainedMessage
 
 
 def schemas() -> dict[str, str]:
@@ -22,6 +23,7 @@ def schemas() -> dict[str, str]:
         and issubclass(member, BaseModel)
         and member.__module__ == module.name
         and not name.startswith("_")
+        and member is not RetainedMessage
     }
     documents = {name: model.model_json_schema() for name, model in models.items()}
     documents["Status"] = TypeAdapter(Status).json_schema()

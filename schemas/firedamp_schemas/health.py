@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from firedamp_schemas.times import Timestamp
+from firedamp_schemas.versions import RetainedMessage
 
 
-class Health(BaseModel):
+class Health(RetainedMessage):
     """A service's heartbeat, published retained every few seconds."""
 
     service: str

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from firedamp_schemas.alarms import Severity
 from firedamp_schemas.times import Timestamp
+from firedamp_schemas.versions import RetainedMessage
 
 
 class Verdict(StrEnum):
@@ -45,7 +46,7 @@ class Review(BaseModel):
     repaired_at: Timestamp | None = None
 
 
-class IncidentRecord(BaseModel):
+class IncidentRecord(RetainedMessage):
     """One release of gas, as it is known now. Whatever is not known is null."""
 
     id: str

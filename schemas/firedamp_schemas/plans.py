@@ -3,6 +3,7 @@
 from pydantic import BaseModel, Field
 
 from firedamp_schemas.times import Timestamp
+from firedamp_schemas.versions import RetainedMessage
 
 
 class PlannedSensor(BaseModel):
@@ -22,11 +23,11 @@ class PlannedSource(BaseModel):
     )
 
 
-class SitePlan(BaseModel):
+class SitePlan(RetainedMessage):
     site: str
     time: Timestamp | None = Field(default=None, description="The last minute with readings.")
     sensors: list[PlannedSensor] = Field(min_length=1)
-    sources: list[PlannedSource] = []
+    sources: list[PlannedSource] = Field(default=[])
     wind_speed: float | None = Field(default=None, description="In m/s, at the sensors' height.")
     wind_direction: float | None = Field(
         default=None, description="Degrees clockwise from north, where the vane says it blows from."

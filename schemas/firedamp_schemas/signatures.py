@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, model_validator
 
 from firedamp_schemas.times import Timestamp
+from firedamp_schemas.versions import RetainedMessage
 
 _Positive = Annotated[FiniteFloat, Field(gt=0)]
 
@@ -33,7 +34,7 @@ class Signature(BaseModel):
         return self
 
 
-class Signatures(BaseModel):
+class Signatures(RetainedMessage):
     """All of a site's signatures. Each message replaces the one before."""
 
     model_config = ConfigDict(frozen=True)
@@ -41,4 +42,4 @@ class Signatures(BaseModel):
     format: Literal[1] = 1
     site: str
     time: Timestamp = Field(description="The end of the history that they come from.")
-    signatures: list[Signature] = []
+    signatures: list[Signature] = Field(default=[])

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from firedamp_schemas.alarms import Kind
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.times import Timestamp
+from firedamp_schemas.versions import RetainedMessage
 
 
 class Phase(StrEnum):
@@ -115,7 +116,7 @@ class OutOfService(BaseModel):
     time: Timestamp | None = None
 
 
-class DeviceState(BaseModel):
+class DeviceState(RetainedMessage):
     site: str
     device: str
     phase: Phase
@@ -126,14 +127,14 @@ class DeviceState(BaseModel):
     first_reading: Timestamp | None = None
     last_reading: Timestamp | None = None
     interval_s: float | None = Field(default=None, description="The usual time between readings.")
-    channels: dict[str, ChannelState] = {}
+    channels: dict[str, ChannelState] = Field(default={})
     alarms: list[Kind] = Field(default=[], description="The kinds of alarm that stand.")
     shelved: dict[Kind, Timestamp] = Field(default={}, description="When each shelving ends.")
     out_of_service: OutOfService | None = None
     calibration_due: Timestamp | None = None
     sensors: dict[str, RegisterEntry] = Field(default={}, description="By gas channel.")
     maintenance: list[Maintenance] = Field(default=[], description="The latest, oldest first.")
-    marks: list[HarmlessMark] = []
+    marks: list[HarmlessMark] = Field(default=[])
 
     @property
     def key(self) -> DeviceKey:

@@ -19,6 +19,7 @@ from firedamp.domain.errors import FiredampError
 from firedamp.domain.phrases import counted
 from firedamp.domain.time import now_ms, short_iso
 from firedamp.operations.backup import folders, history
+from firedamp.operations.stored_formats import present_versions, too_new
 from firedamp.settings import Settings
 from firedamp.store import open_store
 from firedamp.store.influx import InfluxStore
@@ -35,6 +36,8 @@ class Manifest(BaseModel):
     time_ms: int
     folders: list[str]
     store: Literal["sqlite", "influxdb", "left out"]
+    versions: dict[str, int] = {}
+    """Of each stored format, in the release that took the backup."""
 
 
 def back_up(
@@ -46,7 +49,9 @@ def back_up(
         target /= f"firedamp-{short_iso(time_ms // 1000 * 1000).replace(':', '')}.zip"
     with _plain_errors(target):
         _check_places(sources, target)
-    manifest = Manifest(time_ms=time_ms, folders=list(sources), store="sqlite")
+    manifest = Manifest(
+        time_ms=time_ms, folders=list(sources), store="sqlite", versions=present_versions()
+    )
     damaged: list[Path] = []
     with (
         _plain_errors(target),
@@ -127,6 +132,8 @@ def _read_manifest(archive: zipfile.ZipFile, source: Path) -> Manifest:
         raise FiredampError(f"{source} is not a backup that this Firedamp can read") from None
     if manifest.format > FORMAT_VERSION:
         raise FiredampError(f"{source} has format {manifest.format}, which needs a newer Firedamp")
+    if newer := too_new(manifest.versions):
+        raise FiredampError(f"{source} holds {newer[0]} in a form that needs a newer Firedamp")
     return manifest
 
 
