@@ -1,16 +1,23 @@
 """Set points are judged before the detector has been compiled."""
 
+import json
+import sys
+
 import numpy as np
 import pytest
 
 from firedamp.alarms.panel import AlarmPanel
+from firedamp.bus.session import Session
 from firedamp.detection.config import DetectionConfig
 from firedamp.domain.inventory import Inventory
 from firedamp.domain.readings import Readings
+from firedamp.domain.time import now_ms
 from firedamp.stream import first_watch
 from firedamp.stream.first_watch import FirstWatch
+from firedamp_schemas import topics
 from firedamp_schemas.names import DeviceKey
 from support.detection import MINUTE, SENSOR, START_MS
+from support.processes import Process
 from support.rig import Rig
 
 
@@ -58,3 +65,45 @@ def test_what_people_have_answered_or_shelved_is_not_raised_again(tmp_path, monk
     rig.order("acknowledge", kind="limit")
     assert look(200) == []
     assert look(2000) == [("escalated", False)]
+
+
+SLOW_COMPILER = """
+import pathlib, time
+from firedamp.stream import engine
+def compile_when_told(warm_up=engine.warm_up):
+    while not pathlib.Path("compiled").exists():
+        time.sleep(0.05)
+    warm_up()
+engine.warm_up = compile_when_told
+import runpy; runpy.run_module("firedamp", run_name="__main__")
+"""
+
+
+def test_a_set_point_alarm_does_not_wait_for_the_compiler_and_comes_once(mosquitto, tmp_path):
+    command = [sys.executable, "-c", SLOW_COMPILER, "stream", "--broker", mosquitto.url]
+    alarms = [topics.alarm(topics.ANY_DEVICE, "limit")]
+    heard = []
+
+    def exceed(device):
+        reading = {"time": now_ms(), "values": {"co_ppm": 500}}
+        bus.publish(topics.readings(DeviceKey("site", device)), json.dumps(reading))
+
+        def is_told():
+            heard.extend(json.loads(message.payload) for message in bus.receive(0.05))
+            return heard and heard[-1]["device"] == device
+
+        stream.wait_for(is_told, f"the alarm of {device}")
+
+    with (
+        Process(command, tmp_path / "log", cwd=tmp_path) as stream,
+        Session(mosquitto.address, alarms).connect() as bus,
+    ):
+        stream.wait_for_output("listening")
+        exceed("early")
+        (tmp_path / "compiled").touch()
+        stream.wait_for_output("limit raised on site/early")
+        exceed("late")
+    assert [(one["device"], one["event"]) for one in heard] == [
+        ("early", "raised"),
+        ("late", "raised"),
+    ], heard

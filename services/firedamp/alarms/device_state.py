@@ -1,7 +1,6 @@
 """A device's state as operators see it."""
 
 import math
-from typing import Any
 
 from firedamp.alarms import register
 from firedamp.alarms.lifecycle import WatchedDevice
@@ -14,6 +13,7 @@ from firedamp.detection.tables import Channel
 from firedamp_schemas.state import ChannelState, DeviceState, Habit, OutOfService, Phase
 
 _SHOWN_RECORDS = 20
+_PHASE_NAMES = {phase: phase.name.lower() for phase in ChannelPhase}
 
 
 def describe(device: WatchedDevice, detector: Detector) -> DeviceState:
@@ -61,11 +61,7 @@ def _phase(device: WatchedDevice, now: DeviceSummary, channels: dict[str, Channe
     phases = {each.phase for each in channels.values() if each.phase}
     if not phases:
         return Phase.UNWATCHED
-    return Phase.WARMING_UP if _name_of(ChannelPhase.STARTING) in phases else Phase.WATCHING
-
-
-def _name_of(phase: ChannelPhase) -> str:
-    return phase.name.lower()
+    return Phase.WARMING_UP if _PHASE_NAMES[ChannelPhase.STARTING] in phases else Phase.WATCHING
 
 
 def habit_id(habit: findings.Habit) -> str:
@@ -86,21 +82,21 @@ def _listed(habit: findings.Habit) -> Habit:
 
 def of_channel(device: WatchedDevice, detector: Detector, channel: Channel) -> ChannelState:
     description, now = channel.description, detector.summary(channel)
-    learned: dict[str, Any] = {
-        name: figure(getattr(now, name)) for name in ("baseline", "threshold", "twa", "stel")
-    }
-    if description.role.learned:
-        learned["direction"] = "falls" if description.falls else "rises"
-        learned["phase"] = _name_of(now.phase)
-        learned["habits"] = [_listed(habit) for habit in detector.habits(channel)]
-    if history := device.memory.drift.get(channel.name):
-        learned |= {"drift": history.percent, "drift_per_month": history.percent_per_month}
+    has_baseline, history = description.role.learned, device.memory.drift.get(channel.name)
     return ChannelState(
         role=description.role,
+        direction=("falls" if description.falls else "rises") if has_baseline else None,
+        phase=_PHASE_NAMES[now.phase] if has_baseline else None,
         gas=description.gas,
         unit=description.unit,
         value=None if math.isnan(now.value) else now.value,
+        baseline=figure(now.baseline),
+        threshold=figure(now.threshold),
+        drift=history.percent if history else None,
+        drift_per_month=history.percent_per_month if history else None,
         limits=description.limits,
+        twa=figure(now.twa),
+        stel=figure(now.stel),
         range=description.range or device.memory.ranges.get(channel.name),
-        **learned,
+        habits=[*map(_listed, detector.habits(channel))],
     )

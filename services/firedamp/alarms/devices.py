@@ -100,7 +100,7 @@ class WatchedDevices:
         profile = self._inventory.channel(device.key, name)
         description = setpoints.describe(name, profile, config.methane_lel_percent)
         channel = self._detector.add_channel(device.row, name, description)
-        device.channels[name], device.slots[name] = channel, channel.gauge
+        device.add_channel(channel)
         self.configure_channel(device, channel)
         self._changed.add(device.key)
         return channel

@@ -1,6 +1,7 @@
 """One device, and the life cycle of its alarms, which is modelled on ISA-18.2."""
 
 import hashlib
+from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,6 +10,7 @@ from firedamp.alarms import seen, wording
 from firedamp.alarms.extent import Extent, extent_of, worst
 from firedamp.alarms.memory import Alarm, DeviceMemory, Reason, SiteMemory, ZoneMemory
 from firedamp.detection.config import DetectionConfig
+from firedamp.detection.findings import NONE
 from firedamp.detection.tables import Channel
 from firedamp.domain.inventory import DeviceProfile
 from firedamp_schemas.alarms import GAS_KINDS, AlarmEvent, Cause, Change, Kind, Severity
@@ -33,8 +35,19 @@ class WatchedDevice:
     config: DetectionConfig
     memory: DeviceMemory = field(default_factory=DeviceMemory)
     channels: dict[str, Channel] = field(default_factory=dict)
-    slots: dict[str, int] = field(default_factory=dict)
-    """Each channel's gauge, kept flat since every batch asks for it."""
+    _slots: tuple[tuple[str, ...], bytes] = (), b""
+
+    def add_channel(self, channel: Channel) -> None:
+        self.channels[channel.name], self._slots = channel, ((), b"")
+
+    def slots(self, names: tuple[str, ...]) -> bytes:
+        """The gauges of these channels as 32-bit integers. Each batch asks, so they are kept."""
+        if names != self._slots[0]:
+            gauges = [
+                self.channels[name].gauge if name in self.channels else NONE for name in names
+            ]
+            self._slots = names, array("i", gauges).tobytes()
+        return self._slots[1]
 
     @property
     def zone_name(self) -> str | None:

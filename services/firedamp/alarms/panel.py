@@ -162,10 +162,12 @@ class AlarmPanel:
     ) -> NDArray[np.int32]:
         """Each device's gauge for each column, adding channels in the order that they appear."""
         names, width = readings.channels, len(readings.channels)
-        known = [device.slots if device else {} for device in devices]
-        flat = [gauges.get(name, NONE) for gauges in known for name in names]
-        slots = np.array(flat, np.int32).reshape(len(devices), width)
-        if NONE not in flat:
+        unknown = np.full(width, NONE, np.int32).tobytes()
+        packed = bytearray().join(
+            [device.slots(names) if device else unknown for device in devices]
+        )
+        slots = np.frombuffer(packed, np.int32).reshape(len(devices), width)
+        if NONE not in slots:
             return slots
         rows, columns = np.nonzero((slots == NONE)[member_of_row] & ~np.isnan(readings.values))
         _, firsts = np.unique(member_of_row[rows] * np.int64(width) + columns, return_index=True)

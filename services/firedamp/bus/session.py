@@ -29,6 +29,7 @@ BATCH_MESSAGES = 2_000
 BATCH_BYTES = 2_000_000
 _USUAL_WINDOW = 20  # What an MQTT 3.1.1 broker sends before it waits for acknowledgements.
 _WIDE_WINDOW = 200
+_BUSY_PER_S, _BUSY_LINGERS = 1_000, 2.5
 _EVICTIONS, _EVICTIONS_WITHIN_S = 3, 30
 
 
@@ -77,7 +78,7 @@ class Session:
         self._deadline = 0.0  # For the handshake, or for the next attempt.
         self._held: list[Message] = []
         self._packet_ids: list[bytes] = []
-        self._held_bytes = self._offered = self._offered_bytes = 0
+        self._held_bytes = self._offered = self._offered_bytes = self._latest_count = 0
         self._clock = ArrivalClock()
         self._evicted_at: deque[float] = deque(maxlen=_EVICTIONS)
 
@@ -112,8 +113,11 @@ class Session:
     def poll(self, timeout_s: float, linger_s: float = 0.0) -> list[Message]:
         """Return the oldest messages not yet acknowledged, waiting up to `timeout_s` for one.
 
-        `linger_s` more is then spent letting a small batch grow.
+        `linger_s` more is then spent letting a small batch grow. A busy link waits longer still,
+        since the fixed cost of each batch and each waking would take much of its CPU.
         """
+        if self._latest_count >= _BUSY_PER_S * linger_s:
+            linger_s *= _BUSY_LINGERS
         self.pump(0 if self._held else timeout_s)
         deadline = time.monotonic() + linger_s
         while self._may_grow() and (left_s := deadline - time.monotonic()) > 0:
@@ -133,6 +137,7 @@ class Session:
             batch = batch[: bisect_right(sizes, BATCH_BYTES) + 1]
             size = sizes[len(batch) - 1]
         self._offered, self._offered_bytes = len(batch), size
+        self._latest_count = len(batch)
         return batch
 
     def acknowledge(self) -> None:

@@ -184,34 +184,34 @@ class Detector:
                 decide.dismiss(track[chart], track["validate"]["ready"])
 
     def device_summary(self, device: int) -> DeviceSummary:
-        row = self.tables.devices[device]
+        read = self.tables.devices.read
         return DeviceSummary(
             newest_ms=self.newest_ms(device),
-            interval=float(row["interval"] or row["listed_interval"]),
-            expected=bool(row["expected"]),
-            offline=bool(row["offline"]),
-            conditions=Condition(int(row["conditions"])),
+            interval=read(device, "interval") or read(device, "listed_interval"),
+            expected=read(device, "expected"),
+            offline=read(device, "offline"),
+            conditions=Condition(read(device, "conditions")),
         )
 
     def newest_ms(self, device: int) -> int | None:
         """The time of a device's newest reading, by its own clock."""
-        row = self.tables.devices[device]
-        return round(1000 * (row["time"] - row["shift"])) if row["time"] else None
+        time, shift = (self.tables.devices.read(device, name) for name in ("time", "shift"))
+        return round(1000 * (time - shift)) if time else None
 
     def summary(self, channel: Channel) -> ChannelSummary:
-        gauge = self.tables.gauges[channel.gauge]
+        gauges, tracks, doses = self.tables.gauges, self.tables.tracks, self.tables.doses
         phase, edges, averages = ChannelPhase.WATCHING, [math.nan] * 2, [math.nan] * 2
-        if channel.track != NONE:
-            track = self.tables.tracks[channel.track]
-            chart, checks = track["live"], track["validate"]
-            phase = ChannelPhase(0 if checks["rewarming"]["began"] else chart["phase"])
-            if checks["ready"]:
-                levels = chart["baseline"], chart["baseline"] + chart["threshold"]
+        if (track := channel.track) != NONE:
+            is_rewarming = tracks.read(track, "validate.rewarming.began")
+            phase = ChannelPhase(0 if is_rewarming else tracks.read(track, "live.phase"))
+            if tracks.read(track, "validate.ready"):
+                baseline = tracks.read(track, "live.baseline")
+                levels = baseline, baseline + tracks.read(track, "live.threshold")
                 edges = to_value(channel.description.role, levels).tolist()
         if channel.dose != NONE:
-            dose = self.tables.doses[channel.dose]
-            averages = [float(dose[name]["mean"]) for name in ("twa", "stel")]
-        value = float(gauge["value"]) if gauge["time"] else math.nan
+            averages = [doses.read(channel.dose, path) for path in ("twa.mean", "stel.mean")]
+        is_heard = gauges.read(channel.gauge, "time")
+        value = gauges.read(channel.gauge, "value") if is_heard else math.nan
         return ChannelSummary(phase, value, edges[0], edges[1], averages[0], averages[1])
 
     def habits(self, channel: Channel) -> list[Habit]:

@@ -39,7 +39,11 @@ def passed_set_points(
                 time=readings.times.item(row) / 1000,
                 device=members.item(row),
                 gauge=slots.item(row, column),
+                before=before,
+                after=after,
+                value=value,
+                highest=value,
+                lowest=value,
             )
-            figures = {"value": value, "highest": value, "lowest": value}
-            findings.append(found._replace(before=before, after=after, **figures))
+            findings.append(found)
     return findings

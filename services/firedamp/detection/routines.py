@@ -20,6 +20,8 @@ def _clusters(tables: Tables, channel: Channel) -> Iterator[Floats]:
 
 
 def habits_of(tables: Tables, channel: Channel) -> list[Habit]:
+    if not tables.tracks.read((channel.track, 0, POTENTIAL_COUNT), "habits"):
+        return []
     return sorted(_describe(tables, channel, each) for each in _clusters(tables, channel))
 
 

@@ -2,9 +2,10 @@
 
 import copy
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from firedamp.detection.findings import NONE
 from firedamp.detection.kernels import layout
@@ -24,9 +25,19 @@ class Pool:
         self.table = table
         # NumPy copies records field by field, and bytes all at once.
         self.bytes = table.view(np.uint8).reshape(len(table), -1)
+        self._columns: dict[str, NDArray[Any]] = {}
 
     def __getitem__(self, row: int) -> Record:
         return self.table[row]
+
+    def read(self, place: int | tuple[int, ...], path: str) -> Any:
+        """One number of a field such as `live.phase`, far sooner than a record gives it."""
+        if path not in self._columns:
+            column: NDArray[Any] = self.table
+            for name in path.split("."):
+                column = column[name]
+            self._columns[path] = column
+        return self._columns[path].item(place)
 
     @property
     def used(self) -> Table:

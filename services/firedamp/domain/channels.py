@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import pairwise, zip_longest
 
 from firedamp.domain import gases, units
@@ -36,21 +36,21 @@ class Role(StrEnum):
     """The device's own report of a fault: 0 is sound."""
     UNWATCHED = "unwatched"
 
-    @property
+    @cached_property
     def watched(self) -> bool:
         """It can raise a gas alarm."""
         return self.learned or self is Role.VERDICT
 
-    @property
+    @cached_property
     def learned(self) -> bool:
         """It has a clean-air baseline."""
         return self.falls or self in {Role.AIR_QUALITY, Role.GAS}
 
-    @property
+    @cached_property
     def falls(self) -> bool:
         return self in {Role.RESISTANCE, Role.FALLING, Role.OXYGEN}
 
-    @property
+    @cached_property
     def logarithmic(self) -> bool:
         """Gas, weather and ageing multiply it, where they add to other signals."""
         return self is Role.RESISTANCE

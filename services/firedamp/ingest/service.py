@@ -33,8 +33,6 @@ log = logging.getLogger(__name__)
 POLL_S = 0.1
 LINGER_S = 0.15
 """Lets a batch grow, since each commit costs a flush of the disk."""
-BUSY_LINGER_S, BUSY_MESSAGES = 0.35, 200
-"""After a batch this large, the CPU that fewer commits save is worth a longer wait."""
 DISK_LEFT_FREE_BYTES = 500_000_000
 """A growing outbox leaves this much, or a quarter of a small disk, to stream and the store."""
 _FLOWING_BYTES = 1_000_000
@@ -92,10 +90,8 @@ class Intake:
 
     def run(self, stop: threading.Event) -> None:
         with self._link:
-            messages: list[Message] = []
             while not stop.is_set():
-                linger_s = BUSY_LINGER_S if len(messages) >= BUSY_MESSAGES else LINGER_S
-                messages = self._session.poll(POLL_S, linger_s)
+                messages = self._session.poll(POLL_S, LINGER_S)
                 has_repeats = self._sparkplug.attend()
                 if (messages or has_repeats) and not self._accept(messages):
                     self._session.pump(POLL_S)

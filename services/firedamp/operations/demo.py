@@ -5,6 +5,7 @@ import logging
 import socket
 import threading
 from collections.abc import Sequence
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,6 +16,7 @@ from rich.text import Text
 
 from firedamp import ADVISORY
 from firedamp.alarms.incidents import wording
+from firedamp.alarms.panel import warm_up
 from firedamp.bus.session import Session
 from firedamp.domain.time import now_ms
 from firedamp.operations.live_simulation import play
@@ -33,7 +35,9 @@ _DEVICE_COLUMNS = ("site", "device", "zone", "model", "latitude", "longitude", "
 _terminal = Console(highlight=False, soft_wrap=True)
 
 
-def run_demo(services: Sequence[Service], duration_s: float | None, seed: int) -> None:
+def run_demo(
+    services: Sequence[Service], duration_s: float | None, seed: int, console_port: int | None
+) -> None:
     stop = stop_on_signals()
     logging.getLogger("firedamp").setLevel(logging.WARNING)
     logging.getLogger("firedamp.console").setLevel(logging.INFO)  # It announces its address.
@@ -44,12 +48,16 @@ def run_demo(services: Sequence[Service], duration_s: float | None, seed: int) -
         _terminal.print(
             f"Watching {len(site.devices) + len(yard.sensors)} simulated sensors. Methane will "
             f"leak in the boiler room in {FIRST_LEAK_S:g} seconds. In the yard, the compressor is "
-            f"already leaking {YARD_LEAK_KG_H:g} kg/h. Ctrl-C stops. "
-            "On a first run, the alarms wait some seconds for the detector to be compiled."
+            f"already leaking {YARD_LEAK_KG_H:g} kg/h. Ctrl-C stops."
         )
-        outdoors = partial(play, yard, settings.broker_address(), duration_s=None)
-        with background(partial(_print_news, settings), stop), background(outdoors, stop):
-            play(site, settings.broker_address(), ending, duration_s)
+        with ExitStack() as stack:
+            stack.enter_context(background(partial(_print_news, settings), stop))
+            for place in (site, yard):
+                playing = partial(play, place, settings.broker_address(), duration_s=None)
+                stack.enter_context(background(playing, stop))
+            with _terminal.status("Loading the detector (the first run compiles it)"):
+                warm_up()
+            ending.wait(duration_s)
         stop.set()
 
     with TemporaryDirectory(prefix="firedamp-demo-") as folder:
@@ -62,7 +70,7 @@ def run_demo(services: Sequence[Service], duration_s: float | None, seed: int) -
             equipment=_write_table(
                 Path(folder, "sources.csv"), outdoors.equipment, _SOURCE_COLUMNS
             ),
-            console=_console_on_a_free_port(),
+            console=_console_on(console_port),
         )
         run_in_one_process(services, settings, 0, stop, then=show)
 
@@ -75,7 +83,10 @@ def _write_table(path: Path, rows: Sequence[BaseModel], columns: Sequence[str]) 
     return path
 
 
-def _console_on_a_free_port() -> ConsoleSettings:
+def _console_on(port: int | None) -> ConsoleSettings:
+    """With no port given, it takes the usual one if that is free."""
+    if port is not None:
+        return ConsoleSettings(port=port)
     usual = ConsoleSettings()
     with socket.socket() as probe:
         taken = probe.connect_ex((usual.host, usual.port)) == 0

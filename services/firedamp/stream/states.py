@@ -23,13 +23,15 @@ from firedamp_schemas.plans import SitePlan
 from firedamp_schemas.state import DeviceState, Phase
 
 # A device is visited once a round and refreshed if due, which comes to at least once a minute.
-ROUND_S = 50
+ROUND_S = 55
 REFRESH_S = 29
 IN_GAS_S = 1.0
 """How often the values of devices in a gas alarm are published. People are watching those."""
 SLOWEST_VISITS_PER_S = 20
 MOST_PER_STEP = 50
 PLAN_S = 5
+ROLL_PER_S = 1_000
+"""A larger fleet has its roll taken less often than once a second."""
 GATHER_S = 0.5
 """Visits that come together cost half as much, since their code stays in the processor's cache."""
 
@@ -56,7 +58,8 @@ class StateMirror:
         self._in_gas_due = Every(IN_GAS_S)
         self._plans_due = Every(PLAN_S)
         self._plans: dict[str, SitePlan] = {}
-        self._visits_due = 0.0
+        self._visits_due = self._roll_due = 0.0
+        self._device_count = 0
         self._stepped_at = time.monotonic()
 
     def mark_changed(self, keys: Iterable[DeviceKey]) -> None:
@@ -81,9 +84,12 @@ class StateMirror:
         if self._home_assistant_instance:
             self._retain(home_assistant.withdraw(key))
 
-    def take_roll(self, devices: Iterable[DeviceKey]) -> None:
-        """Show new devices at once, and withdraw those that are gone and have no alarm."""
-        known = set(devices)
+    def take_roll(self) -> int:
+        """Show new devices, and withdraw those that are gone and have no alarm. Count the rest."""
+        if (now := time.monotonic()) < self._roll_due:
+            return self._device_count
+        known = set(self._panel.devices)
+        self._device_count, self._roll_due = len(known), now + len(known) / ROLL_PER_S
         known |= {
             key
             for key, alarms in self._announcer.latest.items()
@@ -94,6 +100,7 @@ class StateMirror:
             self.forget(key)
         self.mark_changed(sorted(known - self._known))
         self._known = known
+        return self._device_count
 
     def step(self) -> list[Point]:
         """Publish the states whose turn it is, and return their points for the store."""

@@ -211,10 +211,8 @@ class Worker:
         self._notifier.escalate(wall_ms)
         if self._session.connected:
             self._notifier.vouch()
-        devices = self._engine.panel.devices
-        self._states.take_roll(devices)
+        self._monitor.gauge("devices", self._states.take_roll())
         self._monitor.alarm_topics = self._announcer.topics_by_site()
-        self._monitor.gauge("devices", len(devices))
         behind = self._session.backlog >= BATCH_MESSAGES
         self._monitor.problem(
             "behind", "readings come faster than they are judged" if behind else None
