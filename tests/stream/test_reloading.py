@@ -11,7 +11,7 @@ from firedamp.domain.errors import FiredampError
 from firedamp.domain.inventory import ChannelProfile, DeviceProfile, Inventory
 from firedamp.runtime.health import Monitor
 from firedamp.settings import load_settings
-from firedamp.settings.watching import SettingsWatch
+from firedamp.settings.watching import SettingsWatch, as_edited
 from firedamp.store import open_store
 from firedamp.store.upkeep import read_upkeep
 from firedamp.stream.departures import Departures
@@ -55,6 +55,14 @@ def test_a_zone_without_devices_is_refused(files):
     (files / "firedamp.toml").write_text(f"{SETTINGS}zones.yrad.channels.co_ppm.low = 30")
     with pytest.raises(FiredampError, match="no listed device is in 'yrad'"):
         load_settings(files / "firedamp.toml").load_inventory()
+
+
+def test_later_work_sees_a_zone_leave_the_settings_and_the_inventory_together(files):
+    (files / "firedamp.toml").write_text(f"{SETTINGS}zones.yard.channels.co_ppm.low = 30")
+    settings = load_settings(files / "firedamp.toml")
+    (files / "firedamp.toml").write_text(SETTINGS)
+    (files / "devices.csv").write_text("site,device\nplant,boiler\n")
+    assert as_edited(settings).load_inventory().zones == {}
 
 
 def test_a_file_is_read_once_it_has_stopped_changing(files):
@@ -183,8 +191,11 @@ def test_a_site_is_changed_while_up_runs(files, mosquitto, start_firedamp):
         up.wait_for_output("an edit was refused")
         edit("devices.csv", "site,device,zone,name\nplant,boiler,boilers,Old boiler\n")
         routes = f'notifications.url = "{hook.url}"\nnotifications.kinds = "leak"\n'
+        routes += f'notifications.heartbeat_url = "http://127.0.0.1:{hook.port}/beat"\n'
+        routes += f'notifications.targets.boss = {{ url = "{hook.url}", after_s = 1 }}\n'
         edit("firedamp.toml", f"{base}{routes}zones.boilers.channels.ch4_ppm.low = 30")
-        assert hook.titles(1)[0].startswith("Leak at plant, boilers")
+        wait_until(lambda: {"Leak", "Unanswered"} <= {one.split()[0] for one in hook.titles()})
+        wait_until(lambda: "/beat" in hook.fetched)
         wait_until(lambda: state("boiler").get("name") == "Old boiler")
         boiler.send(10, ppm=40)
         wait_until(lambda: events(listener, "limit", change="raised"))

@@ -92,7 +92,8 @@ PAGE = Page(
         ),
         listing(
             "Tests and calibrations",
-            f'"command" WHERE {SITE} AND "action" =~ /^(bump_test|calibrate|rebaseline)$/ '
+            f'"command" WHERE {SITE} AND "action" =~ /^'
+            "(bump_test|calibrate|rebaseline|swap_sensor)$/ "
             "AND $timeFilter ORDER BY time DESC LIMIT 500",
             [SITE_COLUMN, DEVICE_COLUMN, *COMMAND_COLUMNS],
             time="Time",

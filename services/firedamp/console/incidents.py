@@ -18,6 +18,7 @@ from firedamp.console.views import ROWS, InFrame
 from firedamp.domain.time import ALL_TIME, Span
 from firedamp.files.incident_table import incidents_as_csv
 from firedamp.reports.period.page import build
+from firedamp.settings.watching import as_edited
 from firedamp.store import open_store
 from firedamp_schemas.incidents import IncidentRecord, Verdict
 from firedamp_schemas.times import DAY_MS, Timestamp, to_ms
@@ -156,7 +157,8 @@ def period_report(request: Request, search: TheSearch, backend: TheBackend) -> H
     clock, span = clock_for(request), search.span
     if span.start_ms == ALL_TIME.start_ms:
         span = span._replace(start_ms=min(span.end_ms, clock.now_ms) - _USUAL_REPORT_MS)
-    settings = backend.settings.model_copy(update={"sites": list(_sites(backend, search.site))})
+    sites = list(_sites(backend, search.site))
+    settings = as_edited(backend.settings).model_copy(update={"sites": sites})
     # Waiting reports would use up the threads that operators' commands need.
     if not _writing_a_report.acquire(blocking=False):
         raise HTTPException(HTTPStatus.TOO_MANY_REQUESTS, "Another report is being written.")

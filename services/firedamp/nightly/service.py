@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -20,7 +20,7 @@ from firedamp.runtime.health import Monitor, keep_recording_health
 from firedamp.runtime.link import ServiceLink
 from firedamp.runtime.service import ServiceContext, background, lock_on
 from firedamp.settings import Settings
-from firedamp.settings.watching import SettingsWatch
+from firedamp.settings.watching import as_edited
 from firedamp.store import open_store
 from firedamp.store.base import Store, StoreLoginError
 from firedamp_schemas import topics
@@ -147,8 +147,7 @@ def _one_pass(
 ) -> str | None:
     from firedamp.nightly.job import Job
 
-    with suppress(FiredampError):  # The stream service reports an edit that is refused.
-        settings = SettingsWatch(settings).read().settings
+    settings = as_edited(settings)
     with _turn_to_analyse(context.directory, stop):
         outcome = Job(settings, store, context.directory, now_ms(), stop).scheduled()
     context.monitor.count("runs", outcome.analysed)

@@ -60,6 +60,14 @@ class SettingsWatch:
         self._running = edit.settings
 
 
+def as_edited(settings: Settings) -> Settings:
+    """For work that begins now. An edit that is refused is left to the stream service to report."""
+    try:
+        return SettingsWatch(settings).read().settings
+    except FiredampError:
+        return settings
+
+
 def _files_of(settings: Settings) -> list[Path]:
     urls = [target.url_file for target in settings.notifications.targets.values()]
     own = settings.origin.file if settings.origin else None
