@@ -145,10 +145,10 @@ class Intake:
         if self._retention_days and (
             warning := expiry_warning(decoded.batches, self._retention_days)
         ):
-            self._monitor.incident("expired", warning)
+            self._monitor.mishap("expired", warning)
         if discarded:
             self._monitor.count("rejected_discarded", discarded)
-            self._monitor.incident("rejects", "so much is rejected that the oldest is discarded")
+            self._monitor.mishap("rejects", "so much is rejected that the oldest is discarded")
 
     def _send_receipts(self, now_s: float) -> None:
         # QoS 0 will do: a device that misses a receipt sends the message again.

@@ -219,7 +219,7 @@ class Notifier:
             self._unsaved[_NOTICE, dropped] = None
             self._monitor.count("notices_dropped")
             sentence = f"the queue of {notice.target!r} is full, so its oldest notices are dropped"
-            self._monitor.incident("notice_queue", sentence)
+            self._monitor.mishap("notice_queue", sentence)
 
     def _commit(self) -> None:
         """Save in a transaction of our own. The stream service reports a disk that fails."""

@@ -94,7 +94,7 @@ class Drain:
         devices = sorted({part.devices[0] for part, _ in refusals})
         whose = f"{devices[0]}{f' and {len(devices) - 1:,} more' if devices[1:] else ''}"
         self._monitor.count("readings_refused", sum(len(part) for part, _ in refusals))
-        self._monitor.incident(
+        self._monitor.mishap(
             "refused",
             f"readings of {whose} were refused by {refusals[0].reason}; "
             "they are kept for `firedamp rejected retry`",
@@ -122,7 +122,7 @@ class Drain:
             if len(points) == 1:
                 self._monitor.count("points_refused")
                 log.warning("%s; it refused %s", error, points[0])
-                self._monitor.incident(
+                self._monitor.mishap(
                     "refused_records", f"a record of {points[0].measurement} was refused by {error}"
                 )
             else:

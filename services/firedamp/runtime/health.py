@@ -15,7 +15,7 @@ from firedamp_schemas.health import Health
 
 log = logging.getLogger(__name__)
 
-INCIDENT_SHOWN_S = 600
+MISHAP_SHOWN_S = 600
 RECORD_EVERY_S = 10
 
 
@@ -53,17 +53,18 @@ class Monitor:
                 self._counters[f"{cause}_problems"] += 1
             self._problems[cause] = sentence
 
-    def incident(self, cause: str, sentence: str) -> None:
+    def mishap(self, cause: str, sentence: str) -> None:
         """Report something that is over as soon as it happens. It stays on show for a while."""
         self.problem(cause, sentence)
         with self._lock:
-            self._expiries[cause] = time.monotonic() + INCIDENT_SHOWN_S
+            self._expiries[cause] = time.monotonic() + MISHAP_SHOWN_S
 
     def report(self) -> Health:
         with self._lock:
             for cause, expiry in list(self._expiries.items()):
                 if expiry < time.monotonic():
-                    del self._expiries[cause], self._problems[cause]
+                    del self._expiries[cause]
+                    self._problems.pop(cause, None)
             return Health(
                 service=self.service,
                 instance=self.instance,

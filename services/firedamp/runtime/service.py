@@ -68,7 +68,7 @@ class ServiceContext:
         """Open the service's database. A damaged one is set aside, so that the service can run."""
         path = self.directory / file_name
         draw_on_reserve(self.directory)
-        report = partial(self.monitor.incident, "state")
+        report = partial(self.monitor.mishap, "state")
         try:
             database = Database(path, verify=True, report=report)
         except DamagedFileError as error:
@@ -89,7 +89,7 @@ class ServiceContext:
     def check_clock(self) -> None:
         booted_at = time.time() - time.monotonic()
         if abs(step_s := booted_at - self._booted_at) > CLOCK_STEP_S:
-            self.monitor.incident("clock", f"the system clock stepped by {step_s:+,.0f} s")
+            self.monitor.mishap("clock", f"the system clock stepped by {step_s:+,.0f} s")
         self._booted_at = booted_at
 
     def check_disk(self) -> None:

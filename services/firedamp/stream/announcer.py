@@ -124,7 +124,7 @@ class Announcer:
 
     def _on_confirmed(self, number: int, refusal: str | None) -> None:
         if refusal:
-            self._monitor.incident("publish", f"the broker refused an alarm: {refusal}")
+            self._monitor.mishap("publish", f"the broker refused an alarm: {refusal}")
         # Even if refused: the store has it, and the next connection will mend the topic.
         self._unconfirmed.pop(number, None)
         self.changed = True

@@ -183,7 +183,7 @@ class Engine:
         for lesson in sorted(lessons, key=lambda one: one.leak_began_ms is None):
             self.lessons.put(lesson)
         if devices:
-            self._monitor.incident(
+            self._monitor.mishap(
                 "relearning",
                 f"what was learned of {counted(len(devices), 'device')} was lost, "
                 "and is being rebuilt from the stored readings",
@@ -209,7 +209,7 @@ class Engine:
         except Exception as error:
             # A crash would only meet the same input again, and no device would be watched.
             log.exception("the detector failed")
-            self._monitor.incident("detector", f"some input was not judged: {error!r}")
+            self._monitor.mishap("detector", f"some input was not judged: {error!r}")
 
 
 def open_journal(context: ServiceContext, database: Database) -> Journal:
@@ -219,11 +219,11 @@ def open_journal(context: ServiceContext, database: Database) -> Journal:
         try:
             for site, is_whole in take_over(database, other_file, context.monitor.sites).items():
                 log.info("took over the state of %s from %s", site, other_file.parent)
-                context.monitor.incident(
+                context.monitor.mishap(
                     "gap", f"{site} has moved here, and what it sent meanwhile was not judged"
                 )
                 if not is_whole:
                     journal.sites_cut_short.add(site)
         except FiredampError as error:
-            context.monitor.incident("state", f"took no state over: {error}")
+            context.monitor.mishap("state", f"took no state over: {error}")
     return journal

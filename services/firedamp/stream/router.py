@@ -120,7 +120,7 @@ class Router:
     def _note_drops(self, total: int) -> None:
         before, self._surroundings.broker_drops = self._surroundings.broker_drops, total
         if before is not None and total > before:
-            self._monitor.incident(
+            self._monitor.mishap(
                 "gap",
                 f"the broker dropped {total - before:,} messages from a full queue, "
                 "so readings may have gone unjudged; raise its max_queued_messages",

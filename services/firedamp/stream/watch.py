@@ -128,7 +128,7 @@ class UnreadWatch:
             summary = f"readings were rejected: {reason} (see `firedamp rejected list`)"
             is_full = len(self._troubles) >= MOST_UNREAD_FAULTS and key not in self._troubles
             if key is None or (is_full and key not in alarms):
-                self._monitor.incident("unread", summary)
+                self._monitor.mishap("unread", summary)
             else:
                 self._troubles.setdefault(key, Settling(UNREAD_HOLD_MS)).occurs(wall_ms)
                 self._reasons[key] = summary

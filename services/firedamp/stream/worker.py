@@ -168,7 +168,7 @@ class Worker:
 
     def _on_connect(self) -> None:
         if self._expects_session and not self._session.resumed:
-            self._monitor.incident(
+            self._monitor.mishap(
                 "gap", "the broker lost this session, so readings may have gone unjudged"
             )
         self._expects_session = True
