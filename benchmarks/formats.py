@@ -20,8 +20,8 @@ import orjson
 
 from firedamp.domain.messages import Message
 from firedamp.files.recording import read_recording
-from firedamp.payloads.clock import NoMemory
 from firedamp.payloads.decoder import Decoder
+from firedamp.payloads.memory import NoMemory
 from firedamp_schemas.readings import Reading, ReadingRows
 
 NOW_MS = 1_798_890_000_000

@@ -3,6 +3,8 @@
 import pytest
 
 from firedamp.domain.channels import Role, role_of
+from firedamp.state.database import Database
+from firedamp.state.decoder_memory import StoredDecoderMemory
 from support.decoding import NOW, decoder, message, reasons_of, rows_of
 
 SHELLY = {"format": "number", "topic": "shellies/{device}/sensor/{channel}"}
@@ -77,6 +79,20 @@ def test_a_fault_in_place_of_a_reading_ends_with_the_next_number():
         {"h2s_ppm_fault": 1},
         {"h2s_ppm": 2, "h2s_ppm_fault": 0},
         {"h2s_ppm": 3},
+    ]
+
+
+def test_such_a_fault_ends_though_the_service_restarted_meanwhile(tmp_path):
+    def after_a_restart(value):
+        memory = StoredDecoderMemory(Database(tmp_path / "stream.db"))
+        with memory.transaction():
+            sent = message({"h2s_ppm": value}, "zigbee2mqtt/a")
+            return values_of(decoder(ZIGBEE, memory=memory).decode([sent]))
+
+    assert list(map(after_a_restart, ("error", 2, 3))) == [
+        [{"h2s_ppm_fault": 1}],
+        [{"h2s_ppm": 2, "h2s_ppm_fault": 0}],
+        [{"h2s_ppm": 3}],
     ]
 
 

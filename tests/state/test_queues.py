@@ -10,9 +10,9 @@ from firedamp.domain.messages import Message
 from firedamp.domain.points import Point
 from firedamp.domain.readings import Readings
 from firedamp.state.database import Database
+from firedamp.state.decoder_memory import StoredDecoderMemory
 from firedamp.state.outbox import Outbox
 from firedamp.state.rejects import Rejects
-from firedamp.state.time_memory import StoredTimeMemory
 from firedamp_schemas.names import DeviceKey
 
 BOILER = DeviceKey("plant", "boiler")
@@ -69,11 +69,11 @@ def test_rejects_keep_their_reasons_and_the_newest_within_the_limit(path):
 
 
 def test_a_substituted_time_is_recalled_before_and_after_a_restart(path):
-    memory = StoredTimeMemory(Database(path))
+    memory = StoredDecoderMemory(Database(path))
     memory.remember(BOILER, "7f-1", 1234)
     with memory.transaction():
         assert memory.recall(BOILER, "7f-1") == 1234
-    restarted = StoredTimeMemory(Database(path))
+    restarted = StoredDecoderMemory(Database(path))
     assert restarted.recall(BOILER, "7f-1") == 1234
     assert restarted.recall(DeviceKey("plant", "other"), "7f-1") is None
 

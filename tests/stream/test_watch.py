@@ -1,8 +1,8 @@
 """Trouble in the pipeline becomes a fault, even if it began while the worker was away."""
 
 from firedamp.domain.messages import Message
-from firedamp.payloads.clock import NoMemory
 from firedamp.payloads.decoder import Decoder
+from firedamp.payloads.memory import NoMemory
 from firedamp.runtime.health import Monitor
 from firedamp.state.database import Database
 from firedamp.state.surroundings import load_surroundings, save_surroundings

@@ -5,6 +5,7 @@ import math
 
 from firedamp.domain.messages import Message
 from firedamp.payloads.decoder import Decoder
+from firedamp.payloads.memory import NoMemory
 from firedamp.payloads.sources import Source
 from firedamp_schemas.names import DeviceKey
 
@@ -13,7 +14,7 @@ BOILER = DeviceKey("plant", "boiler")
 TOPIC = "firedamp/plant/boiler/readings"
 
 
-class Memory(dict):
+class Memory(dict, NoMemory):
     def recall(self, device, message_id):
         return self.get((device, message_id))
 

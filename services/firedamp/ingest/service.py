@@ -21,8 +21,8 @@ from firedamp.runtime.service import Every, ServiceContext, background
 from firedamp.runtime.sparkplug import SparkplugLink
 from firedamp.settings import Settings
 from firedamp.state.database import Database, DiskError
+from firedamp.state.decoder_memory import StoredDecoderMemory
 from firedamp.state.files import INGEST_FILE
-from firedamp.state.time_memory import StoredTimeMemory
 from firedamp.store import open_store
 from firedamp.store.base import Store, StoreSetupError, StoreUnavailableError
 from firedamp_schemas import topics
@@ -73,11 +73,11 @@ class Intake:
         self._folder = context.directory
         self._retention_days = settings.retention_days
         self._limit_mb = settings.outbox_limit_mb
-        self._times = StoredTimeMemory(database)
+        self._memory = StoredDecoderMemory(database)
         self._decoder = Decoder(
             settings.sources,
             settings.sites,
-            self._times,
+            self._memory,
             stores=True,
             max_channels=settings.detection.max_channels,
         )
@@ -109,7 +109,7 @@ class Intake:
             return False
         decoded = self._decoder.decode(messages)
         try:
-            with self._times.transaction():
+            with self._memory.transaction():
                 for batch in decoded.batches:
                     self._outbox.add_readings(batch)
                 discarded = self._rejects.add(decoded.rejected)

@@ -12,8 +12,8 @@ from firedamp.domain.errors import FiredampError
 from firedamp.domain.phrases import counted
 from firedamp.domain.readings import Readings
 from firedamp.domain.text import printable
-from firedamp.payloads.clock import NoMemory
 from firedamp.payloads.decoder import Decoder
+from firedamp.payloads.memory import NoMemory
 from firedamp.payloads.patterns import TopicPattern
 from firedamp.settings import Settings
 from firedamp.state.database import Database

@@ -4,14 +4,13 @@ import math
 from array import array
 from collections.abc import Sequence
 from datetime import UTC, datetime, tzinfo
-from typing import NamedTuple, Protocol, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from firedamp.domain.text import quoted
 from firedamp.payloads.values import PayloadError
-from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.times import DAY_MS
 
 EARLIEST_MS = 978_307_200_000
@@ -48,38 +47,6 @@ class Anchor(NamedTuple):
     @classmethod
     def from_number(cls, number: int) -> Self:
         return cls(abs(number), number < 0)
-
-
-class TimeMemory(Protocol):
-    """Keeps what the dating of messages must still know after a restart.
-
-    That is the time that each message was given, so that a resend gets the same, and each topic's
-    pace: when it last spoke, and its usual interval.
-    """
-
-    def recall(self, device: DeviceKey, message_id: str, /) -> int | None: ...
-
-    def remember(self, device: DeviceKey, message_id: str, time_ms: int, /) -> None: ...
-
-    def recall_pace(self, topic: str, /) -> tuple[int, int] | None: ...
-
-    def remember_pace(self, topic: str, last_ms: int, interval_ms: int, /) -> None: ...
-
-
-class NoMemory:
-    """For callers that see each message once."""
-
-    def recall(self, device: DeviceKey, message_id: str, /) -> int | None:
-        return None
-
-    def remember(self, device: DeviceKey, message_id: str, time_ms: int, /) -> None:
-        """Forget it at once."""
-
-    def recall_pace(self, topic: str, /) -> tuple[int, int] | None:
-        return None
-
-    def remember_pace(self, topic: str, last_ms: int, interval_ms: int, /) -> None:
-        """Forget it at once."""
 
 
 def claimed_times(times: Sequence[object], zone: tzinfo | None = None) -> list[float]:

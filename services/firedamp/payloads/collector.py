@@ -16,11 +16,11 @@ from firedamp.payloads.clock import (
     MAX_AHEAD_MS,
     WEEK_MS,
     Anchor,
-    TimeMemory,
     check_spread,
     separate_ties,
     substitute,
 )
+from firedamp.payloads.memory import DecoderMemory
 from firedamp.payloads.pacing import Pacer
 from firedamp.payloads.registry import KnownDevice, Registry
 from firedamp.payloads.values import PayloadError
@@ -54,7 +54,7 @@ class Decoded:
 class Collector:
     """Builds the result of one call to the decoder."""
 
-    def __init__(self, registry: Registry, memory: TimeMemory, pacer: Pacer) -> None:
+    def __init__(self, registry: Registry, memory: DecoderMemory, pacer: Pacer) -> None:
         self.decoded = Decoded()
         self._registry = registry
         self._memory = memory

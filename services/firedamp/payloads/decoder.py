@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING
 
 from firedamp.domain.messages import Message
 from firedamp.payloads import native
-from firedamp.payloads.clock import TimeMemory
 from firedamp.payloads.collector import Collector, Decoded
 from firedamp.payloads.flags import add_verdicts
+from firedamp.payloads.memory import DecoderMemory
 from firedamp.payloads.pacing import Pacer
 from firedamp.payloads.patterns import without_overlap
 from firedamp.payloads.registry import MAX_CHANNELS_PER_DEVICE, KnownDevice, Registry
 from firedamp.payloads.sources import Format, Source
 from firedamp.payloads.values import FAILURES, PayloadError, load_json, read_presence, reason_for
 from firedamp.payloads.vendors.reader import SourceReader, TopicMeaning
+from firedamp.payloads.vendors.word_faults import WordFaults
 from firedamp_schemas import topics
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.readings import DeviceReport
@@ -23,7 +24,7 @@ from firedamp_schemas.times import MINUTE_MS
 if TYPE_CHECKING:
     from firedamp.payloads.sparkplug.host import SparkplugHost
 
-__all__ = ["Decoded", "Decoder", "TimeMemory"]
+__all__ = ["Decoded", "Decoder"]
 
 BACKLOG_AGE_MS = MINUTE_MS
 MAX_TOPIC_LENGTH = 1_000
@@ -37,7 +38,7 @@ class Decoder:
         self,
         sources: Sequence[Source],
         sites: Sequence[str],
-        memory: TimeMemory,
+        memory: DecoderMemory,
         *,
         stores: bool = False,
         max_channels: int = MAX_CHANNELS_PER_DEVICE,
@@ -49,9 +50,10 @@ class Decoder:
         self._registry = Registry(max_channels)
         self._pacer = Pacer(memory)
         self._native_topics: dict[str, KnownDevice] = {}
+        faults = WordFaults(memory)
         plugs = [source for source in sources if source.format is Format.SPARKPLUG]
-        self.sparkplug = _sparkplug_host(plugs, sites) if plugs else None
-        readers = (SourceReader(source) for source in sources if source not in plugs)
+        self.sparkplug = _sparkplug_host(plugs, sites, faults) if plugs else None
+        readers = (SourceReader(source, faults) for source in sources if source not in plugs)
         self._readers = [reader for reader in readers if not sites or reader.may_serve(sites)]
         self._cached_route = lru_cache(_CACHED_ROUTES)(self._find_route)
         own = topics.devices_of(sites)
@@ -66,7 +68,7 @@ class Decoder:
         """The subscriptions that this decoder needs."""
 
     def decode(self, messages: Sequence[Message]) -> Decoded:
-        """One bad message never affects another. Only a failure of the time memory is raised."""
+        """One bad message never affects another. Only a failure of the memory is raised."""
         out = Collector(self._registry, self._memory, self._pacer)
         if self.sparkplug:
             messages, refusals = self.sparkplug.translate(messages)
@@ -187,10 +189,12 @@ class Decoder:
             out.decoded.skipped += 1
 
 
-def _sparkplug_host(sources: Sequence[Source], sites: Sequence[str]) -> "SparkplugHost":
+def _sparkplug_host(
+    sources: Sequence[Source], sites: Sequence[str], faults: WordFaults
+) -> "SparkplugHost":
     from firedamp.payloads.sparkplug.host import SparkplugHost  # Others do without protobuf.
 
-    return SparkplugHost(sources, sites)
+    return SparkplugHost(sources, sites, faults)
 
 
 def _note_report(

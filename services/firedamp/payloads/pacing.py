@@ -9,7 +9,7 @@ from collections import OrderedDict, defaultdict, deque
 from collections.abc import Sequence
 
 from firedamp.domain.messages import Message
-from firedamp.payloads.clock import TimeMemory
+from firedamp.payloads.memory import DecoderMemory
 from firedamp_schemas.times import MINUTE_MS
 
 _ASSUMED_INTERVAL_MS = 1_000
@@ -80,7 +80,7 @@ class Pace:
 class Pacer:
     """Follows only the topics that it is asked about, so devices with good clocks cost nothing."""
 
-    def __init__(self, memory: TimeMemory) -> None:
+    def __init__(self, memory: DecoderMemory) -> None:
         self._memory = memory
         self._paces: OrderedDict[str, Pace] = OrderedDict()
         self.begin([])

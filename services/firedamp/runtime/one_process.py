@@ -14,8 +14,8 @@ from firedamp.bus.loopback import allow_many_connections
 from firedamp.bus.mosquitto import ChildMosquitto, MosquittoStartError, find_mosquitto
 from firedamp.bus.session import Session
 from firedamp.domain.errors import FiredampError
-from firedamp.payloads.clock import NoMemory
 from firedamp.payloads.decoder import Decoder
+from firedamp.payloads.memory import NoMemory
 from firedamp.runtime.health import Monitor
 from firedamp.runtime.link import client_id_of
 from firedamp.runtime.service import background, lock_on, run_services, running_monitors

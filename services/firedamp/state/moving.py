@@ -10,7 +10,7 @@ from firedamp.state.database import Database
 from firedamp.state.journal import IN_FORCE
 from firedamp.state.outbox import Outbox
 
-_BY_SITE = ("record", "unlearned", "incident")
+_BY_SITE = ("record", "unlearned", "incident", "failing_channel")
 _TABLES = ("snapshot", "progress", "journal", "notification", *_BY_SITE)
 _SITE_OF_NOTIFICATION = """CASE WHEN json_valid(record)
     THEN coalesce(json_extract(record, '$.site'), json_extract(record, '$.event.site')) END"""

@@ -73,6 +73,11 @@ TABLES: dict[str, list[Step]] = {
             topic TEXT PRIMARY KEY, last INTEGER NOT NULL, interval INTEGER NOT NULL
         ) WITHOUT ROWID"""
     ],
+    "failing_channel": [
+        """CREATE TABLE failing_channel (
+            site TEXT, device TEXT, channel TEXT, PRIMARY KEY (site, device, channel)
+        )"""
+    ],
     "sparkplug_birth": [
         """CREATE TABLE sparkplug_birth (
             group_id TEXT, node TEXT, device TEXT, payload BLOB NOT NULL,

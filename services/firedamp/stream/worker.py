@@ -17,10 +17,10 @@ from firedamp.runtime.service import ServiceContext
 from firedamp.runtime.sparkplug import SparkplugLink
 from firedamp.settings import Settings
 from firedamp.state.database import DiskError
+from firedamp.state.decoder_memory import StoredDecoderMemory
 from firedamp.state.outbox import Outbox
 from firedamp.state.seeds import Seeds
 from firedamp.state.surroundings import load_surroundings, save_surroundings
-from firedamp.state.time_memory import StoredTimeMemory
 from firedamp.store.base import Store
 from firedamp.store.incidents import incident_point
 from firedamp.stream import points
@@ -77,12 +77,12 @@ class Worker:
         self._engine = engine
         self._notifier = notifier
         self._outbox = Outbox(engine.database)
-        self._times = StoredTimeMemory(engine.database)
+        self._memory = StoredDecoderMemory(engine.database)
         self._surroundings = load_surroundings(engine.database)
         decoder = Decoder(
             settings.sources,
             settings.sites,
-            self._times,
+            self._memory,
             max_channels=settings.detection.max_channels,
         )
         self._router = Router(decoder, self._monitor, self._surroundings)
@@ -278,7 +278,7 @@ class Worker:
             return False
         try:
             progress = self._engine.transaction(snapshot=snapshot, has_news=self._has_news())
-            with progress, self._times.transaction():
+            with progress, self._memory.transaction():
                 save_surroundings(self._engine.database, self._surroundings)
                 self._announcer.save()
                 self._ledger.save()

@@ -12,8 +12,8 @@ from firedamp.operations.discovery.guessing import guess_source
 from firedamp.operations.discovery.identity import tell_sensors_apart
 from firedamp.operations.discovery.placing import place_devices
 from firedamp.operations.discovery.proposal import Proposal, try_out
-from firedamp.payloads.clock import NoMemory
 from firedamp.payloads.decoder import Decoder
+from firedamp.payloads.memory import NoMemory
 from firedamp.payloads.sources import DeviceNaming, Format, Source
 from firedamp.payloads.values import PayloadError, load_json
 from firedamp.payloads.vendors.reduced import look_up

@@ -13,8 +13,8 @@ from firedamp.domain.phrases import listed
 from firedamp.domain.text import printable
 from firedamp.domain.units import FAHRENHEIT, unit_named, usual_unit
 from firedamp.operations.discovery.guessing import Settings
-from firedamp.payloads.clock import NoMemory
 from firedamp.payloads.decoder import Decoder
+from firedamp.payloads.memory import NoMemory
 from firedamp.payloads.sources import Source
 from firedamp_schemas.names import MAX_NAME_LENGTH, DeviceKey
 

@@ -21,6 +21,7 @@ from firedamp.payloads.sparkplug.protocol import (
 )
 from firedamp.payloads.sparkplug.standing import Change, StandingValues
 from firedamp.payloads.values import FAILURES, PayloadError, reason_for
+from firedamp.payloads.vendors.word_faults import WordFaults
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.readings import Status
 
@@ -36,10 +37,10 @@ Refusal = tuple[Message, str, DeviceKey | None]
 class SparkplugHost:
     """`translate` takes the messages. A service also calls `attend` about once a second."""
 
-    def __init__(self, sources: Sequence[Source], sites: Sequence[str]) -> None:
+    def __init__(self, sources: Sequence[Source], sites: Sequence[str], faults: WordFaults) -> None:
         self.new_births: dict[tuple[str, str, str], bytes] = {}
         """By sender and oldest first, for the service to keep, and to `restore` after a restart."""
-        self._placements = [Placement(source, sites) for source in sources]
+        self._placements = [Placement(source, sites, faults) for source in sources]
         self.filters = [one for each in self._placements for one in each.filters]
         self._nodes: dict[Address, EdgeNode] = {}
         self._devices: dict[DeviceKey, StandingValues] = {}

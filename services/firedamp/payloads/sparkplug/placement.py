@@ -14,6 +14,7 @@ from firedamp.payloads.sparkplug.standing import Change
 from firedamp.payloads.values import PayloadError
 from firedamp.payloads.vendors.fields import FieldReader
 from firedamp.payloads.vendors.reduced import Record
+from firedamp.payloads.vendors.word_faults import WordFaults
 from firedamp_schemas.names import DeviceKey
 
 _CACHED_NAMES = 100_000
@@ -23,14 +24,14 @@ _with_unit = lru_cache(_CACHED_NAMES)(with_unit)
 class Placement:
     """Applies one source's settings."""
 
-    def __init__(self, source: Source, sites: Sequence[str]) -> None:
+    def __init__(self, source: Source, sites: Sequence[str], faults: WordFaults) -> None:
         self.repeat_ms = round(1000 * source.repeat_s)
         self._source = source
         self._sites = sites
         self._pattern = TopicPattern(source.layout.topic)
         may_serve = not sites or "site" in self._pattern.names or source.site in sites
         self.filters = [self._pattern.filter] if may_serve else []
-        self._fields = FieldReader(source)
+        self._fields = FieldReader(source, faults)
         self.site_of = lru_cache(_CACHED_NAMES)(self._site_of)
         self.locate = lru_cache(_CACHED_NAMES)(self._locate)
 

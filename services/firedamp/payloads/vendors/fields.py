@@ -34,9 +34,9 @@ class _Target(NamedTuple):
 class FieldReader:
     """Devices send the same few names and words over and over, so each is worked out once."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, faults: WordFaults) -> None:
         self._source = source
-        self._faults = WordFaults()
+        self._faults = faults
         self._target = lru_cache(_CACHED)(self._find_target)
         self._cached_word = lru_cache(_CACHED, typed=True)(self._read_word)
 

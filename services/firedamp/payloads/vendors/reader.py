@@ -15,6 +15,7 @@ from firedamp.payloads.values import PayloadError
 from firedamp.payloads.vendors.fields import FieldReader
 from firedamp.payloads.vendors.payloads import read_records
 from firedamp.payloads.vendors.reduced import Record
+from firedamp.payloads.vendors.word_faults import WordFaults
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.readings import MAX_CHANNELS, MAX_ROWS
 
@@ -47,7 +48,7 @@ class DeviceRows(NamedTuple):
 
 
 class SourceReader:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, faults: WordFaults) -> None:
         self._source = source
         self._layout = layout = source.layout
         self._readings = TopicPattern(layout.topic)
@@ -56,7 +57,7 @@ class SourceReader:
         self._flags = None
         if source.format is Format.ESPHOME and "/sensor/" in layout.topic:
             self._flags = TopicPattern("/binary_sensor/".join(layout.topic.rsplit("/sensor/", 1)))
-        self._fields = FieldReader(source)
+        self._fields = FieldReader(source, faults)
         patterns = self._readings, self._status, self._flags
         self.filters = [pattern.filter for pattern in patterns if pattern]
 

@@ -1,6 +1,6 @@
-"""The times given to messages that had none, and the pace of the topics that they came on."""
+"""A decoder's memory, kept in its service's file and saved together with the readings."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from firedamp.state.database import Database
@@ -9,12 +9,13 @@ from firedamp_schemas.names import DeviceKey
 MESSAGES_REMEMBERED = 1_000_000
 
 
-class StoredTimeMemory:
+class StoredDecoderMemory:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._unsaved: dict[tuple[str, str, str], int] = {}
         self._unsaved_paces: dict[str, tuple[int, int]] = {}
-        database.require("substituted_time", "pace")
+        self._unsaved_failing: dict[DeviceKey, Collection[str]] = {}
+        database.require("substituted_time", "pace", "failing_channel")
 
     def recall(self, device: DeviceKey, message_id: str) -> int | None:
         key = (*device, message_id)
@@ -33,9 +34,16 @@ class StoredTimeMemory:
     def remember_pace(self, topic: str, last_ms: int, interval_ms: int) -> None:
         self._unsaved_paces[topic] = last_ms, interval_ms
 
+    def recall_failing(self) -> list[tuple[DeviceKey, str]]:
+        rows = self._database.query("SELECT * FROM failing_channel")
+        return [(DeviceKey(site, device), channel) for site, device, channel in rows]
+
+    def remember_failing(self, device: DeviceKey, channels: Collection[str]) -> None:
+        self._unsaved_failing[device] = channels
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """A transaction of the database that also saves the new times."""
+        """A transaction of the database that also saves what is new."""
         with self._database.transaction() as connection:
             yield
             if self._unsaved:
@@ -51,5 +59,14 @@ class StoredTimeMemory:
                 "REPLACE INTO pace VALUES (?, ?, ?)",
                 [(topic, *pace) for topic, pace in self._unsaved_paces.items()],
             )
+            for device, channels in self._unsaved_failing.items():
+                connection.execute(
+                    "DELETE FROM failing_channel WHERE (site, device) = (?, ?)", device
+                )
+                connection.executemany(
+                    "INSERT INTO failing_channel VALUES (?, ?, ?)",
+                    [(*device, one) for one in channels],
+                )
         self._unsaved.clear()
+        self._unsaved_failing.clear()
         self._unsaved_paces.clear()
