@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable
 
-from firedamp.alarms import device_state, exposures, past_exposures, service
+from firedamp.alarms import device_state, exposures, past_exposures, service_state
 from firedamp.alarms.lifecycle import WatchedDevice
 from firedamp.alarms.memory import GasTest, Mark
 from firedamp.alarms.upkeep import Upkeep
@@ -37,9 +37,9 @@ class Operation:
         action: Callable[[], str] = getattr(self, f"_{self._command.action.value}")
         message = action()
         device, detector, author = self._device, self._detector, self._command.author
-        self.events += service.review_test(device, detector, self._now, author)
-        self.events += service.renew_calibrated(device, detector, self._now)
-        self.events += service.sync_service(device, detector, self._now, author)
+        self.events += service_state.review_test(device, detector, self._now, author)
+        self.events += service_state.renew_calibrated(device, detector, self._now)
+        self.events += service_state.sync_service(device, detector, self._now, author)
         return message
 
     def _check_alarm_id(self) -> None:
@@ -118,10 +118,12 @@ class Operation:
         device, detector = self._device, self._detector
         self._memory.out_of_service = None
         if test := self._memory.test:
-            service.close_test(device, detector, test, ended_at=self._now)
-            self.events += service.review_test(device, detector, self._now, self._command.author)
+            service_state.close_test(device, detector, test, ended_at=self._now)
+            self.events += service_state.review_test(
+                device, detector, self._now, self._command.author
+            )
         else:
-            self.events += service.dismiss_gas_that_has_gone(device, detector, self._now)
+            self.events += service_state.dismiss_gas_that_has_gone(device, detector, self._now)
         if self._memory.test:
             return "back in service once its readings show that the test gas has gone, or stays"
         return "back in service"

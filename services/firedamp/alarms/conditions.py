@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from firedamp.alarms import drift, exposures, service, wording
+from firedamp.alarms import drift, exposures, service_state, wording
 from firedamp.alarms.lifecycle import WatchedDevice
 from firedamp.alarms.memory import Reason
 from firedamp.detection.detector import Detector
@@ -53,7 +53,7 @@ class RowFindings:
         self._near_peak = False
 
     def events(self, findings: Sequence[Finding]) -> list[AlarmEvent]:
-        events = service.end_spent_test(self._device, self._detector, self._time_ms)
+        events = service_state.end_spent_test(self._device, self._detector, self._time_ms)
         for finding in findings:
             channel = self._detector.channels[finding.gauge]
             changed = finding.before ^ finding.after

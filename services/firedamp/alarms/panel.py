@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, groupby
 
 import numpy as np
-from numpy.typing import NDArray
 
 from firedamp.alarms import device_state, present, snapshot, timers
 from firedamp.alarms.conditions import RowFindings
@@ -16,8 +15,8 @@ from firedamp.alarms.desk import CommandDesk
 from firedamp.alarms.devices import NETWORK, WatchedDevices, is_real
 from firedamp.alarms.faults import DeviceFaults
 from firedamp.alarms.incidents.book import SNAPSHOT_NAMES, IncidentBook
-from firedamp.alarms.lifecycle import WatchedDevice
 from firedamp.alarms.listing import ListingCheck
+from firedamp.alarms.locating import BatchLocator
 from firedamp.alarms.recovery import Recovery
 from firedamp.detection.config import DetectionConfig
 from firedamp.detection.detector import Detector, Part
@@ -60,6 +59,7 @@ class AlarmPanel:
         self._detector = Detector(config, recorded=recorded, without=without, tuning=tuning)
         self._watched = WatchedDevices(config, inventory, self._detector)
         self._faults = DeviceFaults(config, self._watched, self._detector)
+        self._locator = BatchLocator(self._watched, self._faults)
         self.recovery = Recovery(self._watched, self._detector)
         self._desk = CommandDesk(self._watched, self._detector, self._faults, self.recovery)
         self.incidents = IncidentBook(config, inventory)
@@ -107,7 +107,7 @@ class AlarmPanel:
 
     def glance(self, readings: Readings) -> list[AlarmEvent]:
         """Raise set-point alarms with no compiled code. Never mix it with `observe`."""
-        members, slots, member_of_row = self._locate(readings, None)
+        members, slots, member_of_row = self._locator.locate(readings, None)
         by_row = members[member_of_row], slots[member_of_row]
         return self._interpret(passed_set_points(self._detector.tables, readings, *by_row), None)
 
@@ -140,49 +140,7 @@ class AlarmPanel:
         return len(studied)
 
     def _scan(self, readings: Readings, events: list[AlarmEvent] | None) -> Iterator[list[Finding]]:
-        return self._detector.scan(readings, *self._locate(readings, events))
-
-    def _locate(
-        self, readings: Readings, events: list[AlarmEvent] | None
-    ) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int32]]:
-        """Find a batch's places in the detector. Lack of room is a fault, added to `events`."""
-        with_rows, member_of_row = _compact(readings)
-        devices = [self._watched.admit(readings.devices[index]) for index in with_rows]
-        members = np.array([device.row if device else NONE for device in devices], np.int32)
-        if None in devices and events is not None:
-            events += self._faults.no_room_for_device(int(readings.times[0]))
-        return members, self._slots(readings, devices, member_of_row, events), member_of_row
-
-    def _slots(
-        self,
-        readings: Readings,
-        devices: list[WatchedDevice | None],
-        member_of_row: NDArray[np.int32],
-        events: list[AlarmEvent] | None,
-    ) -> NDArray[np.int32]:
-        """Each device's gauge for each column, adding channels in the order that they appear."""
-        names, width = readings.channels, len(readings.channels)
-        unknown = np.full(width, NONE, np.int32).tobytes()
-        packed = bytearray().join(
-            [device.slots(names) if device else unknown for device in devices]
-        )
-        slots = np.frombuffer(packed, np.int32).reshape(len(devices), width)
-        if NONE not in slots:
-            return slots
-        rows, columns = np.nonzero((slots == NONE)[member_of_row] & ~np.isnan(readings.values))
-        _, firsts = np.unique(member_of_row[rows] * np.int64(width) + columns, return_index=True)
-        for first in np.sort(firsts):
-            member, column = member_of_row[rows[first]], columns[first]
-            if (device := devices[member]) is None:
-                continue
-            if not device.channels:
-                device.memory.first_reading = int(readings.times[rows[first]])
-            if channel := self._watched.add_channel(device, names[column]):
-                slots[member, column] = channel.gauge
-            elif events is not None:
-                time_ms = int(readings.times[rows[first]])
-                events += self._faults.no_room_for_channel(device.key, names[column], time_ms)
-        return slots
+        return self._detector.scan(readings, *self._locator.locate(readings, events))
 
     def _interpret(self, findings: list[Finding], wall_ms: int | None) -> list[AlarmEvent]:
         events: list[AlarmEvent] = []
@@ -303,14 +261,6 @@ class AlarmPanel:
         memory.answers = saved.answers
         if saved.signatures:
             self.use_signatures(site, saved.signatures)
-
-
-def _compact(readings: Readings) -> tuple[list[int], NDArray[np.int32]]:
-    """The batch's devices that have rows, and each row's position among them."""
-    has_rows = np.zeros(len(readings.devices), np.bool_)
-    has_rows[readings.device_index] = True
-    positions = np.cumsum(has_rows, dtype=np.int32) - 1
-    return np.flatnonzero(has_rows).tolist(), positions[readings.device_index]
 
 
 def warm_up() -> None:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, KeysView, Mapping
 from dataclasses import fields
 from typing import Any, NamedTuple
 
-from firedamp.alarms import inherited, service, snapshot
+from firedamp.alarms import inherited, service_state, snapshot
 from firedamp.alarms.devices import WatchedDevices
 from firedamp.alarms.lifecycle import WatchedDevice
 from firedamp.alarms.memory import Alarm, DeviceMemory, Reason, SiteMemory
@@ -136,7 +136,7 @@ class Recovery:
         read_ms = self._detector.newest_ms(device.row) or wall_ms
         for kind in list(device.memory.alarms):
             events += device.settle(kind, wall_ms if kind is Kind.FAULT else read_ms)
-        return events + service.sync_service(device, self._detector, wall_ms)
+        return events + service_state.sync_service(device, self._detector, wall_ms)
 
     def observe(self, readings: Readings) -> list[AlarmEvent]:
         """Hold inherited alarms against a batch that the detector has judged."""

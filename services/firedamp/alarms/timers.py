@@ -1,6 +1,6 @@
 """What happens to a device's alarms as wall time passes."""
 
-from firedamp.alarms import present, register, service
+from firedamp.alarms import present, register, service_state
 from firedamp.alarms.extent import worst
 from firedamp.alarms.lifecycle import WatchedDevice
 from firedamp.alarms.memory import Reason
@@ -15,8 +15,8 @@ _DUE = "calibration_due"
 def run_timers(device: WatchedDevice, detector: Detector, wall_ms: int) -> list[AlarmEvent]:
     """End what has expired, escalate what nobody has answered, and note a due calibration."""
     present.restate_reasons(device, detector)
-    events = service.review_test(device, detector, wall_ms)
-    events += service.renew_calibrated(device, detector, wall_ms)
+    events = service_state.review_test(device, detector, wall_ms)
+    events += service_state.renew_calibrated(device, detector, wall_ms)
     for kind, alarm in device.memory.alarms.items():
         if alarm.shelved_until is not None and wall_ms >= alarm.shelved_until:
             events += device.unshelve(kind, wall_ms)

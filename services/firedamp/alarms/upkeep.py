@@ -1,6 +1,6 @@
 """Bump tests, calibrations, swaps and new baselines. Each is for the channels that it names."""
 
-from firedamp.alarms import device_state, present, register, service
+from firedamp.alarms import device_state, present, register, service_state
 from firedamp.alarms.lifecycle import WatchedDevice
 from firedamp.alarms.memory import Reason
 from firedamp.detection.detector import Detector
@@ -176,7 +176,7 @@ class Upkeep:
 
     def _renew(self, why: str) -> None:
         author = self._command.author
-        self.events += service.renew(
+        self.events += service_state.renew(
             self._device, self._detector, self._chosen, self._now, why, author
         )
 
@@ -186,7 +186,7 @@ class Upkeep:
 
     def _close_test(self) -> None:
         if (test := self._memory.test) and not self._is_backdated:
-            service.close_test(self._device, self._detector, test)
+            service_state.close_test(self._device, self._detector, test)
 
     def _record(self, *, passed: bool | None) -> None:
         details = self._command.model_dump(include=set(Maintenance.model_fields) - {"passed"})
