@@ -9,7 +9,9 @@ from firedamp.domain.settling import Settling
 from firedamp.payloads.decoder import Decoded
 from firedamp.runtime.health import Monitor
 from firedamp.state.surroundings import Surroundings
-from firedamp.stream.inputs import ReportedFault
+from firedamp.stream.inputs import CommandRequest, ReportedFault
+from firedamp.stream.listening import Lap
+from firedamp.stream.router import Routed
 from firedamp_schemas.alarms import AlarmEvent, Kind
 from firedamp_schemas.health import Health
 from firedamp_schemas.names import SERVICES_SITE, DeviceKey
@@ -150,3 +152,34 @@ class UnreadWatch:
                 self._standing.discard(key)
                 self._heard.discard(key)
                 yield ReportedFault(device=key, cause="unread", summary=None, wall_ms=wall_ms)
+
+
+class PipelineWatch:
+    """The three watches together, as the worker uses them."""
+
+    def __init__(self, monitor: Monitor, surroundings: Surroundings) -> None:
+        self._monitor = monitor
+        self._services = ServiceWatch(monitor.sites, surroundings)
+        self._floods = FloodWatch()
+        self._unread = UnreadWatch(monitor)
+
+    def hear(self, routed: Routed, alarms: Alarms, wall_ms: int) -> None:
+        self._floods.count(routed.decoded, wall_ms)
+        self._unread.hear(routed.decoded, alarms, wall_ms)
+        for health in routed.reports:
+            if health.instance != self._monitor.instance:  # Its own is taken first-hand.
+                self._services.hear(health)
+
+    def faults(self, alarms: Alarms, wall_ms: int, lap: Lap) -> Iterator[ReportedFault]:
+        self._services.hear(self._monitor.report())
+        yield from self._services.faults(alarms, wall_ms, lap.elapsed_s, lap.listened_s)
+        yield from self._floods.faults(alarms, wall_ms, lap.elapsed_s)
+        yield from self._unread.faults(alarms, wall_ms)
+
+    def forget(self, key: DeviceKey) -> None:
+        self._services.forget(key)
+
+    def is_for_another_worker(self, request: CommandRequest, alarms: Alarms) -> bool:
+        """All workers hear commands for a service's fault; the one that raised it answers."""
+        is_shared = request.device.site == SERVICES_SITE and bool(self._monitor.sites)
+        return is_shared and request.device not in alarms

@@ -28,25 +28,17 @@ from firedamp.stream.announcer import Announcer
 from firedamp.stream.departures import Departures
 from firedamp.stream.engine import Engine
 from firedamp.stream.first_watch import FirstWatch
-from firedamp.stream.inputs import (
-    CommandAnswer,
-    CommandRequest,
-    Input,
-    Orphan,
-    PanelOutput,
-    Seed,
-    Tick,
-)
+from firedamp.stream.inputs import CommandAnswer, CommandRequest, Orphan, PanelOutput, Seed, Tick
 from firedamp.stream.ledger import Ledger
-from firedamp.stream.listening import ListeningClock
+from firedamp.stream.listening import Lap, ListeningClock
 from firedamp.stream.reloading import Reloader
 from firedamp.stream.renaming import Renamings
 from firedamp.stream.router import Router
 from firedamp.stream.states import StateMirror
-from firedamp.stream.watch import FloodWatch, ServiceWatch, UnreadWatch
+from firedamp.stream.watch import PipelineWatch
 from firedamp_schemas import topics
 from firedamp_schemas.commands import Action
-from firedamp_schemas.names import SERVICES_SITE, DeviceKey
+from firedamp_schemas.names import DeviceKey
 
 log = logging.getLogger(__name__)
 alarm_log = logging.getLogger("firedamp.alarms")
@@ -97,13 +89,11 @@ class Worker:
             self._session,
             self._monitor.instance if settings.home_assistant else None,
         )
-        self._services = ServiceWatch(settings.sites, self._surroundings)
+        self._pipeline = PipelineWatch(self._monitor, self._surroundings)
         self._reloads = reloader.ready
         self._departures = Departures(engine.database, reloader.inventory)
         self._seeds = Seeds(engine.database)
         self.renamings = Renamings(engine.database, store)
-        self._floods = FloodWatch()
-        self._unread = UnreadWatch(self._monitor)
         self._expects_session = broker_keeps_sessions and engine.has_run_before
         self._first_watch: FirstWatch | None = FirstWatch(engine, reloader.new_panel)
         self._watching = False
@@ -189,23 +179,16 @@ class Worker:
         is_behind = self._session.backlog or self._engine.backlog
         is_listening = self._watching and self._session.connected and not is_behind
         if (lap := self._clock.step(is_listening=is_listening)) and self._watching:
-            self._tick(*lap)
+            self._tick(lap)
 
-    def _tick(self, elapsed_s: float, listened_s: float) -> None:
+    def _tick(self, lap: Lap) -> None:
         wall_ms, alarms = now_ms(), self._announcer.latest
-        self._services.hear(self._monitor.report())
         if not self._engine.backlog:
             self._engine.submit(self._departures.review(self._engine.panel, alarms, wall_ms))
         with suppress(DiskError):
             self._engine.submit(Seed(device=key, record=data) for key, data in self._seeds.take())
-        self._engine.submit(
-            [
-                Tick(wall_ms=wall_ms, listened_s=listened_s),
-                *self._services.faults(alarms, wall_ms, elapsed_s, listened_s),
-                *self._floods.faults(alarms, wall_ms, elapsed_s),
-                *self._unread.faults(alarms, wall_ms),
-            ]
-        )
+        self._engine.submit([Tick(wall_ms=wall_ms, listened_s=lap.listened_s)])
+        self._engine.submit(self._pipeline.faults(alarms, wall_ms, lap))
         if self._clock.since_connect_s >= RETAINED_ARRIVE_S and self._session.connected:
             self._engine.submit(Orphan(event=event) for event in self._announcer.reconcile())
         self._notifier.escalate(wall_ms)
@@ -220,16 +203,12 @@ class Worker:
 
     def _take_in(self, messages: list[Message]) -> None:
         routed = self._router.route(messages)
-        for item in filter(self._is_ours, routed.inputs):
-            if isinstance(item, CommandRequest) and item.command.action is Action.REVIEW:
-                self._ledger.request_review(item)
+        for item in routed.inputs:
+            if isinstance(item, CommandRequest):
+                self._take_command(item)
             else:
                 self._engine.submit([item])
-        self._floods.count(routed.decoded, now_ms())
-        self._unread.hear(routed.decoded, self._announcer.latest, now_ms())
-        for health in routed.reports:
-            if health.instance != self._monitor.instance:
-                self._services.hear(health)
+        self._pipeline.hear(routed, self._announcer.latest, now_ms())
         for message in routed.retained_alarms:
             self._announcer.on_retained(message.topic, message.payload)
         for key, refusal in routed.refusals:
@@ -237,15 +216,13 @@ class Worker:
         self._monitor.count("messages", len(messages))
         self._monitor.count("readings", sum(map(len, routed.decoded.batches)))
 
-    def _is_ours(self, item: Input) -> bool:
-        """All workers hear commands for a service's fault; the one that raised it answers."""
-        if (
-            isinstance(item, CommandRequest)
-            and item.device.site == SERVICES_SITE
-            and self._monitor.sites
-        ):
-            return item.device in self._announcer.latest
-        return True
+    def _take_command(self, request: CommandRequest) -> None:
+        if self._pipeline.is_for_another_worker(request, self._announcer.latest):
+            return
+        if request.command.action is Action.REVIEW:
+            self._ledger.request_review(request)
+        else:
+            self._engine.submit([request])
 
     def _keep_incidents(self, output: PanelOutput) -> None:
         if self._watching:
@@ -310,7 +287,7 @@ class Worker:
     def _forget(self, key: DeviceKey) -> None:
         last_events = self._announcer.latest.get(key, {}).values()
         self._unsaved_points += [points.alarm_state(event, now_ms()) for event in last_events]
-        for keeper in (self._announcer, self._states, self._services):
+        for keeper in (self._announcer, self._states, self._pipeline):
             keeper.forget(key)
 
     def _mirror_routine_state(self) -> None:
