@@ -30,7 +30,7 @@ def real(pyelq_python: Path | None, pooled_minutes: int) -> None:
         incidents = incidents_in(week.readings(), week.inventory)
         cpu_s = time.process_time() - began
         _print(f"METEC, {label}: Firedamp", score(week.releases, incidents), cpu_s)
-        if pyelq_python:
+        if pyelq_python and listed:
             findings, cpu_s = week.by_pyelq(pyelq_python, pooled_minutes)
             _print(f"METEC, {label}: pyELQ", score(week.releases, findings), cpu_s)
 

@@ -2,7 +2,6 @@
 
 import csv
 import json
-import math
 import subprocess
 from collections.abc import Iterable
 from datetime import datetime
@@ -78,11 +77,10 @@ class Week:
             if done.returncode:
                 raise SystemExit(f"pyELQ failed:\n{done.stderr[-2000:]}")
             result = json.loads(done.stdout)
-            (low, rate, high), point = result["rates"], result["point"]
-            named = zip(layout.sources, layout.source_points, strict=True)
-            source = next((name for name, at in named if math.dist(at[:2], point) < 1), None)
+            low, rate, high = result["rates"]
+            source, point = layout.sources[result["source"]], layout.source_points[result["source"]]
             mass_kg = rate * release.overlap(release) / HOUR_MS
-            place = layout.ground.degrees(*point)
+            place = layout.ground.degrees(*point[:2])
             findings.append(
                 Finding(release.start, release.end, source, *place, rate, low, high, mass_kg)
             )

@@ -1,7 +1,7 @@
 """Runs pyELQ on one release, in an environment of its own: JSON in, JSON out.
 
-It is given the true times and readings less each sensor's background. The priors and the 5,000
-iterations are those of its own example.
+It is given the true times, the listed sources, and readings less each sensor's background. The
+priors and the 5,000 iterations are those of its own example.
 """
 
 import contextlib
@@ -62,25 +62,19 @@ def _prepared(task: dict[str, Any]) -> Preprocessor:
 
 
 def _source_model(task: dict[str, Any]) -> Normal:
-    corners = np.array(task["sensors"])
-    limits = np.column_stack([corners.min(axis=0), corners.max(axis=0)])
-    limits[2] = 0, 5
     source_map = SourceMap()
-    source_map.location = _located(task["sources"] or limits.mean(axis=1))
+    source_map.location = _located(task["sources"])
     model = Normal()
     model.emission_rate_mean = np.zeros(1)
     model.initial_precision = np.array([1 / 2.5**2])
     model.dispersion_model = GaussianPlume(source_map=source_map)
-    model.reversible_jump, model.rate_num_sources = not task["sources"], 1.0
-    model.site_limits = limits
     model.threshold_function = lambda couplings: np.max(couplings, axis=0)
-    if task["sources"]:
-        model.coverage_detection = 1e-300  # Or it drops listed sources that it sees poorly.
+    model.coverage_detection = 1e-300  # Or it drops listed sources that it sees poorly.
     return model
 
 
 def estimate(task: dict[str, Any]) -> dict[str, Any]:
-    """The strongest source, with the rate of that source if listed and of all if not."""
+    """The listed source with the highest rate, and the quantiles of that rate."""
     prepared, sources = _prepared(task), _source_model(task)
     background = SpatioTemporalBackground()
     background.mean_bg, background.spatial_dependence = _BACKGROUND_PPM, True
@@ -99,15 +93,8 @@ def estimate(task: dict[str, Any]) -> dict[str, Any]:
     model.from_mcmc()
 
     rates = np.nan_to_num(sources.emission_rate[:, -_KEPT:])
-    places = sources.all_source_locations
-    if task["sources"]:
-        strongest = rates.mean(axis=1).argmax()
-        point, draws = np.array(task["sources"][strongest][:2]), rates[strongest]
-    else:
-        chosen = rates.argmax(axis=0), np.arange(-_KEPT, 0)
-        point = np.nanmedian([places.east[chosen], places.north[chosen]], axis=1)
-        draws = rates.sum(axis=0)
-    return {"point": point.tolist(), "rates": np.quantile(draws, [0.05, 0.5, 0.95]).tolist()}
+    strongest = int(rates.mean(axis=1).argmax())
+    return {"source": strongest, "rates": np.quantile(rates[strongest], [0.05, 0.5, 0.95]).tolist()}
 
 
 if __name__ == "__main__":
