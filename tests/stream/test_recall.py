@@ -23,7 +23,7 @@ def test_marks_and_due_dates_come_back_from_the_store(tmp_path):
         return recall(Settings(), rig.store, Outbox(rig.database)).devices[SENSOR]
 
     rig.hold(HOUR)
-    due = command("calibrate").channel_due
+    due = command("calibrate", channel="gas").channel_due
     assert due == {"gas": rig.state().calibration_due}
     rig.hold(2 * HOUR)
     rig.hold(MINUTE, 130)
