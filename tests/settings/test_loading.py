@@ -4,6 +4,7 @@ import pytest
 
 from firedamp.domain.errors import FiredampError
 from firedamp.settings import load_settings
+from firedamp.settings.watching import SettingsWatch
 
 
 @pytest.fixture(autouse=True)
@@ -74,3 +75,10 @@ def test_a_misspelt_variable_is_refused(monkeypatch):
     monkeypatch.setenv("FIREDAMP_BROKR", "mqtt://pi")
     with pytest.raises(FiredampError, match="did you mean FIREDAMP_BROKER"):
         load_settings()
+
+
+@pytest.mark.parametrize("named", [None, Path("firedamp.toml")])
+def test_a_relative_path_in_an_untouched_file_is_no_edit(named):
+    Path("firedamp.toml").write_text('data_dir = "data"\nbroker_ca_file = "ca.pem"\n')
+    Path("ca.pem").touch()
+    assert SettingsWatch(load_settings(named)).read().needs_restart == []

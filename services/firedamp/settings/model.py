@@ -141,7 +141,7 @@ class Settings(BaseSettings):
         return self._origin
 
     def loaded_from(self, file: Path, *, had_file: bool, flags: dict[str, Any]) -> Self:
-        self._origin = Origin(file.absolute(), had_file, flags, dict(self))
+        self._origin = Origin(file, had_file, flags, dict(self))
         return self
 
     @model_validator(mode="before")
