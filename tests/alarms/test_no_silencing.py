@@ -3,7 +3,7 @@
 import pytest
 
 from firedamp.detection.config import DetectionConfig
-from firedamp.domain.inventory import DeviceProfile, Inventory
+from firedamp.domain.inventory import ChannelProfile, DeviceProfile, Inventory
 from firedamp_schemas.names import DeviceKey
 from support.detection import DAY, HOUR, MINUTE, SENSOR, Bench, changes, noisy, raised
 
@@ -323,3 +323,24 @@ def test_a_limit_that_grows_gets_past_its_shelving_before_any_baseline():
     bench.feed(co_ppm=[90.0] * 3)
     bench.command("shelve", kind="limit", reason="known", duration_s=DAY)
     assert calls(bench.feed(co_ppm=[900.0] * 5), "limit") == ["critical"]
+
+
+@pytest.mark.parametrize(
+    ("channel", "scale", "limits", "critical_at"),
+    [
+        ("o2_percent", 1, {}, 18),
+        ("o2_ppm", 10_000, {}, 18),
+        ("o2_percent", 1, {"high": 17}, 17),
+        ("o2_percent", 1, {"low": 19}, 17.5),
+    ],
+)
+def test_a_deep_lack_of_oxygen_is_critical(channel, scale, limits, critical_at):
+    channels = {channel: ChannelProfile(**limits)}
+    bench = Bench(DeviceProfile(site="plant", device="sensor", channels=channels), interval=10)
+    bench.feed(**{channel: [scale * (critical_at + 0.1)] * 12})
+    assert bench.command("acknowledge").ok
+    assert bench.latest("limit").severity == "high"
+    bench.feed(**{channel: [scale * critical_at] * 12})
+    alarm = bench.latest("limit")
+    assert (alarm.severity, alarm.latched, alarm.acknowledged) == ("critical", True, False)
+    assert "more cause" not in alarm.summary

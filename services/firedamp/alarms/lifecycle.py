@@ -266,7 +266,8 @@ class WatchedDevice:
         alarm = self.alarm(kind)
         if not (reasons := _ranked(alarm.reasons.values())):
             return {}
-        lead, others = reasons[0], len(reasons) - 1
+        lead = reasons[0]
+        others = sum(not _goes_without_saying(each, lead) for each in reasons[1:])
         summary = lead.summary
         if others:
             summary += f" (and {others} more {'cause' if others == 1 else 'causes'})"
@@ -292,6 +293,11 @@ class WatchedDevice:
         if kind is Kind.LEAK and exposure and exposure.signature:
             evidence["signature"] = exposure.signature
         return evidence
+
+
+def _goes_without_saying(reason: Reason, lead: Reason) -> bool:
+    """Gas past a channel's high set point is past its low one too."""
+    return (lead.code, reason.code) == ("high", "low") and reason.channel == lead.channel
 
 
 def _ranked(reasons: Iterable[Reason]) -> list[Reason]:

@@ -18,6 +18,8 @@ _STRONG = 4.0
 """A leak of this many thresholds is of high severity."""
 _OXYGEN_MARGIN = 0.07
 """Oxygen's set points lie about this share of themselves from clean air."""
+_OXYGEN_SECOND_STAGE_PPM = 15_000
+"""This far below its low set point, a lack of oxygen is critical: at 18% by default."""
 _LATE = "In readings that came late, "
 
 
@@ -96,7 +98,8 @@ def limit(
         peak = _furthest(falling, earlier, finding.value, extreme)
         evidence = _evidence(channel, value=finding.value, limit=point, peak=peak)
         margin = abs(point) * (_OXYGEN_MARGIN if channel.description.role is Role.OXYGEN else 1)
-        severity = Severity.HIGH if condition is Condition.LOW else Severity.CRITICAL
+        is_critical = condition is Condition.HIGH or _is_far_short_of_oxygen(channel, point - peak)
+        severity = Severity.CRITICAL if is_critical else Severity.HIGH
         summary = _set_point_sentence(channel, code, evidence)
         multiple = 1 + abs(peak - point) / (margin or 1)
         return Reason(code, channel.name, severity, summary, evidence, multiple)
@@ -112,6 +115,14 @@ def limit(
     return Reason(
         code, channel.name, Severity.MEDIUM if is_twa else Severity.HIGH, summary, evidence
     )
+
+
+def _is_far_short_of_oxygen(channel: Channel, shortfall: float) -> bool:
+    """Where the high set point stands for enrichment, nothing else would make this critical."""
+    description = channel.description
+    if description.role is not Role.OXYGEN or description.high_falls:
+        return False
+    return round(shortfall * (description.ppm_per_unit or 0)) >= _OXYGEN_SECOND_STAGE_PPM
 
 
 def _set_point_sentence(channel: Channel, code: str, evidence: dict[str, Any]) -> str:
