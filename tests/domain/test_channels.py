@@ -8,6 +8,7 @@ from firedamp.domain.channels import Role, meaning_of, role_of, with_unit
 from firedamp.domain.inventory import ChannelProfile
 from firedamp.domain.levels import response, to_level, to_value, value_per_level
 from firedamp.domain.setpoints import describe
+from firedamp.domain.verdicts import fault_channel
 from firedamp.domain.weather import in_standard_unit
 
 NAMES = {
@@ -26,13 +27,14 @@ NAMES = {
     Role.OXYGEN: "o2 O2_percent oxygen O\u2082 o2_ppm zone_c_o2",
     Role.AIR_QUALITY: (
         "co2 co2_ppm CO2ppm eCO2 CO\u2082(ppm) SCD40.CarbonDioxide carbon_dioxide tvoc_ppb "
-        "voc_index iaq staticIaq air_quality nox_index bVOC rco2 tvocIndex noxRaw 12CO2_dry"
+        "voc_index iaq staticIaq air_quality nox_index bVOC rco2 tvocIndex noxRaw 12CO2_dry "
+        "reference_co2 co2_reference_ppm aqi"
     ),
     Role.GAS: (
         "ch4 CH4_ppm ch4ppm mq135 MQ-135 ANALOG.MQ2_1 MQ7 Gas1 gas_mv gas_value c000_ppm %LEL "
         "CO(GT) PT08.S1(CO) C6H6(GT) NH\u2083 H2S carbon_monoxide co_2 mq2_voltage ch4_signal_mv "
         "TGS2602 methaneLevel NO r134appm gas_leak_ppm battery_room_h2 water_heater_gas ch4_se "
-        "h2s_pump_2 h2_battery_room h2s_target_zone_ppm gas_leakage_level"
+        "h2s_pump_2 h2_battery_room h2s_target_zone_ppm gas_leakage_level COMB %LIE"
     ),
     Role.VERDICT: "gas_alarm alarm_co co_alarm_state lel_alarm gas_status smoke_detected",
     Role.FAULT: "fault fault_alarm sensor_fault ch4_fault trouble end_of_life",
@@ -44,7 +46,7 @@ NAMES = {
         "[CO2]_ppm_se GasP_torr GasT_C CavityTemp CavityPressure DasTemp ESP32.Temperature "
         "ALARM_STATUS Delta_iCH4_Raw ch4_laser_current ch4_ppm_status pm25_ugm3 serial_no "
         "alarm_switch co_alarm_threshold gas_alarm_time co_alarm_ppm gas_valve water_leak "
-        "status_ch4_mA ch4_pump_current co2_monitor_pm25 "
+        "status_ch4_mA ch4_pump_current co2_monitor_pm25 pm2.5_aqi_atm CO2_Reference "
         "fault_count wind_gust max_wind_speed wind_chill window wind_dir_std wind_speed_mv"
     ),
 }
@@ -184,3 +186,8 @@ def test_gas_raises_the_level_and_the_level_gives_back_the_value(role):
     assert to_value(role, levels) == pytest.approx([clean, in_gas])
     step = to_value(role, levels[0] + 1e-6) - clean
     assert step == pytest.approx(1e-6 * value_per_level(role, clean), rel=1e-3)
+
+
+def test_the_fault_of_any_gas_channel_is_a_fault_and_no_gas():
+    faults = [fault_channel(name) for name, role in CASES if role.watched]
+    assert [name for name in faults if role_of(name) is not Role.FAULT] == []

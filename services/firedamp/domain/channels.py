@@ -133,6 +133,8 @@ class _Name:
         return min(found, key=units.UNITS.index, default=None)
 
     def role(self) -> Role:
+        if (self._subject >= 0 or self.gas_unit) and self._ends_in_fault():
+            return Role.FAULT  # `cl2_ppm_fault` is no chlorine.
         if any(Sense.ABOUT in own for own in self._senses[max(self._subject - 1, 0) :]):
             return Role.UNWATCHED
         if self._subject >= 0 and self._has_concentration:
@@ -159,6 +161,8 @@ class _Name:
             others.add(Sense.EQUIPMENT)
         after = self._senses[self._subject + 1 :]
         near = self.words[max(self._subject - 1, 0) :]
+        if self.says("pm") and self.words[self._subject] == "aqi":  # An index of dust.
+            return True
         return any(own & others for own in after) or bool({"status", "alarm"}.intersection(near))
 
     def _role_of_concentration(self) -> Role:
@@ -207,17 +211,23 @@ class _Name:
             return Role.WIND_DIRECTION
         return Role.WIND_SPEED if told in (["ws"], ["wind"]) else None
 
-    def _own_report(self) -> Role | None:
-        """`gas_alarm`, `alarm_co`, `co_alarm_state` or `sensor_fault`, but not `gas_alarm_time`."""
-        telling = [
+    def _telling_senses(self) -> list[frozenset[Sense]]:
+        return [
             own
             for word, own in zip(self.words, self._senses, strict=True)
             if not (Sense.STATE in own or word.isdigit())
         ]
-        if not telling or self.gas_unit:
-            return None
-        if Sense.FAULT in telling[-1] or self.words[-2:] == ("fault", "alarm"):
+
+    def _ends_in_fault(self) -> bool:
+        last = self._telling_senses()[-1:]
+        return any(Sense.FAULT in own for own in last) or self.words[-2:] == ("fault", "alarm")
+
+    def _own_report(self) -> Role | None:
+        """`gas_alarm`, `alarm_co`, `co_alarm_state` or `sensor_fault`, but not `gas_alarm_time`."""
+        if self._ends_in_fault():
             return Role.FAULT
+        if not (telling := self._telling_senses()) or self.gas_unit:
+            return None
         leads = len(telling) == 2 and Sense.ALARM in telling[0]
         is_gas_state = self.words[-2:] in {("gas", "status"), ("gas", "state")}
         is_verdict = Sense.ALARM in telling[-1] or is_gas_state or (leads and self.says("alarm"))

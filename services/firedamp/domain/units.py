@@ -54,7 +54,7 @@ class Unit:
 
 PPM = Unit("ppm", Quantity.FRACTION, "ppm ppmv")
 PERCENT = Unit("%", Quantity.FRACTION, "percent pct perc vol percentage", 1e4)
-PERCENT_LEL = Unit("%LEL", Quantity.EXPLOSIVENESS, "lel lfl ueg")
+PERCENT_LEL = Unit("%LEL", Quantity.EXPLOSIVENESS, "lel lfl ueg lie")
 FAHRENHEIT = Unit("°F", Quantity.TEMPERATURE, "degf fahrenheit f", 1 / 1.8, -32 / 1.8)
 
 # Of two units in one name, the earlier here wins: `%LEL` is not per cent, nor `raw_ppm` counts.

@@ -22,13 +22,16 @@ _GAS_STATES = {
         WARNING: "mild medium moderate warn warning prealarm lowalarm alarmlow alarm1",
         ALARM: (
             "heavy high alarm alert highalarm alarmhigh alarm2 detected gas gasdetected gasalarm "
-            "leak gasleak leakage danger dangerous unsafe critical emergency abnormal overrange"
+            "leak gasleak leakage danger dangerous unsafe critical emergency abnormal overrange "
+            "triggered evacuate"
         ),
     }.items()
     for word in words.split()
 }
 _FAULT_STEMS = ("fault", "err", "fail", "trouble", "malfunction", "broken", "endoflife", "expired")
+_OUT_OF_RANGE = {"over", "overrange", "overload", "overscale", "outofrange", "saturated", "ol"}
 _SOUND = {"success", "passed", "completed", "ready", "running", "measuring", "online", "warmup"}
+_NO_VALUE = {"null", "nan", "na"}
 _NO_VERDICT = {"test", "testing", "unknown", "unavailable", "warmup", "preheat", "polarizing"}
 
 
@@ -114,6 +117,8 @@ def _reports(field: _Field, channel: str, sent: str, beside_gas: bool) -> Mappin
         return {}
     alarm = {_Field.VERDICT: channel, _Field.GAS: _suffixed(channel, "_alarm")}.get(field)
     alarm = alarm or _suffixed(channel, "_alarm" if field is _Field.GAS_STATE else "_gas_alarm")
+    if word == "active" and words_in(channel)[-1:] == ("alarm",):  # A status may be merely on.
+        word = "alarm"
     if word in SWITCH_STATES:
         if field is _Field.FAULT:
             return {channel: SWITCH_STATES[word]}
@@ -123,9 +128,9 @@ def _reports(field: _Field, channel: str, sent: str, beside_gas: bool) -> Mappin
     level = _level(field, word)
     is_fault = any(stem in word for stem in _FAULT_STEMS) and not word.startswith("no")
     if field is _Field.FAULT:
-        is_sound = level == 0 or word.startswith("no") or word in _SOUND | {"null", "nan", "na"}
+        is_sound = level == 0 or word.startswith("no") or word in _SOUND | _NO_VALUE
         return {} if word in _NO_VERDICT else {channel: float(not is_sound)}
-    if is_fault:
+    if is_fault or _may_hide_gas(field, word):
         return {fault_channel(channel): ALARM}
     if field is _Field.READING:
         return {}
@@ -141,6 +146,14 @@ def standing_reports(values: Mapping[str, float]) -> dict[str, float]:
         for channel, value in values.items()
         if value > 0 and meaning_of(channel).role in {Role.VERDICT, Role.FAULT}
     }
+
+
+def _may_hide_gas(field: _Field, word: str) -> bool:
+    """A verdict that is not understood, or a word for too much in place of a reading."""
+    is_unknown = _level(field, word) is None
+    if field is _Field.VERDICT:
+        return is_unknown and word not in _SOUND | _NO_VERDICT | _NO_VALUE
+    return word in _OUT_OF_RANGE and (field is _Field.READING or is_unknown)
 
 
 def _level(field: _Field, word: str) -> float | None:

@@ -48,7 +48,7 @@ class Sense(Enum):
 _WORDS = {
     Sense.SOME_GAS: (
         "gas gaz combustible flammable explosive refrigerant freon smoke nmhc thc hydrocarbon "
-        "hydrocarbons nonmethane oxidising oxidizing reducing"
+        "hydrocarbons comb nonmethane oxidising oxidizing reducing"
     ),
     Sense.PART: "mq tgs mics mox pt08",
     Sense.AIR_QUALITY: (
@@ -74,7 +74,7 @@ _WORDS = {
         "altitude heater flow laser lamp led buzzer power consumption usage delivered price cost "
         "m3 kwh time timestamp interval duration age life id serial version firmware mode type "
         "enable enabled valid stable test selftest mute silence switch volume ringtone melody "
-        "count code gasp gast tds pm illuminance"
+        "count code gasp gast tds pm illuminance reference"
     ),
     Sense.EQUIPMENT: "valve relay pump fan supply heat",
     Sense.PLACE: (
