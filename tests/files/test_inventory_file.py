@@ -74,7 +74,9 @@ def test_names_alone_will_do(read, text):
         ("a.csv", "device,channel,low,Alarm 1\na,co,5,6\n", "both give the limit `low`"),
         ("a.csv", "device,channel,Low (%LEL)\na,ch4_ppm,5\n", "'ch4_ppm' is not in %LEL"),
         ("a.csv", "device,high\na,5\n", "line 2: high needs a name in a `channel` column"),
-        ("a.csv", "device,channel,high\na,co,5\nb,co,5 ppm\n", "line 3: '5 ppm'"),
+        ("a.csv", "device,channel,high\na,co,5\nb,co,5 K\n", "line 3: '5 K'"),
+        ("a.csv", "device,gas,low,high\na,co,5 ppm,9 mg/m3\n", "'co' is not in mg/m3"),
+        ("a.csv", "device,gas,low\na,CH4,10%\n", "may be %LEL or % vol"),
         ("a.csv", "device,channel,high\na,co,5\na,co,6\n", "line 3: 'co' of 'a' is listed twice"),
         ("a.csv", "device,channel,high\na,co,5\nb,co,#REF!\n", "line 3: '#REF!'"),
         ("a.csv", "device,zone\na,hall\na,yard\n", "line 3: 'a' is listed before"),
@@ -142,3 +144,17 @@ def test_a_site_that_is_spelt_two_ways_is_one(read, caplog):
     text = "site,device,channel,high\nplant,a,co,5\nPLANT,a,h2s,6\nplant,A,co,7\n"
     assert [list(one.channels) for one in read("a.csv", text)] == [["co", "h2s"], ["co"]]
     assert "'A' and 'a' are taken as different devices" in caplog.text
+
+
+def test_a_limit_may_have_its_unit_in_its_cell(tmp_path):
+    (path := tmp_path / "a.csv").write_text(
+        "device;gas;unit;Low alarm;High alarm\n"
+        "a;H2S;;5 ppm;15ppm\nb;CH4;%LEL;5%;12,5 % LEL\nc;O2;;19,5 %;18\nd;CO;;;\n"
+    )
+    channels = [one for device in read_devices(path) for one in device.channels.values()]
+    assert [(one.unit, one.low, one.high) for one in channels] == [
+        ("ppm", 5, 15),
+        ("%LEL", 5, 12.5),
+        ("%", 19.5, 18),
+        (None, None, None),
+    ]

@@ -13,7 +13,7 @@ from firedamp.domain.units import is_unit, unit_named
 from firedamp.files.options import RecordingOptions
 from firedamp.files.recording_columns import KEY_COLUMNS, distinct_cells, holds_text, named_like
 from firedamp.files.recording_verdicts import reports_in
-from firedamp.files.tables.numbers import NO_VALUE
+from firedamp.files.tables.numbers import NO_VALUE, WITH_UNIT
 from firedamp.files.tables.rows import Chunk
 from firedamp.files.tables.table import TableFile
 from firedamp.payloads.registry import MAX_CHANNELS_PER_DEVICE
@@ -27,7 +27,6 @@ _MAYBE_FIELD_COLUMNS = [
 ]
 _VALUE_COLUMNS = ["value", "state", "reading", "concentration"]
 _UNIT_COLUMNS = ("unit", "uom")
-_WITH_UNIT = r"^([-+]?\d(?:[\d.,]*\d)?)\s*([^\d\s.,].*)$"
 _MOST_UNITS = 10
 _ANY_DEVICE = DeviceKey("", "")
 
@@ -80,7 +79,7 @@ def _split_unit(cells: pl.Series, channel: str) -> tuple[pl.Series, pl.Series]:
 
     Any other cell stays whole and is refused later: for CO2, `1.2 K` is not 1.2 kelvins.
     """
-    numbers, units = cells.str.extract_groups(_WITH_UNIT).struct.unnest()
+    numbers, units = cells.str.extract_groups(WITH_UNIT).struct.unnest()
     fitting = [
         text
         for text in units.drop_nulls().unique(maintain_order=True).head(_MOST_UNITS)

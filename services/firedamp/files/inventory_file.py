@@ -12,12 +12,14 @@ from firedamp.domain.channels import meaning_of
 from firedamp.domain.errors import FiredampError, first_problem
 from firedamp.domain.inventory import DeviceProfile, Equipment
 from firedamp.domain.text import plain_spelling
-from firedamp.domain.units import Unit, unit_named
+from firedamp.domain.units import PERCENT, PERCENT_LEL, Unit, unit_named
 from firedamp.files.inventory_columns import known_columns
 from firedamp.payloads.sources import DEFAULT_SITE
 from firedamp_schemas.names import DeviceKey
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from firedamp.files.tables.table import TableFile
 
 _PLACE_COLUMNS = ("latitude", "longitude", "height_m", "altitude_m")
@@ -36,8 +38,8 @@ _DEVICE_COLUMNS = (
     *_PLACE_COLUMNS,
 )
 _CHANNEL_COLUMNS = ("role", "gas", "unit", "low", "high", "twa", "stel", "range_min", "range_max")
-_NUMBER_COLUMNS = {"interval_s", "low", "high", "twa", "stel", "range_min", "range_max"}
-_NUMBER_COLUMNS |= {*_PLACE_COLUMNS, "sensitivity"}
+_AMOUNT_COLUMNS = {"low", "high", "twa", "stel", "range_min", "range_max"}
+_NUMBER_COLUMNS = {"interval_s", "sensitivity", *_AMOUNT_COLUMNS, *_PLACE_COLUMNS}
 _COLUMNS = (*_DEVICE_COLUMNS, "sensitivity", "channel", *_CHANNEL_COLUMNS)
 
 Entry = dict[str, Any]
@@ -138,18 +140,33 @@ def _add_row(entry: Entry, row: Entry) -> None:
         if profile:
             raise ValueError(f"{next(iter(profile))} needs a name in a `channel` column")
         return
-    for unit in row.get("heading_units", ()):
+    for unit in row.get("limit_units", ()):
         _take_unit(profile, channel, unit)
     if entry["channels"].setdefault(channel, profile) != profile:
         raise ValueError(f"{channel!r} of {device!r} is listed twice")
 
 
 def _take_unit(profile: Entry, channel: str, unit: Unit) -> None:
-    """The unit in a limit's heading is the channel's, unless the channel has another."""
-    if meaning_of(channel).unit is None:
-        profile.setdefault("unit", unit.symbol)
-    if (unit_named(profile["unit"]) if "unit" in profile else meaning_of(channel).unit) is not unit:
-        raise ValueError(f"{channel!r} is not in {unit.symbol}, as the heading of its limit is")
+    """The unit in a limit's heading or cell is the channel's, unless the channel has another."""
+    own = unit_named(profile["unit"]) if "unit" in profile else meaning_of(channel).unit
+    if own is None and "unit" not in profile:
+        gas = meaning_of(profile.get("gas", channel)).gas
+        if unit is PERCENT and gas and gas.lel_percent:
+            raise ValueError(f"% of {gas.name} may be %LEL or % vol: say which in a `unit` column")
+        profile["unit"] = unit.symbol
+    elif own is not unit and (own, unit) != (PERCENT_LEL, PERCENT):
+        raise ValueError(f"{channel!r} is not in {unit.symbol}, as its limit is")
+
+
+def _with_units_apart(cells: "pl.Series") -> tuple["pl.Series", list[Unit | None]]:
+    """Part `5 ppm` or `10 %LEL` into number and unit. Any other cell stays whole."""
+    from firedamp.files.tables.numbers import WITH_UNIT
+
+    numbers, texts = cells.str.extract_groups(WITH_UNIT).struct.unnest()
+    named = {text: unit_named(text) for text in texts.drop_nulls().unique()}
+    known = {text: unit for text, unit in named.items() if unit and unit.is_concentration}
+    has_unit = texts.is_in(list(known)).fill_null(False)
+    return numbers.zip_with(has_unit, cells), [known.get(text) for text in texts]
 
 
 def _rows(table: "TableFile", names: Sequence[str], required: str) -> Iterator[tuple[int, Entry]]:
@@ -167,16 +184,19 @@ def _rows(table: "TableFile", names: Sequence[str], required: str) -> Iterator[t
                 for row, cell in zip(rows, chunk[column], strict=True):
                     row.update({name: table.text(cell)} if cell else {})
                 continue
-            values, unreadable = table.try_numbers(chunk[column])
+            cells, units = chunk[column], [unit] * len(rows)
+            if name in _AMOUNT_COLUMNS and not unit:
+                cells, units = _with_units_apart(cells)
+            values, unreadable = table.try_numbers(cells)
             # A formula that has failed must not quietly take a limit away.
             unreadable = unreadable | chunk[column].str.starts_with("#").fill_null(False).to_numpy()
             if unreadable.any():
                 first = int(unreadable.argmax())
                 problem = f"{chunk[column][first]!r} in column {column!r} is not a plain number"
                 raise table.error(problem, int(chunk.lines[first]))
-            for row, value in zip(rows, values.tolist(), strict=True):
+            for row, value, own in zip(rows, values.tolist(), units, strict=True):
                 if not math.isnan(value):
                     row[name] = value
-                    if unit:
-                        row.setdefault("heading_units", []).append(unit)
+                    if own:
+                        row.setdefault("limit_units", []).append(own)
         yield from zip(chunk.lines.tolist(), rows, strict=True)

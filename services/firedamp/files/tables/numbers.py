@@ -9,6 +9,7 @@ NO_VALUE = (
     r"(?i)^(?:[-+]?(?:nan|inf|infinity)|n/?a|n\.a\.|null|none|nil|missing|unknown|unavailable|ovf"
     r"|no ?data|\?|[-\u2013\u2014]+|#[\w/]+[!?]?)$"
 )
+WITH_UNIT = r"^([-+]?\d(?:[\d.,]*\d)?)\s*([^\d\s.,].*)$"
 
 # Three digits after a mark could as well be thousands, unless what comes before rules that out.
 _SURE_DECIMAL = r"^[-+]?(?:\d*M(?:\d\d?|\d{4,})|(?:0|\d{4,}|\d+(?:G\d{3})+)M\d+|\d+M\d+[eE].+)$"
