@@ -1,5 +1,7 @@
 """What a device says of itself, and the inventory against what devices really send."""
 
+import pytest
+
 from firedamp.domain.inventory import ChannelProfile, DeviceProfile
 from firedamp_schemas.names import DeviceKey
 from support.detection import MINUTE, SENSOR, Bench, changes
@@ -73,3 +75,17 @@ def test_limits_that_reach_no_channel_are_a_fault_until_they_do():
     report(bench, 3, co_ppm=0.0)
     report(bench, 1, co_ppm=0.0, H2S=0.0)
     assert changes(bench.events, "fault") == ["raised", "cleared"]
+
+
+@pytest.mark.parametrize("returns", [False, True])
+def test_a_gateways_last_will_speaks_for_the_devices_behind_it(returns):
+    heads = [DeviceProfile(site="plant", device=name, gateway="line") for name in "ab"]
+    bench, line = Bench(*heads, interval=5), DeviceKey("plant", "line")
+    for _ in range(10):
+        for head in heads:
+            bench.keep(bench.panel.observe(bench.readings(bench.now, head.key, ch4_ppm=[2.0])))
+        bench.wait(5)
+    bench.panel.set_presence(line, False, bench.now_ms)
+    if returns:
+        bench.panel.set_presence(line, True, bench.now_ms)
+    assert [(one.key, one.kind) for one in bench.wait(31)] == [(line, "fault")] * (not returns)

@@ -50,3 +50,12 @@ def test_rejected_readings_are_a_fault_until_the_device_sends_well_again():
     assert summaries(120, bad)[BOILER]
     assert summaries(180, good) == {}  # It has come back once, so it must stay away for longer.
     assert summaries(900, good) == {BOILER: None}
+
+
+def test_damaged_state_is_a_fault_at_once(tmp_path):
+    watch = ServiceWatch([], load_surroundings(Database(tmp_path / "stream.db")))
+    monitor = Monitor("stream")
+    monitor.mishap("state", "stream.db is damaged")
+    monitor.problem("broker", "not connected yet")
+    watch.hear(monitor.report())
+    assert [fault.cause for fault in watch.faults({}, 0, elapsed_s=0, listened_s=0)] == ["state"]

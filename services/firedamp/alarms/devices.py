@@ -1,6 +1,6 @@
 """The devices and channels that are known: how they are admitted, saved and forgotten."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 
 from firedamp.alarms import snapshot
@@ -40,8 +40,8 @@ class WatchedDevices:
         self.devices: dict[DeviceKey, WatchedDevice] = {}
         self.by_row: dict[int, WatchedDevice] = {}
         self.sites: defaultdict[str, SiteMemory] = defaultdict(SiteMemory)
-        self.behind: Counter[DeviceKey] = Counter()
-        """How many devices report through each gateway."""
+        self.behind: defaultdict[DeviceKey, set[WatchedDevice]] = defaultdict(set)
+        """The devices that report through each gateway."""
         self._config, self._inventory, self._detector = config, inventory, detector
         self._changed: set[DeviceKey] = set()
         self._places = _places_in_zones(inventory)
@@ -66,7 +66,8 @@ class WatchedDevices:
             profile, site = self._inventory.device(key), self.sites[key.site]
             device = WatchedDevice(key, self._detector.add_device(), profile, site, self._config)
             self.devices[key] = self.by_row[device.row] = device
-            self._count(device, 1)
+            if (gateway := self.gateway_of(device)) != key:
+                self.behind[gateway].add(device)
             self._configure(device)
         return self.devices[key]
 
@@ -74,10 +75,6 @@ class WatchedDevices:
         if device.key in self._listed_gateways:
             return device.key
         return DeviceKey(device.key.site, (device.profile and device.profile.gateway) or NETWORK)
-
-    def _count(self, device: WatchedDevice, change: int) -> None:
-        if (gateway := self.gateway_of(device)) != device.key:
-            self.behind[gateway] += change
 
     def _configure(self, device: WatchedDevice) -> None:
         gateway, detector, profile = self.gateway_of(device), self._detector, device.profile
@@ -120,7 +117,7 @@ class WatchedDevices:
 
     def remove(self, device: WatchedDevice) -> None:
         self._detector.remove_device(device.row, list(device.channels.values()))
-        self._count(device, -1)
+        self.behind[self.gateway_of(device)].discard(device)
         del self.devices[device.key], self.by_row[device.row]
 
     def save(self, device: WatchedDevice) -> bytes:

@@ -110,7 +110,7 @@ class DeviceFaults:
 
     def _set_gateway(self, key: DeviceKey, time_ms: int, *, down: bool) -> list[AlarmEvent]:
         behind = "of this site" if key.device == NETWORK else f"behind {key.device}"
-        reason = wording.cut_off(self._watched.behind[key], behind) if down else None
+        reason = wording.cut_off(len(self._watched.behind[key]), behind) if down else None
         return _set_reason(self._watched.require(key), "gateway", reason, time_ms)
 
 

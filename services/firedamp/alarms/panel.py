@@ -214,9 +214,13 @@ class AlarmPanel:
         return self._faults.report(key, cause, summary, wall_ms)
 
     def set_presence(self, key: DeviceKey, online: bool, wall_ms: int) -> list[AlarmEvent]:
-        """A last will shortens the wait. Alone it raises nothing: links drop, devices sleep."""
-        if device := self._watched.devices.get(key):
-            self._detector.set_offline(device.row, not online)
+        """A last will shortens the wait. Alone it raises nothing: links drop, devices sleep.
+
+        A gateway has one connection, so its will speaks for the devices behind it.
+        """
+        for device in (self._watched.devices.get(key), *self._watched.behind.get(key, ())):
+            if device:
+                self._detector.set_offline(device.row, not online)
         return []
 
     def set_ranges(self, key: DeviceKey, ranges: Mapping[str, tuple[float, float]]) -> None:

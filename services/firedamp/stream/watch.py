@@ -20,6 +20,8 @@ Alarms = Mapping[DeviceKey, Mapping[Kind, AlarmEvent]]
 
 PROBLEM_DELAY_S = 10
 """Services that start together briefly miss each other, which is not worth an alarm."""
+_NEVER_PASSING = frozenset({"state"})
+"""Stored state that was set aside does not come back, and the next restart would not tell of it."""
 QUIET_INGEST_S = 60
 FLOOD_WINDOW_S = 10
 FLOOD_PER_S = 200
@@ -74,7 +76,7 @@ class ServiceWatch:
                 age_s = self._problem_age_s[instance, cause] = (
                     ages.get((instance, cause), 0.0) + elapsed_s
                 )
-                if age_s >= PROBLEM_DELAY_S and cause not in standing:
+                if (age_s >= PROBLEM_DELAY_S or cause in _NEVER_PASSING) and cause not in standing:
                     yield ReportedFault(
                         device=key, cause=cause, summary=f"{instance}: {sentence}", wall_ms=wall_ms
                     )
