@@ -71,6 +71,8 @@ class Tuning:
     """Thresholds are doubled at this age, and far wider before it: only plain gas counts."""
     first_day: float = 18 * HOUR
     """They start doubled and narrow over this time, in which air shows its daily cycle."""
+    first_day_width: float = 1.5
+    """Meanwhile a sudden rise must also pass the air's slow swings by this much more."""
     short_youth: float = 7 * MINUTE
     """Each horizon's threshold is also doubled at an age of its own. The middle one's is itself."""
     long_youth: float = 18 * HOUR

@@ -64,10 +64,13 @@ def judge(
         if alone.score > tuning.joint_least:
             borne_out = departures.of_level(high, horizons)
     after_gap = reading.follows_gap or track.validate.rewarming.began > 0
-    if after_gap and not in_gas and _is_rewarming(track, tuning, reading, alone.score):
+    if after_gap and not in_gas and _is_rewarming(track, device, rules, reading, alone):
         return 0.0, False
 
     is_raised = alone.score > tuning.joint_least
+    if is_raised:
+        lone = borne_out.score < tuning.joint_least
+        decide.count_spike(chart, tuning, reading, alone.score, lone)
     if is_raised or track.episode.began:
         habits.follow(track, rules, reading, high, borne_out, device.paused)
     if in_gas:
@@ -87,13 +90,19 @@ def judge(
 
 
 @compiled(allocates=False)
-def _is_rewarming(track: Record, tuning: Record, reading: Reading, score: float) -> bool:
-    if validate.is_rewarming(track.validate.rewarming, tuning, reading, score):
+def _is_rewarming(
+    track: Record, device: Record, rules: Record, reading: Reading, departure: Departure
+) -> bool:
+    tuning = rules.tuning
+    if validate.is_rewarming(track.validate.rewarming, tuning, reading, departure.score):
         return True
     unpowered = validate.take_unpowered(track)
-    if unpowered > 0:
-        envelope.lose_familiarity(track, tuning, unpowered, reading.interval)
-    return unpowered > 0
+    if unpowered == 0:
+        return False
+    if departure.lasting < departures.threshold_of(track, LONG):  # It may stay high for days.
+        departures.follow(track, rules, reading, device.weather, tuning.sample_period)
+    envelope.lose_familiarity(track, tuning, unpowered, reading.interval)
+    return True
 
 
 @compiled(allocates=False)
@@ -109,7 +118,7 @@ def _is_gas(
 ) -> bool:
     """Tell whether a raised reading is gas, and begin a leak unless a habit excuses it."""
     chart, found = track.live, borne_out.score > 1 or shared
-    plain = saturated or (not found and decide.is_plain_alone(chart, tuning, reading, alone.score))
+    plain = saturated or (not found and decide.is_plain_alone(track, tuning, reading, alone.score))
     if not (found or plain):
         return False
     if plain or not habits.excuses(track, tuning):

@@ -60,18 +60,25 @@ def stays_saturated(chart: Record, reading: Reading) -> bool:
 
 
 @compiled(allocates=False)
-def is_plain_alone(chart: Record, tuning: Record, reading: Reading, score: float) -> bool:
-    """Count a reading that none bears out, and tell whether it is gas all the same.
+def count_spike(chart: Record, tuning: Record, reading: Reading, score: float, lone: bool) -> None:
+    """Count a reading over the threshold out of clean air. Take it back if more follows."""
+    window = CONFIRMING * reading.interval
+    if 0 < reading.time - chart.spiked_at <= window + reading.interval / 2:
+        chart.spikes, chart.spiked_at = max(chart.spikes - 1, 0.0), chart.spiked_at - 2 * window
+    elif score > 1 and lone and reading.time - chart.gas_seen > HOUR:  # Or it is likely a puff.
+        chart.spikes, chart.spiked_at = _spikes(chart, tuning, reading) + 1, reading.time
 
-    A slow device may catch a plume only once. That counts unless the channel is given to spikes.
+
+@compiled(allocates=False, inline=True)
+def is_plain_alone(track: Record, tuning: Record, reading: Reading, score: float) -> bool:
+    """A slow device may catch a plume only once.
+
+    That counts once some hours have shown that the channel is not given to spikes.
     """
-    if score <= 1:
+    if score <= tuning.lone_thresholds or reading.interval < tuning.sample_period:
         return False
-    before = _spikes(chart, tuning, reading)
-    if reading.time - chart.gas_seen > HOUR:  # Soon after a leak it is likely a puff.
-        chart.spikes, chart.spiked_at = before + 1, reading.time
-    is_slow = reading.interval >= tuning.sample_period
-    return bool(score > tuning.lone_thresholds and is_slow and before < 1)
+    is_steady = _spikes(track.live, tuning, reading) < tuning.common_spikes / 3
+    return bool(is_steady and track.envelope.age > tuning.middle_horizon)
 
 
 @compiled(allocates=False, inline=True)
@@ -124,9 +131,6 @@ def hold(
     chart.peak, chart.rise = max(chart.peak, reading.level), max(chart.rise, level - chart.baseline)
     if score > chart.band or reading.saturated:
         chart.gas_seen = reading.time
-        if chart.spiked_at >= chart.began - CONFIRMING * reading.interval:  # That was its onset.
-            chart.spikes = max(chart.spikes - 1, 0.0)
-            chart.spiked_at -= 2 * CONFIRMING * reading.interval
         return True
     # A first short puff clears quickly; gas that comes and goes is given the full time.
     brief = max(MINUTE, 10 * reading.interval, chart.gas_seen - chart.began)

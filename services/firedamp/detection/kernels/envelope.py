@@ -72,6 +72,7 @@ def set_thresholds(track: Record, tuning: Record, interval: float) -> None:
     noise = max(tuning.noise_steps * own.step, track.validate.grain)
     # What the air does over days it may also do suddenly, once hours have shown what that is.
     least = tuning.margin * own.sizes[LONG] * own.age / (own.age + tuning.middle_horizon)
+    least *= 1 + tuning.first_day_width * unfamiliar
     least = max(least, profile.least_signals * abs(track.departures.centres[LONG, LEVEL]), _FINEST)
     unproven = 1 - track.validate.changes / tuning.proving_changes
     if unproven > 0:

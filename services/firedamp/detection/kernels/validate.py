@@ -46,7 +46,7 @@ def is_below_zero(track: Record, tuning: Record, value: float) -> bool:
     """Whether a concentration is further below zero than drift or noise would take it."""
     if value >= 0 or not (track.profile.concentration and track.validate.ready):
         return False
-    reach = tuning.lone_thresholds * max(track.envelope.thresholds[0], tuning.flat_units)
+    reach = (1 + 2 * tuning.mild) * max(track.envelope.thresholds[0], tuning.flat_units)
     return bool(value < min(track.live.baseline, 0.0) - reach)
 
 
