@@ -24,6 +24,8 @@ _CLEANEST = 0.2
 """The quantile of days that stands for clean air."""
 _FEW_DAYS = 3
 _MONTH_DAYS = 30
+_TRIVIAL_EXPOSURE = 0.05
+"""A toxic gas's zero may creep by this share of its 8-hour limit, whatever the ratio."""
 _RAW_SIGNAL_DOUBLES = 0.4
 """A raw signal goes as about the square root of the gas, so it gains this share as that doubles."""
 
@@ -89,6 +91,9 @@ def add_day(
     role = channel.description.role
     size = profile_of(channel, tuning).signal_share * (1.0 if role.logarithmic else abs(reference))
     noise = tuning.drift_scatters * max(levels.scatter, finding.step)
+    limits = channel.description.limits
+    if role is Role.GAS and limits and limits.twa:
+        noise = max(noise, _TRIVIAL_EXPOSURE * limits.twa)
     limit = max(percent / 100 * size, noise)
     typical = float(np.median(levels.latest) - np.median(levels.first))
     follows_reference = latest[len(latest) // 2, 0] > first[-1, 0]

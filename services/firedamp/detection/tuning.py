@@ -62,6 +62,8 @@ class Tuning:
     """A sudden rise under this share of the signal needs more evidence."""
     gradual_share: float = 0.3
     """The same for a rise over hours or days, since sensors wander."""
+    largest_share: float = 0.7
+    """Youth widens both shares, but no further than this."""
     sudden_caution: float = 2.0
     """How many times more evidence, at most, and `gradual_caution` for a gradual rise."""
     gradual_caution: float = 5.0
@@ -71,8 +73,8 @@ class Tuning:
     """Thresholds are doubled at this age, and far wider before it: only plain gas counts."""
     first_day: float = 18 * HOUR
     """They start doubled and narrow over this time, in which air shows its daily cycle."""
-    first_day_width: float = 1.5
-    """Meanwhile a sudden rise must also pass the air's slow swings by this much more."""
+    restless_width: float = 10.0
+    """Air that swings by much of its signal has a long tail, and gets more room meanwhile."""
     short_youth: float = 7 * MINUTE
     """Each horizon's threshold is also doubled at an age of its own. The middle one's is itself."""
     long_youth: float = 18 * HOUR
@@ -93,8 +95,8 @@ class Tuning:
     """In signals. People more than double what they breathe out."""
     co2_least_ppm: float = 1500
     """A full room adds about this much."""
-    voc_least_ppm: float = 0.5
-    """Indoor guidelines call air with less than this acceptable."""
+    voc_least_ppm: float = 0.6
+    """Common indoor guidelines call the air poor from about here."""
 
     # Joint evidence
     joint_most: float = 0.8
@@ -105,7 +107,7 @@ class Tuning:
     """The least length of the members' scores, taken together, that is gas."""
 
     # Habits
-    episode_from: float = 0.5
+    episode_from: float = 0.4
     """In thresholds: a rise past this is an episode, whether or not it alarms."""
     mild: float = 2.0
     """In thresholds: no habit covers more. Air quality is allowed twice as much."""

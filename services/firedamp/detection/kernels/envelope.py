@@ -72,7 +72,8 @@ def set_thresholds(track: Record, tuning: Record, interval: float) -> None:
     noise = max(tuning.noise_steps * own.step, track.validate.grain)
     # What the air does over days it may also do suddenly, once hours have shown what that is.
     least = tuning.margin * own.sizes[LONG] * own.age / (own.age + tuning.middle_horizon)
-    least *= 1 + tuning.first_day_width * unfamiliar
+    restless = min(own.sizes[LONG] / max(own.signal, _FINEST), 0.5)
+    least *= 1 + tuning.restless_width * unfamiliar * restless**2
     least = max(least, profile.least_signals * abs(track.departures.centres[LONG, LEVEL]), _FINEST)
     unproven = 1 - track.validate.changes / tuning.proving_changes
     if unproven > 0:
@@ -88,7 +89,8 @@ def set_thresholds(track: Record, tuning: Record, interval: float) -> None:
         share = tuning.sudden_share if horizon == SHORT else tuning.gradual_share
         is_offset = own.signal > tuning.offset_envelopes * max(own.sizes[horizon], noise)
         caution = tuning.sudden_caution if horizon == SHORT else tuning.gradual_caution
-        trifle = min(share * youth * own.signal, (1.0 if is_offset else caution) * threshold)
+        share = min(share * youth, tuning.largest_share)
+        trifle = min(share * own.signal, (1.0 if is_offset else caution) * threshold)
         own.thresholds[horizon] = max(threshold, trifle, least)
 
 
