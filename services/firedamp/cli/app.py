@@ -29,6 +29,7 @@ from firedamp.cli.commands import (
     services,
     simulate,
     stack,
+    what_if,
 )
 from firedamp.domain.errors import FiredampError
 
@@ -41,6 +42,7 @@ _COMMANDS = (
     simulate,
     publish,
     replay,
+    what_if,
     cluster,
     import_,
     export,

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import closing
+from typing import TYPE_CHECKING
 
 import orjson
 import typer
@@ -10,6 +11,7 @@ from pydantic import BaseModel
 
 from firedamp.cli.terminal import moment, print_table
 from firedamp.domain.errors import FiredampError
+from firedamp.domain.phrases import counted, duration, number
 from firedamp.domain.time import Span
 from firedamp.settings import Settings
 from firedamp.store import open_existing_store, open_store
@@ -18,6 +20,9 @@ from firedamp.store.upkeep import read_upkeep
 from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.state import ChannelState, DeviceState, Limits, Maintenance
+
+if TYPE_CHECKING:
+    from firedamp.operations.what_if import Difference
 from firedamp_schemas.times import to_iso
 
 
@@ -132,6 +137,9 @@ def print_device(state: DeviceState, as_json: bool) -> None:
     if state.marks:
         typer.echo()
         print_marks([state])
+    if any(channel.habits for channel in state.channels.values()):
+        typer.echo()
+        print_habits([state])
 
 
 def print_marks(states: Sequence[DeviceState]) -> None:
@@ -152,6 +160,45 @@ def print_marks(states: Sequence[DeviceState]) -> None:
         print_table(("DEVICE", "MARK", "CHANNELS", "UP TO", "MADE", "BY", "REASON"), rows)
     else:
         typer.echo("There are no harmless marks.")
+
+
+def print_habits(states: Sequence[DeviceState]) -> None:
+    rows = [
+        (
+            state.key,
+            name,
+            habit.id,
+            f"{habit.hour_utc:g} h UTC",
+            number(habit.usual),
+            "revoked" if habit.revoked else f"{number(habit.most)}, {duration(habit.duration_s)}",
+            habit.days,
+        )
+        for state in sorted(states, key=lambda state: state.key)
+        for name, channel in state.channels.items()
+        for habit in channel.habits
+    ]
+    if rows:
+        print_table(("DEVICE", "CHANNEL", "HABIT", "AT ABOUT", "USUAL", "UP TO", "DAYS"), rows)
+    else:
+        typer.echo("No channel has a habit.")
+
+
+def print_difference(difference: "Difference") -> None:
+    if not difference.readings:
+        raise FiredampError("the store has no readings in that span")
+    changes = [("gained", each.raised) for each in difference.gained]
+    changes += [("lost", each.raised) for each in difference.lost]
+    rows = [
+        (change, moment(event.time), event.key, event.kind, event.summary)
+        for change, event in sorted(changes, key=lambda each: each[1].time)
+    ]
+    if rows:
+        print_table(("CHANGE", "TIME", "DEVICE", "KIND", "ALARM"), rows)
+        typer.echo()
+    typer.echo(
+        f"On {counted(difference.readings, 'reading')}: {counted(len(difference.gained), 'alarm')} "
+        f"gained, {len(difference.lost):,} lost, and {difference.kept:,} kept."
+    )
 
 
 def _journal_row(entry: JournalEntry) -> dict[str, object]:

@@ -53,6 +53,8 @@ class Tuning:
     # Envelope
     margin: float = 1.45
     """The threshold, in envelopes."""
+    gradual_margin: float = 1.55
+    """The same over hours and days, where there are fewer excursions to learn from."""
     tail: float = 0.002
     """The share of clean hours whose peak may pass the envelope: one hour in three weeks."""
     envelope_memory: float = 30 * DAY
@@ -73,7 +75,7 @@ class Tuning:
     """Thresholds are doubled at this age, and far wider before it: only plain gas counts."""
     first_day: float = 18 * HOUR
     """They start doubled and narrow over this time, in which air shows its daily cycle."""
-    restless_width: float = 10.0
+    restless_width: float = 16.0
     """Air that swings by much of its signal has a long tail, and gets more room meanwhile."""
     short_youth: float = 7 * MINUTE
     """Each horizon's threshold is also doubled at an age of its own. The middle one's is itself."""
@@ -95,7 +97,7 @@ class Tuning:
     """In signals. People more than double what they breathe out."""
     co2_least_ppm: float = 1500
     """A full room adds about this much."""
-    voc_least_ppm: float = 0.6
+    voc_least_ppm: float = 0.55
     """Common indoor guidelines call the air poor from about here."""
 
     # Joint evidence

@@ -128,6 +128,9 @@ class DeviceProfile(BaseModel):
 class ZoneProfile(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
+    sensitivity: Sensitivity | None = Field(
+        default=None, description="2 halves the zone's leak thresholds; 0.5 doubles them."
+    )
     channels: dict[ChannelName, ChannelProfile] = {}
 
 
@@ -190,7 +193,9 @@ class Inventory:
             # `SITE/ZONE` is narrower than `ZONE`.
             for name in sorted(self.zones, key=lambda name: "/" in name):
                 if _is_in(device, name):
-                    own |= _stated(self.zones[name].channels, channel)
+                    zone = self.zones[name]
+                    own |= {"sensitivity": zone.sensitivity} if zone.sensitivity else {}
+                    own |= _stated(zone.channels, channel)
             if device.sensitivity:
                 own["sensitivity"] = device.sensitivity
             if own := own | _stated(device.channels, channel):

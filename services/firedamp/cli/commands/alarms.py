@@ -26,7 +26,9 @@ AnyKindArgument = Annotated[
 def register(app: typer.Typer) -> None:
     group = typer.Typer(help="List, answer and set aside alarms.", no_args_is_help=True)
     group.command("list")(list_alarms)
-    for command in (ack, reset, shelve, unshelve, harmless, marks, revoke, name, journal):
+    for command in (ack, reset, shelve, unshelve, harmless, marks, revoke):
+        group.command()(command)
+    for command in (habits, revoke_habit, name, journal):
         group.command()(command)
     app.add_typer(group, name="alarms")
 
@@ -102,6 +104,27 @@ def revoke(
 ) -> None:
     """Revoke a harmless mark."""
     operator.order(device, action="revoke_mark", mark=mark)
+
+
+def habits(broker: BrokerOption = None, config: ConfigOption = None) -> None:
+    """List the routine rises that have been learned, and raise no leak alarm."""
+    from firedamp.cli import listings, stream_client
+    from firedamp_schemas import topics
+    from firedamp_schemas.state import DeviceState
+
+    topic = topics.state(topics.ANY_DEVICE)
+    listings.print_habits(stream_client.retained(DeviceState, topic, broker, config))
+
+
+@with_operator
+def revoke_habit(
+    operator: "Operator",
+    device: DeviceArgument,
+    channel: Annotated[str, typer.Argument(help="The channel that has the habit.")],
+    habit: Annotated[str, typer.Argument(help="Such as habit-1.")],
+) -> None:
+    """Revoke a habit, so that such rises raise leak alarms."""
+    operator.order(device, action="revoke_habit", channel=channel, habit=habit)
 
 
 @with_operator

@@ -71,10 +71,10 @@ def set_thresholds(track: Record, tuning: Record, interval: float) -> None:
     unfamiliar = math.exp(-own.familiar / tuning.first_day)
     noise = max(tuning.noise_steps * own.step, track.validate.grain)
     # What the air does over days it may also do suddenly, once hours have shown what that is.
-    least = tuning.margin * own.sizes[LONG] * own.age / (own.age + tuning.middle_horizon)
     restless = min(own.sizes[LONG] / max(own.signal, _FINEST), 0.5)
-    least *= 1 + tuning.restless_width * unfamiliar * restless**2
-    least = max(least, profile.least_signals * abs(track.departures.centres[LONG, LEVEL]), _FINEST)
+    swing = tuning.margin * own.sizes[LONG] * own.age / (own.age + tuning.middle_horizon)
+    swing *= 1 + tuning.restless_width * unfamiliar * restless**2
+    least = max(profile.least_signals * abs(track.departures.centres[LONG, LEVEL]), _FINEST)
     unproven = 1 - track.validate.changes / tuning.proving_changes
     if unproven > 0:
         whole_units = tuning.flat_units * (ordinary == math.floor(ordinary) and profile.sign < 0)
@@ -85,13 +85,15 @@ def set_thresholds(track: Record, tuning: Record, interval: float) -> None:
         young = tuning.short_youth if horizon == SHORT else tuning.middle_horizon
         youth = 1 + (tuning.long_youth if horizon == LONG else young) / age
         size = max(own.sizes[horizon] * (youth + few + unfamiliar), noise * (youth + few))
-        threshold = tuning.margin * size
+        threshold = (tuning.margin if horizon == SHORT else tuning.gradual_margin) * size
         share = tuning.sudden_share if horizon == SHORT else tuning.gradual_share
         is_offset = own.signal > tuning.offset_envelopes * max(own.sizes[horizon], noise)
         caution = tuning.sudden_caution if horizon == SHORT else tuning.gradual_caution
         share = min(share * youth, tuning.largest_share)
         trifle = min(share * own.signal, (1.0 if is_offset else caution) * threshold)
-        own.thresholds[horizon] = max(threshold, trifle, least)
+        # But slow swings must not deafen a channel that never moves suddenly.
+        borrowed = min(swing, tuning.gradual_caution * threshold)
+        own.thresholds[horizon] = max(threshold, trifle, borrowed, least)
 
 
 @compiled(allocates=False)

@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+
+from firedamp.alarms.panel import AlarmPanel
+from firedamp.detection.detector import Part
+from firedamp.domain.inventory import DeviceProfile
+from firedamp.domain.readings import Readings
+from firedamp_schemas.names import DeviceKey
+from support.detection import DAY, START_MS, Bench, raised
+
+INTERVAL, CLEAN_ROWS = 60, 2 * DAY // 60
+
+
+def signals(width, rising):
+    """Half a threshold more on some columns, for the last half hour."""
+    values = np.random.default_rng(0).normal(100, 1, (CLEAN_ROWS + 30, width))
+    values[CLEAN_ROWS:, :rising] += 5
+    return values
+
+
+@pytest.mark.parametrize(
+    ("rising", "without", "alarms"), [(8, None, 1), (1, None, 0), (8, Part.MEWMA, 0)]
+)
+def test_an_array_shows_a_rise_that_none_of_its_channels_shows_alone(rising, without, alarms):
+    bench = Bench(interval=INTERVAL)
+    bench.panel = AlarmPanel(bench.config, bench.inventory, without=without)
+    events = bench.feed(**{f"gas_{n}": each for n, each in enumerate(signals(8, rising).T)})
+    assert [event.evidence["shared"] for event in raised(events, "leak")] == [True] * alarms
+    assert not [event for event in events if event.event == "cleared"]
+
+
+@pytest.mark.parametrize(("zones", "is_found"), [("aaaaaaaa", True), ("abcdefgh", False)])
+def test_the_devices_of_a_zone_are_charted_together(zones, is_found):
+    keys = tuple(DeviceKey("plant", f"s{number}") for number in range(8))
+    listed = zip(keys, zones, strict=True)
+    bench = Bench(*(DeviceProfile(site="plant", device=k.device, zone=z) for k, z in listed))
+    values = signals(8, 8)
+    times = START_MS + 1000 * INTERVAL * np.arange(len(values)).repeat(8)
+    index = np.tile(np.arange(8, dtype=np.int32), len(values))
+    events = bench.panel.observe(Readings(keys, ("gas",), index, times, values.reshape(-1, 1)))
+    assert (len(raised(events, "leak")) >= 4) == is_found
+    assert all(event.time >= times[8 * CLEAN_ROWS] for event in events)
