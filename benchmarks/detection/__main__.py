@@ -5,15 +5,29 @@ import os
 import statistics
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 from benchmarks.detection import peers, recordings, scenarios
+from benchmarks.detection.air import Air, Detect, Figures, left_out, mean_of
 from benchmarks.detection.scoring import Score, Truth, read_truth, score
 from firedamp.detection.detector import Part
+from firedamp.detection.tuning import Tuning
 from firedamp.domain.readings import Readings
+from firedamp_schemas.alarms import Change, Kind
 
 _FIRST_SEED = 5000
 """The defaults were chosen on seeds under 100."""
+_AIR_SEEDS = 0, 1
+_CANDIDATES = {
+    "defaults": Tuning(),
+    "margins 10% narrower": Tuning(margin=1.3, gradual_margin=1.4),
+    "margins 10% wider": Tuning(margin=1.6, gradual_margin=1.7),
+    "lower floors": Tuning(sudden_share=0.15, gradual_share=0.2, voc_least_ppm=0.4),
+    "higher floors": Tuning(sudden_share=0.3, gradual_share=0.4, voc_least_ppm=0.8),
+    "less care in youth": Tuning(restless_width=4),
+}
 _HEADER = f"{'':34}{'caught':>8}{'delay s':>9}{'covered':>9}{'false':>7}{'quiet in alarm':>16}"
 
 
@@ -39,8 +53,43 @@ def _print(label: str, *scores: Score) -> None:
     )
 
 
+@cache
+def _airs() -> list[Air]:
+    return [Air(folder) for folder in sorted((_data() / "air").iterdir())]
+
+
+def _detector(**options: Any) -> Detect:
+    return lambda readings, inventory: recordings.detect([readings], inventory, **options)
+
+
+def _print_air(label: str, figures: Figures) -> None:
+    shares = (f"{name} {share:.1%}" for name, share in figures.items() if name != "nuisance")
+    print(f"  {label:20} nuisance {figures['nuisance']:.2f}", *shares, sep="  ", flush=True)
+
+
+def air() -> None:
+    print("\nOrdinary air")
+    scores = [each.score(_detector(), _AIR_SEEDS) for each in _airs()]
+    for each, figures in zip(_airs(), scores, strict=True):
+        _print_air(each.name, figures)
+    _print_air("all", mean_of(scores))
+    for each in _airs():
+        for event in recordings.detect([each.readings]):
+            if event.kind is Kind.DRIFT and event.event is Change.RAISED:
+                print(f"  {each.name}: {event.summary}")
+
+
+def held_out() -> None:
+    print("\nOrdinary air, each recording under the tuning that is best on the other eight")
+    candidates = []
+    for label, tuning in _CANDIDATES.items():
+        candidates.append([each.score(_detector(tuning=tuning), [0]) for each in _airs()])
+        _print_air(label, mean_of(candidates[-1]))
+    _print_air("left out", mean_of(left_out(candidates)))
+
+
 def real() -> None:
-    for name in recordings.RELEASES:
+    for name in (*recordings.RELEASES, "ch4-bubbles"):
         readings, truth = _load(name)
         print(f"\n{name}{_HEADER[len(name) :]}")
         _print("Firedamp", recordings.score_recording(readings, truth))
@@ -94,12 +143,13 @@ def ablation() -> None:
         scores = [recordings.score_recording(*each, without) for each in loaded]
         _print("metec", scores[0])
         _print("The other six, at worst", *scores[1:])
-        weather = sum(len(scenarios.false_leaks(seed, without)) for seed in _seeds(4))
-        kitchen = sum(scenarios.month_in_a_kitchen(seed, without)[0] for seed in _seeds(3))
-        dips = scenarios.false_leaks_from_dips(_FIRST_SEED, without)
-        print(f"  False alarms: {weather} outdoors, {kitchen} in kitchens, {dips} after dips")
-        bias = scenarios.bias_from_puffs(_FIRST_SEED, without)
-        print(f"  Baseline lifted by lone puffs: {bias:.2f} standard deviations")
+        detect = _detector(without=without)
+        _print_air("air", mean_of([each.score(detect, [0]) for each in _airs()]))
+        shared = [one for each in _airs() for one in each.shared_rises(detect, _AIR_SEEDS)]
+        print(f"  Shared rises caught: {sum(shared)} of {len(shared)}")
+        keen = [recordings.detect([one.readings], None, without, sensitivity=2) for one in _airs()]
+        quiet = [each.quiet(events) for each, events in zip(_airs(), keen, strict=True)]
+        _print_air("sensitivity 2", mean_of(quiet))
 
 
 def speed() -> None:
@@ -108,7 +158,10 @@ def speed() -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (real, altered, simulated, ablation, speed)}
+    parts = {
+        part.__name__.replace("_", "-"): part
+        for part in (air, held_out, real, altered, simulated, ablation, speed)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)
     only = parser.parse_args().only

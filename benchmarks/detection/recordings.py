@@ -11,6 +11,7 @@ from benchmarks.detection.scoring import Score, Truth, alarm_spans, score
 from firedamp.alarms.panel import AlarmPanel
 from firedamp.detection.config import DetectionConfig
 from firedamp.detection.detector import Part
+from firedamp.detection.tuning import Tuning
 from firedamp.domain.channels import role_of
 from firedamp.domain.inventory import Inventory
 from firedamp.domain.readings import Readings
@@ -30,9 +31,14 @@ def load(folder: Path) -> Readings:
 
 
 def detect(
-    batches: Iterable[Readings], inventory: Inventory | None = None, without: Part | None = None
+    batches: Iterable[Readings],
+    inventory: Inventory | None = None,
+    without: Part | None = None,
+    tuning: Tuning | None = None,
+    sensitivity: float = 1.0,
 ) -> list[AlarmEvent]:
-    panel = AlarmPanel(DetectionConfig(), inventory or Inventory(), recorded=True, without=without)
+    config, inventory = DetectionConfig(sensitivity=sensitivity), inventory or Inventory()
+    panel = AlarmPanel(config, inventory, recorded=True, without=without, tuning=tuning)
     return [event for readings in batches for event in panel.observe(readings)]
 
 

@@ -3,26 +3,16 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
-from numpy.typing import NDArray
-
 from benchmarks.detection.recordings import detect
 from benchmarks.detection.scoring import alarm_spans
-from firedamp.alarms.panel import AlarmPanel
-from firedamp.detection.config import DetectionConfig
 from firedamp.detection.detector import Part
-from firedamp.domain.inventory import Inventory
-from firedamp.domain.readings import Readings
 from firedamp.simulator.events import DAY, HOUR, MINUTE, Ageing, Event, Leak, PowerCut
 from firedamp.simulator.sensors import CARBON_MONOXIDE, COARSE, KITCHEN, METHANE, RESISTANCE
 from firedamp.simulator.site import Site, Zone
 from firedamp_schemas.alarms import AlarmEvent, Change, Kind
-from firedamp_schemas.names import DeviceKey
 
 MONTH = 30 * DAY
 SENSORS = 4
-_START_MS = 1_800_000_000_000
-_SENSOR = DeviceKey("site", "device")
 _OXIDES = (METHANE, RESISTANCE, COARSE)
 
 
@@ -95,27 +85,3 @@ def month_in_a_kitchen(seed: int, without: Part | None = None) -> tuple[int, int
     on_methane = channels.count("ch4_ppm")
     caught = any(each.time < site.at(dinner + 5 * MINUTE) for each in during)
     return len(channels) - on_methane, on_methane, caught
-
-
-def _each_minute(signal: NDArray[np.float64]) -> Readings:
-    times = _START_MS + 60_000 * np.arange(len(signal))
-    return Readings.of_device(_SENSOR, ["gas"], times, signal)
-
-
-def false_leaks_from_dips(seed: int, without: Part | None = None) -> int:
-    """A month in which the reading sinks by a third for an hour, every three days."""
-    dips = np.arange(round(MONTH / MINUTE)) % 4320 >= 4260
-    signal = np.random.default_rng(seed).normal(100 - 33 * dips, 1)
-    return len(raised(detect([_each_minute(signal)], without=without), Kind.LEAK))
-
-
-def bias_from_puffs(seed: int, without: Part | None = None) -> float:
-    """How far lone puffs in a seventh of the readings lift the baseline, in units of the noise."""
-    random, minutes = np.random.default_rng(seed), np.arange(round(7 * DAY / MINUTE))
-    puffs = (minutes > 1440) * (minutes % 7 == 0) * random.uniform(5, 30, len(minutes))
-    panel = AlarmPanel(DetectionConfig(), Inventory(), without=without)
-    baselines = []
-    for hour in _each_minute(random.normal(100 + puffs, 1)).chunks(60):
-        panel.observe(hour)
-        baselines.append(panel.state(_SENSOR).channels["gas"].baseline)
-    return float(np.mean(baselines[48:]) - 100)

@@ -78,8 +78,7 @@ class Tuning:
     restless_width: float = 16.0
     """Air that swings by much of its signal has a long tail, and gets more room meanwhile."""
     short_youth: float = 7 * MINUTE
-    """Each horizon's threshold is also doubled at an age of its own. The middle one's is itself."""
-    long_youth: float = 18 * HOUR
+    """The short horizon's is doubled at this age; the others' at `middle_horizon`, `first_day`."""
     proving_changes: float = 10
     """A value that has changed fewer times than this has not shown its noise."""
     flat_share: float = 0.5
@@ -97,7 +96,7 @@ class Tuning:
     """In signals. People more than double what they breathe out."""
     co2_least_ppm: float = 1500
     """A full room adds about this much."""
-    voc_least_ppm: float = 0.55
+    voc_least_ppm: float = 0.6
     """Common indoor guidelines call the air poor from about here."""
 
     # Joint evidence

@@ -83,7 +83,7 @@ def set_thresholds(track: Record, tuning: Record, interval: float) -> None:
 
     for horizon in range(HORIZONS):
         young = tuning.short_youth if horizon == SHORT else tuning.middle_horizon
-        youth = 1 + (tuning.long_youth if horizon == LONG else young) / age
+        youth = 1 + (tuning.first_day if horizon == LONG else young) / age
         size = max(own.sizes[horizon] * (youth + few + unfamiliar), noise * (youth + few))
         threshold = (tuning.margin if horizon == SHORT else tuning.gradual_margin) * size
         share = tuning.sudden_share if horizon == SHORT else tuning.gradual_share
