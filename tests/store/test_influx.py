@@ -1,3 +1,6 @@
+import gc
+import tracemalloc
+
 import httpx
 import pytest
 
@@ -51,6 +54,22 @@ def test_text_that_another_program_wrote_among_the_readings_hides_none(influxdb)
     assert (batch.channels, batch.values.tolist()) == (("ch4",), [[2]])
     assert list(store.read_readings(key, Span(0, time_ms))) == []
     assert time_ms in store.steps_with_readings(key, Span(time_ms - 5000, time_ms + 5000), 1000)
+
+
+def test_what_has_been_written_is_freed_without_a_collection(influxdb):
+    store, count = influxdb.store(), 2_000
+    readings = Readings.of_device(DeviceKey("site", "one"), ["gas"], range(count), [1.5] * count)
+    store.write_readings(readings)
+    gc.disable()
+    tracemalloc.start()
+    try:
+        for _ in range(10):
+            store.write_readings(readings)
+        held_bytes, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert held_bytes < 10 * count * len("reading,device=one,site=site") / 2
 
 
 def test_no_text_can_start_a_line_of_its_own():

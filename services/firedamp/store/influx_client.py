@@ -143,11 +143,15 @@ class InfluxClient:
             )
 
     def _post(self, lines: list[bytes]) -> httpx.Response:
+        # httpx leaves each request in a reference cycle, where bytes would stay until the next
+        # collection, which is minutes away. An iterator lets go of them once they are sent.
+        body = b"\n".join(lines)
         with self._errors():
             return self._http.post(
                 "/write",
                 params={"precision": "ms"},
-                content=b"\n".join(lines),
+                content=iter([body]),
+                headers={"Content-Length": str(len(body))},
                 timeout=_WRITE_TIMEOUT,
             )
 
