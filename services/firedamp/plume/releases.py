@@ -62,6 +62,18 @@ class Releases:
     last_end: int = 0
     vane_evidence: Floats = field(default_factory=lambda: np.zeros(len(vane.TURNS)))
 
+    def keep_apart(self, release: Release) -> None:
+        """Two releases from one source never overlap, and one that has ended is not changed."""
+        for ended in self.lately:
+            if ended.end and ended.place and release.place and ended.place.meets(release.place):
+                if release.seen > ended.end:
+                    release.earliest = max(release.earliest, ended.end)
+                    release.start = max(release.start, ended.end)
+                    release.first_seen = max(release.first_seen, ended.end)
+                elif release.start < ended.end and (release.end or release.seen) > ended.start:
+                    # The other has the same gas on record, so this one's place was mistaken.
+                    release.place = release.rate = None
+
     def close(self, release: Release) -> None:
         self.under_way.remove(release)
         if release.told:

@@ -77,6 +77,8 @@ class Review:
                 self._split_if_changed(release)
         self._reconcile()
         for release in self._all.under_way:
+            self._all.keep_apart(release)
+        for release in self._all.under_way:
             release.told |= self._has_proved_itself(release)
         return [each for each in self._ended + self._all.under_way if each.told]
 
@@ -123,6 +125,8 @@ class Review:
         if any(release.best_kmol_h is None for release in under_way):
             return self._now
         needed, span = (_RIVAL_HITS, _RIVAL_MINUTES) if under_way else (_FIRST_HITS, _FIRST_MINUTES)
+        if any(each.fitted - each.first_seen < _SETTLING_MINUTES for each in under_way):
+            needed = _FIRST_HITS  # A first guess at a place is soon doubted.
         window = self._window(max(self._now - span, self._all.settled), self._now)
         if not window.hits.any():
             return self._now
@@ -290,5 +294,6 @@ class Review:
         self._fit(release, release.seen)
         after = self._evidence(release, release.seen, release.end)
         release.end = release.seen + presence.minutes_unseen(after)
+        self._all.keep_apart(release)
         self._all.close(release)
         self._ended.append(release)
