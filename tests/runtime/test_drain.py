@@ -34,7 +34,7 @@ class AllOrNothingStore:
         self.stored |= {(b.devices[0], time) for b in batches for time in b.times.tolist()}
 
     def write_points(self, points):
-        if any(point.fields["n"] < 0 for point in points):
+        if any(point.fields.get("n", 0) < 0 for point in points):
             raise StoreRefusedError("negative")
         self.points += points
 

@@ -8,8 +8,12 @@ import pytest
 from firedamp.domain.points import Point
 from firedamp.domain.readings import Readings
 from firedamp.domain.time import Span
+from firedamp.runtime.drain import Drain
+from firedamp.runtime.health import Monitor
+from firedamp.state.database import Database
 from firedamp.store.influx import InfluxStore
 from firedamp.store.outline import read_outline
+from firedamp.store.renaming import move_history
 from firedamp.store.sqlite import SqliteStore
 from firedamp_schemas.times import DAY_MS, HOUR_MS, MINUTE_MS
 from support.plant import BOILER
@@ -25,13 +29,49 @@ def store(request, tmp_path):
         yield opened
 
 
-def test_backlogs_that_arrive_in_any_order_are_all_drawn(store):
+@pytest.fixture
+def ingest(store, tmp_path):
+    drain = Drain(Database(tmp_path / "ingest.db"), store, Monitor("ingest"))
+
+    def write(readings):
+        drain.outbox.add_readings(readings)
+        assert drain.step()
+
+    return write
+
+
+def highest(store):
+    return read_outline(store, BOILER, MONTH, 720).series("high", "co")[1].tolist()
+
+
+def test_a_late_spike_shows_in_an_hour_that_was_summarised_and_is_read_once(
+    store, ingest, monkeypatch
+):
+    ingest(Readings.of_device(BOILER, ["co"], np.arange(*MONTH, HOUR_MS), np.ones(720)))
+    assert max(highest(store)) == 1
+    ingest(Readings.of_device(BOILER, ["co"], [MONTH.start_ms + DAY_MS + MINUTE_MS], [900.0]))
+    assert max(highest(store)) == 900
+    monkeypatch.delattr(type(store), "extremes")
+    assert max(highest(store)) == 900
+
+
+def test_the_hour_of_a_rename_shows_both_names(store):
+    former = BOILER._replace(device="former")
+    for key, minute, value in ((former, 1, 1.0), (BOILER, 2, 900.0)):
+        times = [MONTH.start_ms + minute * MINUTE_MS]
+        store.write_readings(Readings.of_device(key, ["co"], times, [value]))
+        read_outline(store, key, MONTH, 720)
+    list(move_history(store, former, BOILER, MONTH))
+    assert highest(store) == [900]
+
+
+def test_backlogs_that_arrive_in_any_order_are_all_drawn(store, ingest):
     random = np.random.default_rng(1)
     times = np.arange(*MONTH, 20 * MINUTE_MS)
     readings = Readings.of_device(BOILER, ["co"], times, random.normal(size=len(times)))
     backlogs = np.split(np.arange(len(times)), np.cumsum(random.integers(6, 20, 130)))
     for turn in np.array_split(random.permutation(len(backlogs)), 4):
-        store.write_readings(readings[np.concatenate([backlogs[index] for index in turn])])
+        ingest(readings[np.concatenate([backlogs[index] for index in turn])])
         outline = read_outline(store, BOILER, MONTH, 720)
     assert len(store.read_points("reading_hour")) == 720
     for figure, direct in zip(("low", "high"), store.extremes(BOILER, MONTH, HOUR_MS), strict=True):

@@ -21,6 +21,7 @@ from firedamp.state.files import INGEST_FILE
 from firedamp.state.rejects import Reject, Rejects
 from firedamp.store import open_store
 from firedamp.store.base import Store, StoreRefusedError
+from firedamp.store.late_hours import mark_late_hours
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.times import to_iso
 
@@ -115,13 +116,15 @@ def _databases(settings: Settings) -> list[Path]:
 
 def _write(store: Store, mended: dict[int, list[Readings]], failures: Counter[str]) -> list[int]:
     """Return the keys of what the store took. One refused message must not hold up the others."""
+    batches = [batch for of_message in mended.values() for batch in of_message]
     try:
-        store.write_readings(*(batch for batches in mended.values() for batch in batches))
+        store.write_readings(*batches)
     except StoreRefusedError as error:
         if len(mended) > 1:
             return [key for key in mended if _write(store, {key: mended[key]}, failures)]
         failures[str(error)] += 1
         return []
+    mark_late_hours(store, batches)
     return list(mended)
 
 

@@ -16,6 +16,7 @@ from firedamp.state.outbox import Load, Outbox
 from firedamp.state.rejects import Rejects
 from firedamp.state.reserve import draw_on_reserve, is_full, keep_reserve
 from firedamp.store.base import Store, StoreRefusedError, StoreUnavailableError
+from firedamp.store.late_hours import mark_late_hours
 from firedamp_schemas import topics
 
 log = logging.getLogger(__name__)
@@ -80,6 +81,7 @@ class Drain:
 
     def _write(self, load: Load) -> None:
         refusals = write_what_is_taken(self._store, load.batches)
+        mark_late_hours(self._store, load.batches)
         self._write_points(load.points)
         self._written_to = load.end
         self._monitor.count("readings_drained", sum(map(len, load.batches)))

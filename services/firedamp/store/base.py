@@ -14,7 +14,7 @@ from firedamp_schemas.names import DeviceKey
 
 ROUTINE_MEASUREMENTS = (
     "baseline", "device_state", "alarm_state", "health", "nightly_report", "nightly_page",
-    "reading_hour",
+    "reading_hour", "late_hour",
 )  # fmt: skip
 """Written over and over like readings, so a retention has to bound them too."""
 

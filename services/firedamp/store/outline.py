@@ -1,11 +1,12 @@
 """What a chart needs of a device's history, at a cost that does not grow with its length.
 
 A long span is drawn from `reading_hour`, which holds one point for each hour with readings. Hours
-that it lacks are read from the readings, and added. So it is only a cache, and may be deleted.
+that it lacks, or that late readings have changed, are read from the readings, and added. So it is
+only a cache, and may be deleted.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -18,14 +19,13 @@ from firedamp.domain.readings import Readings
 from firedamp.domain.steps import reduce_to_steps
 from firedamp.domain.time import Span, now_ms
 from firedamp.store.base import Store
+from firedamp.store.late_hours import MARK, SETTLED_MS, read_marks
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.times import DAY_MS, HOUR_MS
 
 MEASUREMENT = "reading_hour"
 _LEARNED = ("baseline", "threshold")
 _MOST_QUERIES = 24
-_SETTLED_MS = 4 * HOUR_MS
-"""By then an outage has been made good, or has left a whole hour empty, which is read again."""
 _CARRIED_MS = 7 * DAY_MS
 """How far before a span to look for a baseline, if it has none at its start."""
 
@@ -73,29 +73,40 @@ def fill_hours(
 ) -> list[Readings]:
     """Add the hours that are missing, or all of them, and return the span's hours in parts."""
     span = Span(span.start_ms // HOUR_MS * HOUR_MS, -(-span.end_ms // HOUR_MS) * HOUR_MS)
-    known = _table(device, [] if afresh else store.read_points(MEASUREMENT, span, device._asdict()))
+    marks = read_marks(store, device.site, span)
+    known = _table(device, [] if afresh else _still_true(store, device, span, marks))
     parts = [known]
     for gap in _gaps(span, known.times):
         hours = _joined(device, _read(store, device, gap, HOUR_MS), HOUR_MS)
         parts.append(hours)
-        if settled := list(_points(device, hours[hours.times <= now_ms() - _SETTLED_MS])):
+        if settled := list(_points(device, hours[hours.times <= now_ms() - SETTLED_MS], marks)):
             with suppress(FiredampError):  # A store that takes no writes can still be charted.
                 store.write_points(settled)
     return parts
 
 
+def _still_true(
+    store: Store, device: DeviceKey, span: Span, marks: Mapping[int, float]
+) -> list[Point]:
+    return [
+        point._replace(fields={name: one for name, one in point.fields.items() if name != MARK})
+        for point in store.read_points(MEASUREMENT, span, device._asdict())
+        if point.fields.get(MARK) == marks.get(point.time_ms, 0.0)
+    ]
+
+
 def _gaps(span: Span, known: NDArray[np.int64]) -> list[Span]:
-    """The hours that are not known, with their neighbours, which a backlog may have completed."""
+    """The hours that are not known."""
     edges = np.r_[span.start_ms - HOUR_MS, known, span.end_ms]
     before = np.flatnonzero(np.diff(edges) > HOUR_MS)
     if not len(before):
         return []
-    starts, ends = edges[before], edges[before + 1] + HOUR_MS
+    starts, ends = edges[before] + HOUR_MS, edges[before + 1]
     # Gaps that lie close together are read as one, so that sparse readings take few queries.
     between = starts[1:] - ends[:-1]
     widest = np.sort(np.argsort(-between, kind="stable")[: _MOST_QUERIES - 1])
     cuts = widest[between[widest] > 0]
-    bounds = np.c_[starts[np.r_[0, cuts + 1]], ends[np.r_[cuts, -1]]].clip(*span)
+    bounds = np.c_[starts[np.r_[0, cuts + 1]], ends[np.r_[cuts, -1]]]
     return [Span(*pair) for pair in bounds.tolist()]
 
 
@@ -134,10 +145,9 @@ def _joined(device: DeviceKey, parts: Iterable[Readings], step_ms: int) -> Readi
     return Readings.of_device(device, mean.channels, mean.times, values)
 
 
-def _points(device: DeviceKey, hours: Readings) -> Iterator[Point]:
+def _points(device: DeviceKey, hours: Readings, marks: Mapping[int, float]) -> Iterator[Point]:
     lows = [column for column, name in enumerate(hours.channels) if name.startswith("low:")]
     hours = hours[np.flatnonzero(~np.isnan(hours.values[:, lows]).all(axis=1))]
     for time_ms, row in zip(hours.times.tolist(), hours.values.tolist(), strict=True):
-        yield Point(
-            MEASUREMENT, device._asdict(), time_ms, dict(zip(hours.channels, row, strict=True))
-        )
+        fields = dict(zip(hours.channels, row, strict=True)) | {MARK: marks.get(time_ms, 0.0)}
+        yield Point(MEASUREMENT, device._asdict(), time_ms, fields)

@@ -8,6 +8,7 @@ from firedamp.domain.points import Point
 from firedamp.domain.readings import Readings
 from firedamp.domain.time import Span
 from firedamp.store.base import Store
+from firedamp.store.late_hours import mark_late_hours
 from firedamp_schemas.names import DeviceKey
 
 
@@ -16,19 +17,20 @@ def move_history(store: Store, former: DeviceKey, present: DeviceKey, span: Span
 
     Nothing is deleted until two copies in a row have found as much, since late data may arrive.
     """
-    copied, before = 0, None
+    copied, before, last = 0, None, []
     while copied != before:
         copied, before = 0, copied
         for batch in store.read_readings(former, span):
             store.write_readings(
                 Readings.of_device(present, batch.channels, batch.times, batch.values)
             )
-            copied += len(batch)
+            copied, last = copied + len(batch), [batch[-1:]]
             yield
         for points in store.points_of(former, span):
             store.write_points([_renamed(point, present.device) for point in points])
             copied += len(points)
             yield
+    mark_late_hours(store, last)  # Both names may have a summary of that hour.
     store.delete_device(former, span)
 
 
