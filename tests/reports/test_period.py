@@ -41,7 +41,8 @@ HEARD = {
 def deed(device, minute, action, ok=True, **fields):
     command = Command(id=str(minute), author="fitter", expires=0, action=action, **fields)
     request = CommandRequest(device=DeviceKey("plant", device), command=command, wall_ms=at(minute))
-    record = Maintenance(time=at(minute), action=action, author="fitter", **fields)
+    done_ms = fields.pop("performed_at", at(minute))
+    record = Maintenance(time=done_ms, action=action, author="fitter", **fields)
     is_upkeep = ok and action in {"calibrate", "bump_test"}
     result = CommandResult(id=command.id, ok=ok, message="")
     return points.command(CommandAnswer(request, result, False, record if is_upkeep else None))
@@ -77,6 +78,9 @@ def write_day(store):
         deed("serviced", 11 * HOUR, "calibrate", as_found=-4, as_left=50, gas_lot=f"={MARKUP}"),
         deed("steady", HOUR, "calibrate", ok=False),
         deed("steady", -HOUR, "calibrate"),
+        deed("steady", DAY + HOUR, "calibrate"),
+        deed("steady", DAY + 2 * HOUR, "bump_test", passed=True, performed_at=at(HOUR)),
+        deed("serviced", 10 * HOUR + 5, "calibrate", performed_at=at(-HOUR)),
     ]
     store.write_points([*map(points.alarm_event, events), *map(incident_point, incidents), *deeds])
 
@@ -142,6 +146,7 @@ def test_the_alarm_load_leaves_test_gas_out(report):
 
 def test_upkeep_is_what_was_carried_out_in_the_period(report):
     assert rows(report, "upkeep", "work outcome as_found gas_lot") == [
+        "bump test passed - -",
         "bump test failed - -",
         f"calibration - -4.0 '={MARKUP}",
     ]

@@ -79,6 +79,8 @@ def _set_aside(deeds: Iterable[Deed]) -> Iterator[Span]:
     out: Span | None = None
     test: Span | None = None
     for time_ms, _, command, _ in deeds:
+        if command.performed_at is not None:  # A backdated record ends no test.
+            continue
         action = command.action
         if out and action in {Action.OUT_OF_SERVICE, *_RETURNS}:
             yield out._replace(end_ms=min(out.end_ms, time_ms))

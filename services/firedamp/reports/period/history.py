@@ -44,7 +44,7 @@ class History:
     earlier_faults: list[AlarmEvent]
     """Each device's last fault event before the period."""
     deeds: list[Deed]
-    """Up to the period's end, from the very first: a device may have left service long before."""
+    """Of all time: a device may have left service long before, and upkeep be entered long after."""
     step_ms: int
     heard: dict[DeviceKey, NDArray[np.int64]]
     """For each device that the report covers, the starts of the steps that hold a reading."""
@@ -62,7 +62,7 @@ def read_history(store: Store, inventory: Inventory, span: Span, sites: Sequence
     events = list(documents_in(since, AlarmEvent))
     deeds = [
         Deed(point.time_ms, _device_of(point), command, upkeep_in(point))
-        for point in points("command", ALL_TIME._replace(end_ms=span.end_ms))
+        for point in points("command", ALL_TIME)
         if point.fields.get("ok") and (command := document_in(point, Command))
     ]
 

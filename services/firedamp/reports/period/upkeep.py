@@ -1,5 +1,7 @@
 """Every calibration, bump test and new baseline of the period."""
 
+from operator import itemgetter
+
 from firedamp.reports.period.history import History
 from firedamp.reports.period.tables import DEVICE, SITE, Column, Table
 
@@ -29,6 +31,7 @@ _AS_RECORDED = _COLUMNS[5:]
 
 
 def table(history: History) -> Table:
+    span = history.span
     rows = [
         (
             record.time,
@@ -38,6 +41,6 @@ def table(history: History) -> Table:
             *(getattr(record, column.name) for column in _AS_RECORDED),
         )
         for _, key, _, record in history.deeds
-        if record and record.time >= history.span.start_ms
+        if record and span.start_ms <= record.time < span.end_ms
     ]
-    return Table(_COLUMNS, rows)
+    return Table(_COLUMNS, sorted(rows, key=itemgetter(0)))
