@@ -125,6 +125,19 @@ def test_a_renamed_device_keeps_its_baseline_and_records(unlisted, has_reported)
     assert failures(bench, HEIR) == {("bump_test", "gas")}
 
 
+@pytest.mark.parametrize("has_reported", [False, True])
+def test_a_rename_takes_no_reporting_device_out_of_service(unlisted, has_reported):
+    bench = unlisted
+    bench.command("out_of_service", reason="being replaced")
+    if has_reported:
+        bench.wait(HOUR)
+        bench.feed(HEIR, gas=noisy(10))
+    assert bench.command("rename", name="heir").ok
+    bench.wait(1)
+    (leak,) = raised(bench.feed(HEIR, gas=noisy(MINUTE, 150)), "leak")
+    assert leak.annunciated is has_reported
+
+
 @pytest.mark.parametrize("was_silent", [False, True])
 def test_a_renamed_device_that_never_reports_is_missed(unlisted, was_silent):
     unlisted.wait(HOUR * was_silent)
