@@ -105,6 +105,18 @@ def test_a_broken_wind_instrument_is_a_fault_until_it_works(channel, broken, wor
     assert cleared.time == pytest.approx(site.at(5 * HOUR), abs=3 * MINUTE_MS)
 
 
+def test_a_weather_station_that_is_removed_does_not_come_back_as_a_fault():
+    site, readings = yard()
+    listed = [each for each in site.inventory.devices.values() if each.device != "mast"]
+    is_early = readings.times < site.at(HOUR)
+    run = Run(Inventory(listed, equipment=site.inventory.equipment)).observe(readings[is_early])
+    command = Command(id="a", action="forget", author="tester", expires=site.at(HOUR))
+    assert run.panel.apply(site.devices[-1], command, site.at(HOUR))[0].ok
+    run.observe(readings[~is_early & (readings.device_index < len(site.sensors))])
+    assert site.devices[-1] not in run.panel.devices
+    assert "sends the wind" in [each for each in run.events if each.kind == "fault"][-1].summary
+
+
 def test_a_vane_may_rest_in_a_calm():
     site, readings = yard()
     calm = changed(readings, "wind_speed", lambda each, _: 0 * each)

@@ -204,6 +204,8 @@ class AlarmPanel:
         """Carry out an operator's command, or say why not. A repeat gets the first answer."""
         result, events = self._desk.apply(key, command, wall_ms)
         self.incidents.note(events)
+        if key not in self._watched.devices:
+            self.incidents.estimates.forget(key)
         self._set_timer(key)
         return result, events
 

@@ -104,6 +104,12 @@ class SiteWatch:
             yield from self._take(minute)
         yield from self._end_all(time_ms)
 
+    def forget(self, device: str) -> None:
+        """Stop expecting the wind from a device that has been removed."""
+        memory = self.memory
+        for known in (memory.wind.vanes, memory.wind.anemometers, memory.faults):
+            known.pop(device, None)
+
     def under_way(self) -> list[str]:
         """The ids of the releases that have not ended."""
         return [each.id for each in self._open(0)]

@@ -104,6 +104,10 @@ class Estimates:
         self._waiting[site] = waiting[due:]
         return waiting[:due]
 
+    def forget(self, key: DeviceKey) -> None:
+        if watch := self.sites.get(key.site):
+            watch.forget(key.device)
+
     def is_placed(self, key: DeviceKey) -> bool:
         profile = self._inventory.device(key) if key.site in self.sites else None
         return profile is not None and profile.latitude is not None
