@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firedamp.plume.arrays import Floats, Integers
+from firedamp.plume.arrays import Flags, Floats, Integers
 from firedamp_schemas.times import MINUTE_MS
 
 _PATIENCE_MINUTES = 15
@@ -93,6 +93,11 @@ class Minutes:
         for number in sorted(each for each in self.pending if each < before):
             sums, counts = _widened(self.pending.pop(number), width)
             yield Minute(number, sums / np.where(counts, counts, np.nan), closed_ms)
+
+    def drop(self, series: Flags) -> None:
+        """Take these series out of the minutes that are not over."""
+        for totals in self.pending.values():
+            totals[:, series[: totals.shape[1]]] = 0
 
     def _add(
         self, now: int, minutes: Integers, series: Integers, values: Floats, width: int

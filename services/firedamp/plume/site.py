@@ -109,6 +109,7 @@ class SiteWatch:
         memory = self.memory
         for known in (memory.wind.vanes, memory.wind.anemometers, memory.faults):
             known.pop(device, None)
+        memory.minutes.drop(np.array([owner == device for owner, _ in self._series.listed]))
 
     def under_way(self) -> list[str]:
         """The ids of the releases that have not ended."""
