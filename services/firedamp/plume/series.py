@@ -16,6 +16,7 @@ from firedamp.plume.layout import Layout
 from firedamp_schemas.names import DeviceKey
 
 _MOST_SERIES = 8192
+_MOST_IGNORED = 65_536
 _POSSIBLE = {
     Role.WIND_SPEED: (0.0, 75.0),
     Role.WIND_DIRECTION: (-180.0, 360.0),
@@ -53,6 +54,8 @@ class Series:
         self.devices = [key.device for key in layout.devices]
         self._indices = {key: index for index, key in enumerate(layout.devices)}
         self._numbers: dict[tuple[str, str], int] = {}
+        self._ignored: set[tuple[str, str]] = set()
+        """Only saves describing them again in each batch."""
         self._descriptions: dict[int, Description] = {}
         self._roles: Roles | None = None
 
@@ -96,10 +99,14 @@ class Series:
     def _number(self, device: str, channel: str) -> int:
         if number := self._numbers.get((device, channel)):
             return number
+        if (device, channel) in self._ignored:
+            return 0
         description = self._describe(device, channel)
         is_placed_gas = _is_gas(description) and self._index(device) is not None
         matters = description.role in _POSSIBLE or is_placed_gas
         if not matters or len(self.listed) >= _MOST_SERIES:
+            if len(self._ignored) < _MOST_IGNORED:
+                self._ignored.add((device, channel))
             return 0
         number = self._numbers[device, channel] = len(self.listed)
         self.listed += [(device, channel)] * (2 if description.role is Role.WIND_DIRECTION else 1)
