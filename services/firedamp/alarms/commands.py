@@ -81,7 +81,8 @@ class Operation:
 
     def _shelve(self) -> str:
         command, longest = self._command, self._device.config.max_shelve_s
-        assert command.kind is not None  # The schema requires both.
+        # The schema requires a kind and a duration for this action.
+        assert command.kind is not None
         assert command.duration_s is not None
         if command.duration_s > longest:
             raise FiredampError(f"an alarm can be shelved for {duration(longest)} at most")

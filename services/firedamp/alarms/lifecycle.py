@@ -117,7 +117,8 @@ class WatchedDevice:
 
         severity = worst(alarm.least_severity, *(each.severity for each in alarm.reasons.values()))
         if kind is Kind.LEAK:
-            alarm.least_severity = severity  # Plumes come and go: a leak is as bad as it has been.
+            # Gas comes in puffs, so a leak keeps the highest severity that it has reached.
+            alarm.least_severity = severity
         if alarm.latest and alarm.latest.latched:
             severity = Severity.CRITICAL
         is_worse = seen.is_news(alarm, self._extent(kind))
@@ -246,7 +247,8 @@ class WatchedDevice:
 
     def _causes_changed(self, kind: Kind, latest: AlarmEvent) -> bool:
         reasons = self.alarm(kind).reasons.values()
-        if kind is Kind.LEAK:  # An array's channels come and go with every eddy.
+        # Which channels see a leak changes with every puff, so only the codes count.
+        if kind is Kind.LEAK:
             codes = {reason.code for reason in reasons}
             return codes != {cause.code for cause in latest.causes}
         causes = {(reason.code, reason.channel) for reason in reasons}

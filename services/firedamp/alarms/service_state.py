@@ -100,7 +100,7 @@ def renew(
     author: str | None = None,
 ) -> list[AlarmEvent]:
     """Learn these channels afresh, taking the present air for clean."""
-    # Older readings had another baseline.
+    # Older readings had another baseline, so they must not raise a late alarm.
     device.note_reported(Kind.LEAK, 0, detector.newest_ms(device.row) or 0)
     memory = device.memory
     memory.awaiting_clean_air = [name for name in memory.awaiting_clean_air if name not in names]

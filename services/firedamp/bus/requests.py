@@ -19,7 +19,8 @@ def read_retained(broker: Broker, filters: Sequence[str]) -> dict[str, bytes]:
     with Session(broker, qos0_filters=filters) as session:
         session.connect()
         asked_at = heard_at = time.monotonic()
-        # Only a poll made after the pause ends it, or a stall of this process would pass for one.
+        # Stop only after a poll that began once the quiet time was over. Otherwise a stall of this
+        # process would look like a broker with nothing more to send.
         while asked_at < heard_at + _QUIET_S:
             asked_at = time.monotonic()
             for message in session.receive(0.05):

@@ -75,7 +75,8 @@ class Session:
         self._tls = broker.tls_context()
         self._client: Connection | None = None
         self._logged_in = self._window_is_wide = False
-        self._deadline = 0.0  # For the handshake, or for the next attempt.
+        # When the handshake times out, or when to try connecting again.
+        self._deadline = 0.0
         self._held: list[Message] = []
         self._packet_ids: list[bytes] = []
         self._held_bytes = self._offered = self._offered_bytes = self._latest_count = 0
@@ -122,7 +123,8 @@ class Session:
         deadline = time.monotonic() + linger_s
         while self._may_grow() and (left_s := deadline - time.monotonic()) > 0:
             pause_s = max(0.01, linger_s / 5) if self._window_is_wide else 0.001
-            time.sleep(left_s if left_s <= 2 * pause_s else pause_s)  # Each waking has its cost.
+            # Waking costs CPU time, so a short remainder is slept in one go.
+            time.sleep(left_s if left_s <= 2 * pause_s else pause_s)
             before = len(self._held)
             self.pump(0)
             if len(self._held) == before and before >= _USUAL_WINDOW:

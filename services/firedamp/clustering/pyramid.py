@@ -9,7 +9,7 @@ import numpy as np
 from firedamp.clustering.kernels import clustream
 from firedamp.clustering.kernels.summary import Floats, Integers
 
-# Bounds the orders of tick 0, which every number divides.
+# Every step divides tick 0, so without this bound it would belong to endlessly many orders.
 _LONGEST_STEP = 2**53
 
 

@@ -154,7 +154,8 @@ class Mirror:
                 _keep(self._alarms, AlarmEvent, message)
             case [instance, "health"] if message.payload:
                 health = Health.model_validate_json(message.payload)
-                # A retained heartbeat may be a dead service's last. A live one needs no clock.
+                # A retained heartbeat may be a dead service's last, so its age counts. One that
+                # arrives live is fresh, whatever the sender's clock says.
                 age_s = max(0, message.arrival_ms - health.time) / 1000 if message.retained else 0
                 quiet_at = time.monotonic() + QUIET_AFTER_S - age_s
                 self._heartbeats[instance] = _Heartbeat(health, quiet_at)

@@ -142,7 +142,8 @@ class DeviceColumns:
             raise ValueError(f"{quoted(text)} and {quoted(self._fitted[name])} give the same name")
         if name != text:
             self._table.note(f"{quoted(text)} cannot be a name, and becomes {quoted(name)}")
-        spelling = simplified(re.sub(r"(?<=\d)\W+(?=\d)", "x", name))  # 1-12 is not like 11-2.
+        # Keep a mark between digits, so that 1-12 and 11-2 are not taken for similar names.
+        spelling = simplified(re.sub(r"(?<=\d)\W+(?=\d)", "x", name))
         if (other := self._spellings.setdefault(spelling, name)) != name and spelling:
             self._table.note(f"{quoted(name)} and {quoted(other)} are taken as different names")
         return name

@@ -198,7 +198,8 @@ def _guess_label(table: TableFile) -> str | None:
     """
     if table.has_header:
         named = [name for name in table.names if _LABEL.fullmatch(simplified(name))]
-        if "x" not in map(simplified, table.names):  # Beside an x, a y is a coordinate.
+        # A column named y is a label, unless a column named x shows that it is a coordinate.
+        if "x" not in map(simplified, table.names):
             named += [name for name in table.names if simplified(name) == "y"]
         return next((name for name in named if _holds_classes(table, name)), None)
     classes = [name for name in table.names if _holds_classes(table, name)]

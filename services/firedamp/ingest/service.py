@@ -157,5 +157,6 @@ class Intake:
 
     def _report(self) -> None:
         if (health := self._link.heartbeat()) and not self._outbox_is_full():
-            with suppress(DiskError):  # The next batch of readings will report it.
+            # A disk in trouble is reported when the next batch of readings fails.
+            with suppress(DiskError):
                 self._outbox.add_points([health_point(health)])

@@ -11,7 +11,8 @@ class Destination:
     def __init__(self, name: str, route: Route) -> None:
         import apprise  # It takes most of a second to load, which only its users should pay.
 
-        for library in ("apprise", "urllib3"):  # Their messages quote URLs and servers' replies.
+        # Silence their logs, which quote secret URLs and servers' replies.
+        for library in ("apprise", "urllib3"):
             logging.getLogger(library).propagate = False
             logging.getLogger(library).handlers = [logging.NullHandler()]
         self.name = name

@@ -40,7 +40,8 @@ def run_demo(
 ) -> None:
     stop = stop_on_signals()
     logging.getLogger("firedamp").setLevel(logging.WARNING)
-    logging.getLogger("firedamp.console").setLevel(logging.INFO)  # It announces its address.
+    # The console logs its address, which the user needs to see.
+    logging.getLogger("firedamp.console").setLevel(logging.INFO)
     _terminal.print(ADVISORY, style="dim")
 
     def show(settings: Settings, ending: threading.Event) -> None:

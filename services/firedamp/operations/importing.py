@@ -97,7 +97,8 @@ def load(
         stored = loader.store_each(chain([first], batches))
         stored = incidents.passing(stored, store) if incidents else stored
         seeding = [_seed(seed, settings, stored, loader)] if seed else []
-        for _ in stored:  # Whatever seeding has not drawn through.
+        # Batches are stored as they are iterated, so finish those that seeding did not read.
+        for _ in stored:
             pass
         recorded = [incidents.record(store)] if incidents else []
         loader.summarise()

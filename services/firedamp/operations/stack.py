@@ -49,7 +49,8 @@ _HEARD = ["#", "$SYS/#"]  # Other vendors' devices may use any topic.
 _BROKER_LOGINS = {
     "broker-admin": Login("admin", [*_PUBLISHED, CONTROL_TOPIC], [*_HEARD, RESPONSE_TOPIC]),
     "broker-services": Login("firedamp", _PUBLISHED, _HEARD),
-    # This password shows in the process list during each health check, so it opens next to nothing.
+    # This password shows in the process list during each health check, so its login may read only
+    # one harmless topic.
     "broker-health": Login(
         "health", [], ["$SYS/broker/version"], f"{SERVICES_CLIENT_PREFIX}health"
     ),
@@ -93,7 +94,8 @@ def _set_broker_logins(secrets: Path, path: Path) -> None:
         raise FiredampError(
             f"{path} is damaged ({error}): restore it, or delete it and add the devices again"
         ) from error
-    # A running broker saves this file too, in an order of its own. Do not race it for nothing.
+    # A running broker saves this file too, in its own order. Write only after a real change, to
+    # avoid a needless race with it.
     if _in_any_order(updated) != _in_any_order(config):
         _write(path, json.dumps(updated, indent=1).encode(), Reader.MOSQUITTO, mode=0o600)
 

@@ -85,7 +85,8 @@ class ServiceLink:
         monitor.problem("broker", None if contested else self.session.problem)
         if self._connections_reported != self.session.connections:
             self._connections_reported = self.session.connections
-            self._due = Every(HEARTBEAT_S)  # A will may have emptied the topic meanwhile.
+            # Send a heartbeat at once, since our last will may have emptied its topic.
+            self._due = Every(HEARTBEAT_S)
             log.info("%s: listening", monitor.instance)
         was_starting, self._starting = self._starting, monitor.alarm_topics is None
         if not (self._due() or was_starting != self._starting):

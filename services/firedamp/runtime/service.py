@@ -43,7 +43,8 @@ class ServiceContext:
         self.directory = settings.data_dir / _folder_name(self.monitor.instance)
         self._lock = lock_on(self.directory)
         self._disk_mark: tuple[float, int] | None = None
-        self._bytes_per_s = deque([0.0] * 3, maxlen=3)  # One large download is no trend.
+        # Several rates are kept, so that one large download is not taken for a filling disk.
+        self._bytes_per_s = deque([0.0] * 3, maxlen=3)
         self._booted_at = time.time() - time.monotonic()
 
     def __enter__(self) -> Self:

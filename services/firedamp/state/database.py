@@ -167,6 +167,7 @@ class Database:
         except (OSError, sqlite3.OperationalError) as error:
             raise DiskError(f"cannot use {self.path}: {error}") from error
         except sqlite3.DatabaseError as error:
-            if type(error) is not sqlite3.DatabaseError:  # Its subclasses are our own mistakes.
+            # Only the base class means damage. Its subclasses mean a mistake in our SQL.
+            if type(error) is not sqlite3.DatabaseError:
                 raise
             raise DamagedFileError(f"{self.path} is damaged: {error}") from error

@@ -89,7 +89,8 @@ class Announcer:
 
     def on_retained(self, topic: str, payload: bytes) -> None:
         if self._at_broker is not None:
-            self._at_broker.setdefault(topic, payload)  # What we have sent since is newer.
+            # If we have published on this topic since connecting, our message is the newer one.
+            self._at_broker.setdefault(topic, payload)
 
     def reconcile(self) -> list[AlarmEvent]:
         """Mend what the broker retains, once it has said. Subscribers see no needless repeat.

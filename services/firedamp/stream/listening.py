@@ -24,7 +24,8 @@ class ListeningClock:
         now = time.monotonic()
         step_s, self._stepped_at = now - self._stepped_at, now
         if is_listening:
-            heard_s = min(step_s, TICK_S)  # A longer step was a stall, not listening.
+            # A step longer than a tick means that the process stalled, and heard nothing meanwhile.
+            heard_s = min(step_s, TICK_S)
             self._listened_s += heard_s
             self.since_connect_s += heard_s
         if now - self._ticked_at < TICK_S:

@@ -48,7 +48,7 @@ class ServiceWatch:
         self._problem_age_s: dict[tuple[str, str], float] = {}
 
     def hear(self, health: Health) -> None:
-        # Of several workers, the one with a service's first site answers for that service.
+        # With several workers, only the one that has a service's first site reports its problems.
         if not self._sites or not health.sites or health.sites[0] in self._sites:
             self._problems[health.instance] = health.problems
             if health.service == "ingest":

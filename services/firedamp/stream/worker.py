@@ -107,11 +107,14 @@ class Worker:
                 self._step(self._next_messages())
             while messages := self._session.held():
                 self._step(messages)
-            self._session.settle(1)  # Or the next start would send those events again.
+            # Wait for the broker's acknowledgements, or the next start would send those events
+            # again.
+            self._session.settle(1)
             self._commit(snapshot=True)
 
     def _next_messages(self) -> list[Message]:
-        if self._watching and self._engine.backlog:  # Judge that first, and let the broker queue.
+        # Judge the backlog first. New messages wait at the broker meanwhile.
+        if self._watching and self._engine.backlog:
             self._session.pump(0)
             return []
         return self._session.poll(POLL_S, LINGER_S)

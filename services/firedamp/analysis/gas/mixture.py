@@ -99,7 +99,7 @@ class DriftingMixture:
         whiten, log_density = _whitening(scatter / max(memberships.sum(), 1))
 
         columns, centres = whiten @ self._columns, means @ whiten.T
-        # What the means cost under their prior, and what their uncertainty costs.
+        # Two penalties: for how far the means lie from their prior, and for their uncertainty.
         cost = (centres * (self._prior @ centres)).sum() + width * np.linalg.slogdet(precision)[1]
         centres = centres.reshape(self.period_count, self.clusters, width)
         if own_shapes:

@@ -25,9 +25,9 @@ class Baseline:
     """All in the unit of the signal, which rises with gas."""
 
     clean: Floats
-    """At each time."""
+    """What clean air would read at each time."""
     noise: float
-    """From one reading to the next."""
+    """The scatter from one reading to the next."""
     spread: float
     """Of clean readings about the baseline: noise, and whatever the weather does not explain."""
     level: float

@@ -33,7 +33,8 @@ def cut_exposures(times: Integers, heights: Floats, after_gap: Mask) -> list[tup
     high = heights > EXPOSED_ABOVE
     confirmed = np.r_[False, (high[1:] & high[:-1]).any(axis=1) & ~after_gap[1:]]
     top = heights.max(axis=1)
-    raised = top > _ENDS_BELOW + np.log10(heights.shape[1])  # More channels, more chance highs.
+    # With more channels, the highest is higher by chance, so the bar rises with their number.
+    raised = top > _ENDS_BELOW + np.log10(heights.shape[1])
     raised[1:-1] |= raised[:-2] & raised[2:]
     pieces = [
         _Piece(start, end, start, top[start:end].max())

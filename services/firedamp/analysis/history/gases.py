@@ -108,7 +108,8 @@ def _consolidate(
     centres = np.array([exposures.patterns[pieces == row].mean(axis=0) for row in leaders])
     gaps = cdist(centres, centres)
     signatures = np.array([known[row] or "" for row in leaders])
-    # What was one gas stays one, though the doses that linked its ends have left the window.
+    # Exposures of one known signature stay together, even when the doses in between, which first
+    # linked them, have left the window.
     gaps[(signatures[:, None] == signatures) & (signatures != "") & (gaps > tolerance)] = tolerance
 
     sizes = Counter(pieces.tolist())

@@ -158,7 +158,8 @@ def _fill_by_simplex(distances: Floats, least: int) -> Integers:
     clusters = distances.shape[1]
     labels: Integers = distances.argmin(axis=1)
     extra = distances - distances.min(axis=1, keepdims=True)
-    # No cluster need look beyond its cheapest rows, even if the others take their fill of them.
+    # Each cluster needs only its cheapest `least * clusters` rows as candidates. That leaves it
+    # enough even if every other cluster takes `least` of them.
     offered = np.unique(np.argsort(extra, axis=0, kind="stable")[: least * clusters])
     solution = linprog(
         extra[offered].ravel() / (extra.max() or 1),

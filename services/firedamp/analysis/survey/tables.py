@@ -34,7 +34,8 @@ def survey(
     table, order = table_of(values, periods, seed, None, clusters)
     truth = None if truth is None else truth[order]
     for outliers in OUTLIERS:
-        table.outliers(outliers)  # Now, so that the table carries them to every worker.
+        # Find the outliers now, so that the table takes them along to every worker.
+        table.outliers(outliers)
     for reduction in TABLES:
         blocks = [(table, outliers, reduction, truth, clusters) for outliers in OUTLIERS]
         yield [entry for block in run_each(_block, blocks) for entry in block]

@@ -73,7 +73,8 @@ def _guess_json(levels: list[str], fields: dict[str, Any]) -> Settings:
         elif name in _TIME_FIELDS and _is_time(value):
             settings.setdefault("time_field", path)
     if "time" in fields:
-        settings.setdefault("time_field", "")  # An uptime, or a time of day.
+        # If `time` was not chosen above, it is an uptime or a time of day, so use the arrival time.
+        settings.setdefault("time_field", "")
     if "device_field" in settings:
         return {"topic": _any_device(levels)} | settings
     has_channel = "value" in fields and role_of(levels[-1]) is not Role.UNWATCHED

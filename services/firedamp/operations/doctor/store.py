@@ -56,6 +56,7 @@ def _round_trip(settings: Settings) -> Diagnosis:
 
 def _read_clock(url: str, ca_file: Path | None, clocks: ClockOffsets) -> None:
     server = url.rstrip("/").rpartition("/")[0]
-    with suppress(httpx.HTTPError, OSError):  # The round trip has reported it.
+    # The check that writes and reads a point has already reported a store that cannot be reached.
+    with suppress(httpx.HTTPError, OSError):
         tls = ssl.create_default_context(cafile=ca_file)
         note_clock(clocks, "the store", httpx.get(f"{server}/ping", verify=tls, trust_env=False))
