@@ -69,6 +69,15 @@ def test_it_keeps_to_its_sites(make_stage):
     listed = stage.http.get("/api/alarms").json()["alarms"]
     assert {event["device"] for event in listed} == {"tank", "stream"}
 
+    stage.store.write_points([*map(points.alarm_event, [alarm(), alarm("tank", site="yard")])])
+    assert [entry["site"] for entry in stage.http.get("/api/journal").json()] == ["yard"]
+    for order in (
+        DEVICE | {"action": "forget", "incident": None},
+        DEVICE | {"action": "review", "incident": "any", "verdict": "false"},
+    ):
+        assert stage.http.post("/api/commands", json=order).status_code == 404
+    assert stage.broker.messages == []
+
 
 @pytest.mark.parametrize(("ok", "status"), [(True, 200), (False, 409)])
 def test_a_command_goes_out_under_the_operators_name(stage, ok, status):

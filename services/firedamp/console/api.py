@@ -16,7 +16,7 @@ from firedamp.console.rendering import ZONE_COOKIE, clock_for
 from firedamp.domain.time import now_ms
 from firedamp.store.nightly_reports import NightlyReport
 from firedamp_schemas.alarms import AlarmEvent
-from firedamp_schemas.commands import Command, CommandResult
+from firedamp_schemas.commands import Action, Command, CommandResult
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.signatures import Signatures
 from firedamp_schemas.state import DeviceState
@@ -112,12 +112,9 @@ def command(
     """Have the stream service act. 409 if it refuses, and 503 if it does not answer."""
     fields = dict(order)
     key = DeviceKey(fields.pop("site"), fields.pop("device"))
+    backend.require_site(key.site)
     # An imported incident may be of a site that has no device today.
-    if (
-        "incident" not in order.model_fields_set
-        and key not in now.devices
-        and not now.alarms_of(key)
-    ):
+    if not (fields["action"] is Action.REVIEW or key in now.devices or now.alarms_of(key)):
         raise HTTPException(HTTPStatus.NOT_FOUND, f"No device {key} is known.")
     # It expires when the wait ends, so that what was reported as failed cannot happen later.
     expires = now_ms() + COMMAND_TIMEOUT_S * 1000

@@ -10,7 +10,7 @@ from firedamp.console.access import Gate
 from firedamp.console.history import History
 from firedamp.console.mirror import Mirror, MirrorView
 from firedamp.settings import Settings
-from firedamp_schemas.names import DeviceKey
+from firedamp_schemas.names import SERVICES_SITE, DeviceKey
 from firedamp_schemas.state import DeviceState
 
 
@@ -20,6 +20,15 @@ class Backend:
     gate: Gate
     mirror: Mirror
     history: History
+
+    @property
+    def sites(self) -> tuple[str, ...]:
+        """Those whose records this console's users may see and add to. Empty for all."""
+        return (*self.settings.sites, SERVICES_SITE) if self.settings.sites else ()
+
+    def require_site(self, site: str) -> None:
+        if self.sites and site not in self.sites:
+            raise HTTPException(HTTPStatus.NOT_FOUND, f"This console does not serve {site}.")
 
 
 # These are coroutines so that FastAPI runs them at once, and not behind waiting commands.

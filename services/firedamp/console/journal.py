@@ -45,7 +45,8 @@ async def _entries(
         for word in search.casefold().split()
     )
     span = filters.span._replace(end_ms=min(filters.span.end_ms, before or ALL_TIME.end_ms))
-    return await backend.history.journal(replace(filters, span=span, words=words))
+    wanted = replace(filters, span=span, words=words, served=backend.sites)
+    return await backend.history.journal(wanted)
 
 
 Entries = Annotated[list[JournalEntry], Depends(_entries)]

@@ -27,8 +27,12 @@ class JournalSearch:
     show: Show = ""
     words: tuple[tuple[str, frozenset[DeviceKey]], ...] = ()
     """Each with the devices whose present name or zone has it."""
+    served: tuple[str, ...] = ()
+    """The sites that the reader may see."""
 
     def matches(self, entry: JournalEntry) -> bool:
+        if self.served and entry.site not in self.served:
+            return False
         shown = {
             "": True,
             "raised": entry.what in {"raised", "escalated"},

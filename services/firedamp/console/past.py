@@ -44,9 +44,8 @@ async def _sensors(
     if len(keys) > MAX_SENSORS:
         sentence = f"A chart can show {MAX_SENSORS} sensors at most."
         raise HTTPException(HTTPStatus.UNPROCESSABLE_ENTITY, sentence)
-    served = backend.settings.sites
-    if foreign := [key.site for key in keys if served and key.site not in served]:
-        raise HTTPException(HTTPStatus.NOT_FOUND, f"This console does not serve {foreign[0]}.")
+    for key in keys:
+        backend.require_site(key.site)
     return keys
 
 
