@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from firedamp.domain.inventory import Inventory
-from firedamp.plume.review import Review
+from firedamp.plume.reassessment import Reassessment
 from firedamp.simulator.events import HOUR
 from firedamp_schemas.commands import Command
 from firedamp_schemas.names import DeviceKey
@@ -81,7 +81,7 @@ def test_a_failure_of_the_estimate_costs_no_alarm(monkeypatch):
         each.model_copy(update={"latitude": None}) for each in site.inventory.devices.values()
     ]
     expected = Run(Inventory(unplaced)).observe(readings)
-    monkeypatch.setattr(Review, "run", lambda _: 1 / 0)
+    monkeypatch.setattr(Reassessment, "run", lambda _: 1 / 0)
     run = Run(site.inventory).observe(readings)
     assert [each for each in run.events if each.kind == "leak"] == expected.events
     assert run.finish() == expected.finish()

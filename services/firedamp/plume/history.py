@@ -87,7 +87,7 @@ class Window:
 
 
 @dataclass(slots=True)
-class History:
+class MinuteLog:
     rows: Floats
     """The minute, its `Air`, each sensor's excess, then each one's threshold."""
     count: int = 0
@@ -95,7 +95,7 @@ class History:
     """The first minute ever."""
 
     @classmethod
-    def of(cls, sensors: int) -> "History":
+    def of(cls, sensors: int) -> "MinuteLog":
         return cls(np.empty((0, 1 + len(Air._fields) + 2 * sensors)))
 
     def append(self, minute: int, air: Air, excess: Floats, threshold: Floats) -> None:

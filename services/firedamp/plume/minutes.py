@@ -16,7 +16,7 @@ _SET_BACK_MINUTES = 24 * 60
 
 
 @dataclass(slots=True)
-class Clock:
+class SiteClock:
     """The first minute that is not over, by the readings' own times.
 
     It takes two devices to move it on, so that one wrong clock cannot.
@@ -64,7 +64,7 @@ class Minute(NamedTuple):
 
 @dataclass(slots=True)
 class Minutes:
-    clock: Clock = field(default_factory=Clock)
+    clock: SiteClock = field(default_factory=SiteClock)
     pending: dict[int, Floats] = field(default_factory=dict)
     """The sums and the counts of each minute that is not over."""
 

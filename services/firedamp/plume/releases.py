@@ -7,7 +7,7 @@ import numpy as np
 
 from firedamp.plume import presence, vane
 from firedamp.plume.arrays import Floats
-from firedamp.plume.history import History, Window
+from firedamp.plume.history import MinuteLog, Window
 from firedamp.plume.locating import Place
 from firedamp.plume.presence import Claim
 from firedamp.plume.rates import Rate
@@ -52,7 +52,7 @@ class Release:
 
 @dataclass(slots=True)
 class Releases:
-    history: History
+    history: MinuteLog
     under_way: list[Release] = field(default_factory=list)
     lately: list[Release] = field(default_factory=list)
     """Those that ended last, whose gas is still in the history."""

@@ -17,17 +17,17 @@ from firedamp.plume.background import Background
 from firedamp.plume.coverage import Coverage
 from firedamp.plume.dispersion import NEUTRAL_SPREAD, air_mol_m3, wind_profile
 from firedamp.plume.emission import Emission, emission_of
-from firedamp.plume.history import Air, History
+from firedamp.plume.history import Air, MinuteLog
 from firedamp.plume.layout import Layout
 from firedamp.plume.minutes import Minute, Minutes
+from firedamp.plume.reassessment import Reassessment
 from firedamp.plume.releases import Release, Releases
-from firedamp.plume.review import Review
 from firedamp.plume.series import Series
 from firedamp.plume.wind import Wind
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.times import MINUTE_MS
 
-_REVIEW_MINUTES = 5
+_REASSESS_MINUTES = 5
 _COVERAGE_MINUTES = 30
 _MOST_GASES = 8
 _USUAL_MAST_M = 3.0
@@ -128,7 +128,7 @@ class SiteWatch:
 
     def _end_all(self, time_ms: int) -> Iterator[Emission]:
         for gas, memory in self.memory.gases.items():
-            ended = Review(memory.releases, self.layout, self.memory.last_minute + 1).finish()
+            ended = Reassessment(memory.releases, self.layout, self.memory.last_minute + 1).finish()
             yield from self._emissions(gas, ended, time_ms)
 
     def _take(self, minute: Minute) -> Iterator[Emission | WindFault]:
@@ -147,7 +147,9 @@ class SiteWatch:
                 if np.isnan(values).all() or len(memory.gases) >= _MOST_GASES:
                     continue
                 memory.gases[gas] = GasMemory(
-                    series.molar_mass, Background.of(len(values)), Releases(History.of(len(values)))
+                    series.molar_mass,
+                    Background.of(len(values)),
+                    Releases(MinuteLog.of(len(values))),
                 )
             learned = memory.gases[gas]
             excess, threshold = learned.background.take(values)
@@ -159,9 +161,11 @@ class SiteWatch:
         for gas, learned in memory.gases.items():
             # Without wind no release begins, but one under way is followed as if through a calm.
             watched = memory.wind.latest or learned.releases.under_way
-            if watched and (gas in urgent or now // _REVIEW_MINUTES != before // _REVIEW_MINUTES):
-                reviewed = Review(learned.releases, self.layout, now).run()
-                yield from self._emissions(gas, reviewed, minute.closed_ms)
+            if watched and (
+                gas in urgent or now // _REASSESS_MINUTES != before // _REASSESS_MINUTES
+            ):
+                reported = Reassessment(learned.releases, self.layout, now).run()
+                yield from self._emissions(gas, reported, minute.closed_ms)
             if now // _COVERAGE_MINUTES != before // _COVERAGE_MINUTES:
                 self._count_coverage(learned, now)
 

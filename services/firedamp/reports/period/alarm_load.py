@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from firedamp.domain.time import Span
-from firedamp.reports.period.history import History
+from firedamp.reports.period.history import PeriodHistory
 from firedamp.reports.period.tables import DEVICE, SITE, Column, Row, Table
 from firedamp_schemas.alarms import AlarmEvent, Change, Kind
 from firedamp_schemas.times import HOUR_MS
@@ -21,7 +21,7 @@ class RaisedAlarm:
     acknowledged_ms: int | None = None
 
 
-def raised_in(history: History) -> list[RaisedAlarm]:
+def raised_in(history: PeriodHistory) -> list[RaisedAlarm]:
     """The period's alarms, without those of test gas or of a device out of service."""
     alarms = {
         event.id: RaisedAlarm(event)

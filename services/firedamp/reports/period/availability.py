@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from firedamp.alarms.commands import USUAL_TEST_S
 from firedamp.domain.text import natural_order
 from firedamp.domain.time import ALL_TIME, Span
-from firedamp.reports.period.history import Deed, History
+from firedamp.reports.period.history import Deed, PeriodHistory
 from firedamp.reports.period.tables import DEVICE, SITE, Column, Row, Table
 from firedamp_schemas.alarms import AlarmEvent, Kind, Severity
 from firedamp_schemas.commands import Action
@@ -43,7 +43,7 @@ class Availability:
     in_fault_s: float
 
 
-def measure(history: History) -> list[Availability]:
+def measure(history: PeriodHistory) -> list[Availability]:
     """The least available device comes first."""
     deeds, faults = defaultdict(list), defaultdict(list)
     for deed in history.deeds:
@@ -64,7 +64,7 @@ def measure(history: History) -> list[Availability]:
     return sorted(found, key=lambda each: (each.percent, natural_order(str(each.device))))
 
 
-def table(history: History, devices: Iterable[Availability]) -> Table:
+def table(history: PeriodHistory, devices: Iterable[Availability]) -> Table:
     rows: list[Row] = []
     for each in devices:
         profile = history.inventory.device(each.device)

@@ -35,7 +35,7 @@ class Deed(NamedTuple):
 
 
 @dataclass(frozen=True)
-class History:
+class PeriodHistory:
     span: Span
     inventory: Inventory
     incidents: list[IncidentRecord]
@@ -50,7 +50,9 @@ class History:
     """For each device that the report covers, the starts of the steps that hold a reading."""
 
 
-def read_history(store: Store, inventory: Inventory, span: Span, sites: Sequence[str]) -> History:
+def read_history(
+    store: Store, inventory: Inventory, span: Span, sites: Sequence[str]
+) -> PeriodHistory:
     def points(measurement: str, within: Span, **tags: str) -> list[Point]:
         found = store.read_points(measurement, within, tags)
         return [point for point in found if not sites or point.tags.get("site") in sites]
@@ -80,7 +82,7 @@ def read_history(store: Store, inventory: Inventory, span: Span, sites: Sequence
             if len(starts) or key in expected:
                 heard[key] = starts
     incidents = read_incidents(store, span, sites)
-    return History(span, inventory, incidents, events, earlier_faults, deeds, step_ms, heard)
+    return PeriodHistory(span, inventory, incidents, events, earlier_faults, deeds, step_ms, heard)
 
 
 def _device_of(point: Point) -> DeviceKey:

@@ -2,7 +2,7 @@
 
 from operator import itemgetter
 
-from firedamp.reports.period.history import History
+from firedamp.reports.period.history import PeriodHistory
 from firedamp.reports.period.tables import DEVICE, SITE, Column, Table
 
 _WORK = {
@@ -30,7 +30,7 @@ _COLUMNS = (
 _AS_RECORDED = _COLUMNS[5:]
 
 
-def table(history: History) -> Table:
+def table(history: PeriodHistory) -> Table:
     span = history.span
     rows = [
         (

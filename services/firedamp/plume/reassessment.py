@@ -44,7 +44,7 @@ _VANE_POINTS = 400
 """Fewer than a fit takes, since each turn of the vane needs one."""
 
 
-class Review:
+class Reassessment:
     """One look at the history, which brings the releases up to the minute `now`."""
 
     def __init__(self, releases: Releases, layout: Layout, now: int) -> None:
