@@ -74,3 +74,10 @@ def test_brief_gas_on_a_slow_sensor_has_a_length():
     ended = bench.latest("leak")
     assert (ended.event, ended.evidence["peak"]) == ("cleared", 130)
     assert "after 0 s" not in ended.summary
+
+
+def test_a_limit_alarm_follows_gas_that_grows_too_little_to_escalate_it(bench):
+    co(bench, 80)
+    co(bench, 190)
+    alarm = bench.latest("limit")
+    assert (alarm.event, alarm.evidence["value"]) == ("updated", 190)

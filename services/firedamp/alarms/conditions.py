@@ -23,7 +23,7 @@ _LIMITS = Condition.LOW | Condition.HIGH | Condition.TWA | Condition.STEL
 _NO_VALUE = Condition.IMPOSSIBLE | Condition.MISSING
 _ORDER = tuple(Kind)
 _NEW_PEAK = 1.5
-"""A leak that has grown by this factor is worth an event, which keeps its incident's peak true."""
+"""Gas that has grown by this factor is worth an event, so that lists and incidents stay true."""
 
 
 def _kind_of(channel: Channel, condition: Condition) -> Kind:
@@ -140,24 +140,27 @@ class RowFindings:
         self._endings[kind] = {"summary": summary}
 
     def _settle(self, kind: Kind) -> list[AlarmEvent]:
-        if self._device.alarm(kind).reasons:
-            return (
-                self._settle_leak()
-                if kind is Kind.LEAK
-                else self._device.settle(kind, self._time_ms)
-            )
-        return self._device.settle(kind, self._time_ms, news=False, **self._endings.get(kind, {}))
+        if not self._device.alarm(kind).reasons:
+            ending = self._endings.get(kind, {})
+            return self._device.settle(kind, self._time_ms, news=False, **ending)
+        if kind is Kind.LEAK:
+            return self._settle_leak()
+        return self._device.settle(kind, self._time_ms, news=self._has_grown(kind))
+
+    def _has_grown(self, kind: Kind) -> bool:
+        latest, reasons = self._device.latest(kind), self._device.alarm(kind).reasons.values()
+        if latest is None or self._time_ms - latest.time < MINUTE_MS:
+            return False
+        told = max((cause.strength or 0.0 for cause in latest.causes), default=0.0)
+        return 0 < _NEW_PEAK * told <= max(reason.strength for reason in reasons)
 
     def _settle_leak(self) -> list[AlarmEvent]:
         device, news = self._device, False
-        reasons, latest = device.alarm(Kind.LEAK).reasons, device.latest(Kind.LEAK)
+        reasons = device.alarm(Kind.LEAK).reasons
         if not device.is_active(Kind.LEAK) and all(one.code == "slow" for one in reasons.values()):
             exposures.begin(device, self._time_ms)
         if self._matcher and self._near_peak and (exposure := device.memory.exposure):
             news = exposures.identify(device, exposure, self._detector, self._matcher)
         if device.memory.marks:
             exposures.apply_marks(device)
-        if latest and self._time_ms - latest.time >= MINUTE_MS:
-            told = max((cause.strength or 0.0 for cause in latest.causes), default=0.0)
-            news |= 0 < _NEW_PEAK * told <= max(reason.strength for reason in reasons.values())
-        return device.settle(Kind.LEAK, self._time_ms, news=news)
+        return device.settle(Kind.LEAK, self._time_ms, news=news or self._has_grown(Kind.LEAK))
