@@ -14,6 +14,7 @@ BENCHMARKS = (
     "pipeline.bad_payloads",
     "commands",
     "compiling",
+    "first_start",
     "detection",
     "plume",
     "clustering.speed --moa-jar .tools/moa/moa.jar",

@@ -36,7 +36,7 @@ def test_the_demo_from_a_built_wheel_shows_a_leak_and_leaves_nothing_behind(tmp_
     (wheel,) = tmp_path.glob("*.whl")
     ZipFile(wheel).extractall(site)
     env = {"PYTHONPATH": str(site), "TMPDIR": str(work)}
-    demo = run_firedamp("demo", "--duration", 30, env=env, cwd=work)
+    demo = run_firedamp("demo", "--duration", 30, "--console-port", 0, env=env, cwd=work)
     assert demo.returncode == 0, demo.stderr
     assert "leak raised  demo/boiler-1" in demo.stdout
     assert "Traceback" not in demo.stderr
@@ -61,7 +61,7 @@ def test_up_stores_and_judges_a_simulated_site_with_no_other_program(start_fired
 
 
 def test_ctrl_c_ends_the_demo(start_firedamp):
-    demo = start_firedamp("demo").wait_for_output("Watching")
+    demo = start_firedamp("demo", "--console-port", 0).wait_for_output("Watching")
     demo.signal(signal.SIGINT)
     assert demo.child.wait(120) == 0
     assert "Traceback" not in demo.output

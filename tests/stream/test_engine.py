@@ -108,3 +108,12 @@ def test_a_failed_commit_is_made_good_by_the_next(tmp_path, unbroken):
             if 10 <= number < 30:
                 raise DiskError("full")
     assert events == unbroken
+
+
+def test_a_snapshot_holds_the_state_of_its_moment_however_late_it_is_read():
+    panel = new_detector()
+    panel.observe(BATCHES[0])
+    at_once, later = list(panel.snapshot()), panel.snapshot()
+    for batch in BATCHES[1 : len(BATCHES) // 4]:
+        panel.observe(batch)
+    assert list(later) == at_once != list(panel.snapshot())
