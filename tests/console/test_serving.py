@@ -6,11 +6,16 @@ import pytest
 
 from firedamp.console import api, history
 from firedamp.domain.readings import Readings
-from firedamp.domain.time import now_ms
+from firedamp.domain.time import ALL_TIME, now_ms
 from firedamp.nightly.report import share_reports
 from firedamp.reports.pages import chart_script
+from firedamp.store.incidents import incident_point
+from firedamp.store.renaming import move_history
 from firedamp.stream import points
+from firedamp.stream.inputs import CommandAnswer, CommandRequest
+from firedamp_schemas.commands import Command, CommandResult
 from firedamp_schemas.names import DeviceKey
+from support.incidents import at, incident
 from support.samples import alarm, state
 from support.waiting import wait_until
 
@@ -77,6 +82,20 @@ def test_it_keeps_to_its_sites(make_stage):
     ):
         assert stage.http.post("/api/commands", json=order).status_code == 404
     assert stage.broker.messages == []
+
+
+def test_an_incident_opens_its_chart_under_the_name_that_has_the_readings_now(stage):
+    record = incident()
+    key = DeviceKey(record.site, record.strongest.device)
+    stage.store.write_points([incident_point(record)])
+    for minute, name in ((100, "second"), (200, "third")):
+        command = Command(id=name, author="fitter", expires=0, action="rename", name=name)
+        request = CommandRequest(device=key, command=command, wall_ms=at(minute))
+        answer = CommandAnswer(request, CommandResult(id=name, ok=True, message=""), False)
+        stage.store.write_points([points.command(answer)])
+        list(move_history(stage.store, key, key := answer.renamed_to, ALL_TIME))
+    led = stage.http.get("/chart/incident", params={"id": record.id})
+    assert "device=third&" in led.headers["location"]
 
 
 @pytest.mark.parametrize(("ok", "status"), [(True, 200), (False, 409)])

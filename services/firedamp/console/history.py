@@ -18,6 +18,7 @@ from firedamp.store.incidents import find_incident, read_incidents
 from firedamp.store.journal import JournalEntry
 from firedamp.store.nightly_reports import NightlyReport, list_reports, read_report
 from firedamp.store.outline import Outline, read_outline
+from firedamp.store.renaming import read_new_names
 from firedamp.store.upkeep import read_all_upkeep, read_upkeep
 from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.incidents import IncidentRecord
@@ -79,6 +80,9 @@ class History:
 
     async def incident(self, incident_id: str) -> IncidentRecord | None:
         return await self._ask(find_incident, incident_id)
+
+    async def new_names(self, site: str, since_ms: int) -> dict[str, str]:
+        return await self._ask(read_new_names, site, since_ms)
 
     async def upkeep(self, sites: tuple[str, ...]) -> list[tuple[DeviceKey, Maintenance]]:
         return await self._ask(read_all_upkeep, sites)

@@ -90,9 +90,13 @@ async def chart_of_alarm(
 
 
 @pages.get("/chart/incident")
-async def chart_of_incident(record: TheIncident, now: Now, device: str = "") -> RedirectResponse:
+async def chart_of_incident(
+    record: TheIncident, now: Now, backend: TheBackend, device: str = ""
+) -> RedirectResponse:
     """Of one device, or of those that saw most."""
-    first, *others = [device] if device else [one.device for one in record.sensors[:MAX_SENSORS]]
+    names = [device] if device else [one.device for one in record.sensors[:MAX_SENSORS]]
+    renamed = await backend.history.new_names(record.site, record.start)
+    first, *others = (renamed.get(name, name) for name in names)
     return _chart_around(DeviceKey(record.site, first), others, record.start, record.end, now)
 
 

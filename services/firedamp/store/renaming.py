@@ -6,9 +6,10 @@ import orjson
 
 from firedamp.domain.points import Point
 from firedamp.domain.readings import Readings
-from firedamp.domain.time import Span
+from firedamp.domain.time import ALL_TIME, Span
 from firedamp.store.base import Store
 from firedamp.store.late_hours import mark_late_hours
+from firedamp_schemas.commands import Action
 from firedamp_schemas.names import DeviceKey
 
 
@@ -32,6 +33,20 @@ def move_history(store: Store, former: DeviceKey, present: DeviceKey, span: Span
             yield
     mark_late_hours(store, last)  # Both names may have a summary of that hour.
     store.delete_device(former, span)
+
+
+def read_new_names(store: Store, site: str, since_ms: int) -> dict[str, str]:
+    """For each name of that time that has changed, the one that now has its history.
+
+    The command that renamed a device moves with the rest, so it is always under that name.
+    """
+    tags = {"site": site, "action": Action.RENAME.value}
+    commands = store.read_points("command", ALL_TIME._replace(start_ms=since_ms), tags)
+    return {
+        str(point.fields["formerly"]): point.tags["device"]
+        for point in reversed(commands)
+        if "formerly" in point.fields
+    }
 
 
 def _renamed(point: Point, name: str) -> Point:

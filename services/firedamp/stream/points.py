@@ -46,6 +46,8 @@ def command(answer: CommandAnswer) -> Point:
     }
     if answer.record:
         fields["record"] = answer.record.model_dump_json(exclude_none=True)
+    if answer.renamed_to:
+        fields["formerly"] = request.device.device
     if answer.decisions:
         fields["decisions"] = answer.decisions
     tags = {**request.device._asdict(), "action": request.command.action.value}
