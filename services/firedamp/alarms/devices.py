@@ -108,7 +108,7 @@ class WatchedDevices:
         return changed
 
     def configure_channel(self, device: WatchedDevice, channel: Channel) -> None:
-        """Of several thermometers or hygrometers, the first to report compensates the others."""
+        """Of several thermometers or hygrometers, the first to report corrects the gas channels."""
         role = channel.description.role
         compensates = role in {Role.TEMPERATURE, Role.HUMIDITY} and channel is next(
             each for each in device.channels.values() if each.description.role is role

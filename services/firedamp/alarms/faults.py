@@ -51,7 +51,7 @@ class DeviceFaults:
         return self.report(key, "channels", summary, time_ms)
 
     def of_finding(self, finding: Finding, time_ms: int) -> list[AlarmEvent]:
-        """A gateway takes the blame for its devices, but a gas alarm gets its own fault too."""
+        """A gateway's fault covers its silent devices, but one in a gas alarm gets its own too."""
         device, events = self._watched.by_row[finding.device], []
         if Condition.CLOCK in {finding.before, finding.after}:
             reason = wording.clock_step(finding.lasted) if finding.after else None

@@ -55,7 +55,7 @@ class WatchedDevice:
 
     @property
     def zone(self) -> ZoneMemory:
-        """Devices with no zone share their site's."""
+        """The device's zone. The devices of a site that have no zone count as one zone."""
         return self.site.zones.setdefault(self.zone_name or "", ZoneMemory())
 
     @property
@@ -109,7 +109,7 @@ class WatchedDevice:
     def settle(
         self, kind: Kind, time_ms: int, *, news: bool = False, **fields: Any
     ) -> list[AlarmEvent]:
-        """Bring an alarm into line with its reasons, and return the event that this takes."""
+        """Raise, change or clear an alarm to match its reasons, and return the event, if any."""
         alarm = self.alarm(kind)
         latest = alarm.latest if self.is_active(kind) else None
         if not alarm.reasons:

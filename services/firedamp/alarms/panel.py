@@ -195,7 +195,7 @@ class AlarmPanel:
             self._timers.pop(key, None)
 
     def earlier_answer(self, key: DeviceKey, command: Command) -> CommandResult | None:
-        """What this command was told before. MQTT may deliver a message twice."""
+        """The answer that this command already got, since MQTT may deliver a message twice."""
         return self._desk.earlier_answer(key, command)
 
     def apply(

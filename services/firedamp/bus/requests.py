@@ -14,7 +14,7 @@ _QUIET_S = 0.5
 
 
 def read_retained(broker: Broker, filters: Sequence[str]) -> dict[str, bytes]:
-    """The retained payload of each matching topic. MQTT marks no end to these, so a pause does."""
+    """Each matching topic's retained payload. MQTT marks no last one, so this waits for a pause."""
     payloads: dict[str, bytes] = {}
     with Session(broker, qos0_filters=filters) as session:
         session.connect()

@@ -78,7 +78,7 @@ class Sender:
             self.wait(0.05)
 
     def wait(self, timeout_s: float) -> None:
-        """Take in receipts, and send again what has gone without."""
+        """Take in receipts, and send again the messages whose receipt is overdue."""
         for message in self._session.receive(timeout_s):
             with suppress(ValidationError):
                 self._settle(Receipt.model_validate_json(message.payload))

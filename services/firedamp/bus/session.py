@@ -200,7 +200,7 @@ class Session:
             self._drop(error)
 
     def close(self) -> None:
-        """Leave politely, so that the broker keeps the acknowledgements and sends no will."""
+        """Disconnect cleanly, so that the broker keeps our acknowledgements and sends no will."""
         if client := self._client:
             with suppress(OSError):
                 client.say_goodbye()
@@ -218,7 +218,7 @@ class Session:
         client.flush()
 
     def _may_grow(self) -> bool:
-        """Waiting is useless once the broker, in turn, waits for acknowledgements."""
+        """Whether the batch can still grow. It cannot once the broker awaits acknowledgements."""
         enough = BATCH_MESSAGES if self._window_is_wide else _USUAL_WINDOW
         return 0 < len(self._held) < enough and self._held_bytes < BATCH_BYTES
 

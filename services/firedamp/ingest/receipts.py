@@ -26,7 +26,7 @@ class Receipts:
         self._urgent: set[DeviceKey] = set()
 
     def add(self, receipts: Iterable[tuple[DeviceKey, str, bool]], now_s: float) -> None:
-        """A device that is sending backlog paces itself by receipts, so its own do not wait."""
+        """Queue receipts. Those for backlog go at once, as the device waits for them to go on."""
         for device, message_id, is_backlog in receipts:
             if (entry := self._gathering.get(device)) is None:
                 entry = self._gathering[device] = (now_s + GATHER_S, [])

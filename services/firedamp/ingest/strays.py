@@ -32,7 +32,7 @@ def keep_rescuing(
 
 
 def rescue(path: Path, sites: Sequence[str], outbox: Outbox) -> None:
-    """Only an outbox that holds our own sites is taken: any other has an owner who will be back."""
+    """Take over only outboxes that hold our own sites. Another ingest will drain the others."""
     with closing(Database(path)) as database:
         stray = Outbox(database)
         load = stray.oldest()

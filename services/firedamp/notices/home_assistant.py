@@ -38,7 +38,7 @@ def withdraw(key: DeviceKey) -> list[Retained]:
 
 
 def _node_id(key: DeviceKey) -> str:
-    """Ids allow few characters, so a digest keeps `a b` apart from `a_b`."""
+    """Home Assistant's ids allow few characters, so a digest keeps `a b` apart from `a_b`."""
     digest = hashlib.sha256(str(key).encode()).hexdigest()[:8]
     return f"firedamp_{re.sub(r'[^A-Za-z0-9_-]', '_', str(key))}_{digest}"
 

@@ -181,7 +181,7 @@ class Decoder:
                 out.reject(message, str(error), self._if_well_named(key))
 
     def _read_foreign_status(self, route: TopicMeaning, message: Message, out: Collector) -> None:
-        """Lamps and servers use these topics too, so a device must first have sent readings."""
+        """Heed a status only from a device that has sent readings, since lamps send them too."""
         key = DeviceKey(route.site, route.device or "")
         if key in self._registry:
             out.decoded.presence.append((key, read_presence(message.payload)))

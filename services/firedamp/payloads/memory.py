@@ -27,7 +27,7 @@ class DecoderMemory(Protocol):
 
 
 class NoMemory:
-    """For callers that see each message once."""
+    """A memory that keeps nothing, for callers that never see a message twice."""
 
     def recall(self, device: DeviceKey, message_id: str, /) -> int | None:
         return None

@@ -22,7 +22,7 @@ _PLAIN_ID = re.compile(rb'[{,]\s?"id"\s?:\s?"([ !#-[\]-~]{1,%d})"' % MAX_ID_LENG
 
 
 def message_id(value: object) -> str | None:
-    """A firmware's counter is taken as text, and its receipt holds that text."""
+    """The message's id. A numeric one is turned into text, and its receipt holds that text."""
     if value is None or (type(value) is str and 0 < len(value) <= MAX_ID_LENGTH):
         return value
     if type(value) in {int, float}:

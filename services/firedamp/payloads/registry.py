@@ -41,7 +41,7 @@ class KnownDevice:
 
 
 class Registry:
-    """Past a limit, new names are refused and the known ones carry on."""
+    """The devices and channels seen so far. Past a limit, only new names are refused."""
 
     def __init__(self, max_channels: int = MAX_CHANNELS_PER_DEVICE) -> None:
         self.max_channels = max(max_channels, MAX_CHANNELS_PER_DEVICE)

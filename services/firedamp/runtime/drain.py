@@ -54,7 +54,7 @@ class Drain:
             pass
 
     def _gather(self, stop: threading.Event) -> None:
-        """Let a trickle add up to a request that is worth its cost."""
+        """Wait for a few more entries, since each request to the store has a fixed cost."""
         deadline = time.monotonic() + GATHER_S
         while self.outbox.size_bytes < WORTH_WRITING_BYTES and time.monotonic() < deadline:
             if stop.wait(GATHER_S / 3):

@@ -20,7 +20,7 @@ RECORD_EVERY_S = 10
 
 
 class Monitor:
-    """Safe to use from any thread."""
+    """Holds a service's counters and problems. It is safe to use from any thread."""
 
     def __init__(self, service: str, sites: Sequence[str] = ()) -> None:
         self.service = service
@@ -92,7 +92,7 @@ def health_point(health: Health) -> Point:
 
 
 def keep_recording_health(monitor: Monitor, store: Store, stop: threading.Event) -> None:
-    """For a service that has no outbox. Its first second gives its problems time to show."""
+    """Store the health of a service with no outbox, starting once its problems can show."""
     wait_s = 1
     while not stop.wait(wait_s):
         wait_s = RECORD_EVERY_S

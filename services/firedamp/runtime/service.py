@@ -109,7 +109,7 @@ class ServiceContext:
 
 
 def lock_on(folder: Path) -> BaseFileLock:
-    """Acquiring it raises `Timeout` at once if the folder's service is running."""
+    """The folder's lock. Acquiring it raises `Timeout` at once if its service is running."""
     return FileLock(folder / "lock", blocking=False)
 
 

@@ -18,7 +18,7 @@ class Reject(NamedTuple):
 
 
 class Rejects:
-    """Keyed, like the outbox, by a running total of bytes."""
+    """The rejected messages. As in the outbox, each is keyed by a running total of bytes."""
 
     def __init__(self, database: Database, limit_bytes: int = LIMIT_BYTES) -> None:
         self._database = database
@@ -26,7 +26,7 @@ class Rejects:
         database.require("reject")
 
     def __iter__(self) -> Iterator[Reject]:
-        """Oldest first."""
+        """Yield the rejected messages, oldest first."""
         key = 0
         while rows := self._database.query("SELECT * FROM reject WHERE total > ? LIMIT 100", key):
             for key, topic, payload, arrival_ms, retained, reason in rows:

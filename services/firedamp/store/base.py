@@ -43,7 +43,7 @@ class StoreRefusedError(FiredampError):
 
 
 class Store(Protocol):
-    """Safe to share between threads. Writes are idempotent."""
+    """The database of readings and results. Threads may share it, and writes are idempotent."""
 
     def check(self) -> None:
         """Raise unless the store answers and accepts the login."""

@@ -9,7 +9,7 @@ _CHANNEL_FIGURES = ("value", "baseline", "threshold", "drift", "drift_per_month"
 
 
 def baseline_points(state: DeviceState) -> Iterator[Point]:
-    """At the time of the last reading, so that they line up with the signal on a chart."""
+    """Each channel's baseline, timed at the last reading so that charts show the two in line."""
     for name, channel in state.channels.items():
         if channel.baseline is not None and state.last_reading is not None:
             figures = {figure: getattr(channel, figure) for figure in _CHANNEL_FIGURES}

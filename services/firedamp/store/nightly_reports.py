@@ -23,7 +23,7 @@ class NightlyReport(BaseModel, frozen=True):
 
     @property
     def covers(self) -> str:
-        """The span of history, which is what the name holds."""
+        """The span of history that the report covers, as its name gives it."""
         return re.sub(r"T(\d\d)(\d\d)[\d.]*Z", r" \1:\2", self.name).replace("_", " to ") + " UTC"
 
 

@@ -110,7 +110,7 @@ class Router:
             )
 
     def _command_time(self) -> int:
-        """A millisecond of its own for each command, or the store would merge two into one."""
+        """Give each command its own millisecond, since the store merges points of the same time."""
         wall_ms = now_ms()
         self._last_command_ms = max(
             wall_ms, min(self._last_command_ms + 1, wall_ms + _MOST_AHEAD_MS)

@@ -182,6 +182,6 @@ class PipelineWatch:
         self._services.forget(key)
 
     def is_for_another_worker(self, request: CommandRequest, alarms: Alarms) -> bool:
-        """All workers hear commands for a service's fault; the one that raised it answers."""
+        """All workers hear a command on a service's fault. Only the one that raised it answers."""
         is_shared = request.device.site == SERVICES_SITE and bool(self._monitor.sites)
         return is_shared and request.device not in alarms
