@@ -161,7 +161,7 @@ def _within(seconds: Floats, spans: Sequence[Span]) -> NDArray[np.bool_]:
 
 
 def _places(sensor: Sensor, length: float, random: np.random.Generator) -> Iterator[float]:
-    """Starts, days apart from the second day on, where readings cover a leak and the hour before."""
+    """Starts from the second day on, days apart, at which readings cover a leak."""
     first, last = sensor.seconds[[0, -1]]
     apart = max(2 * DAY + 3 * length, (last - first) / _MOST_LEAKS)
     free = first + DAY * random.uniform(1, 2)

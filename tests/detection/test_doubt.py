@@ -35,10 +35,16 @@ def test_a_doubted_sensor_goes_on_watching(doubted):
     assert standing(doubted) == {"check", "gas"}
 
 
-def test_the_doubt_ends_with_the_rise_or_with_a_new_baseline(doubted):
+def test_the_doubt_ends_with_the_rise(doubted):
     doubted.restart()
     doubted.hold(2 * DAY)
     assert standing(doubted) == set()
+
+
+def test_a_later_leak_does_not_end_the_doubt(doubted):
+    doubted.hold(10 * MINUTE, 5000)
+    doubted.hold(DAY, 170)
+    assert standing(doubted) == {"check"}
 
 
 def test_a_new_baseline_ends_the_doubt(doubted):

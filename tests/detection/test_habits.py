@@ -29,7 +29,7 @@ def test_a_daily_routine_becomes_a_listed_habit(bench):
     assert habit.duration_s > HOUR
 
 
-@pytest.mark.parametrize("unlike", [{"peak": 3000}, {"hour": 2}, {"lasts": 11 * HOUR}])
+@pytest.mark.parametrize("unlike", [{"peak": 3000}, {"hour": 2}, {"lasts": 3 * HOUR}])
 def test_a_rise_that_is_larger_longer_or_at_another_hour_is_news(bench, unlike):
     assert day_with(bench, **{"peak": 1000} | unlike)
 

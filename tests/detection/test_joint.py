@@ -29,14 +29,16 @@ def test_an_array_shows_a_rise_that_none_of_its_channels_shows_alone(rising, wit
     assert not [event for event in events if event.event == "cleared"]
 
 
+@pytest.mark.parametrize("ahead_s", [0, 240])
 @pytest.mark.parametrize(("zones", "is_found"), [("aaaaaaaa", True), ("abcdefgh", False)])
-def test_the_devices_of_a_zone_are_charted_together(zones, is_found):
+def test_the_devices_of_a_zone_are_charted_together_whatever_their_clocks(zones, is_found, ahead_s):
     keys = tuple(DeviceKey("plant", f"s{number}") for number in range(8))
     listed = zip(keys, zones, strict=True)
     bench = Bench(*(DeviceProfile(site="plant", device=k.device, zone=z) for k, z in listed))
     values = signals(8, 8)
     times = START_MS + 1000 * INTERVAL * np.arange(len(values)).repeat(8)
     index = np.tile(np.arange(8, dtype=np.int32), len(values))
+    times[index == 3] += 1000 * ahead_s
     events = bench.panel.observe(Readings(keys, ("gas",), index, times, values.reshape(-1, 1)))
     assert (len(raised(events, "leak")) >= 4) == is_found
     assert all(event.time >= times[8 * CLEAN_ROWS] for event in events)

@@ -41,7 +41,7 @@ def act(bench, random):
         case 0 | 1 | 2:
             details = {"kind": kind, "reason": "r", "duration_s": 600, "mark": "mark-1"}
             details |= {"passed": random.random() < 0.5, "signature": "s", "name": "n"}
-            details |= {"channel": "gas", "habit": "habit-1"}
+            details |= {"channel": "gas", "habit": "habit-1", "serial": "s1"}
             bench.command(pick(random, ACTIONS), device, **details)
         case 3:
             bench.wait(pick(random, [1, 200, HOUR, 30 * DAY]))

@@ -2,12 +2,18 @@
 
 import pytest
 
-from benchmarks.detection import recordings
+from benchmarks.detection import recordings, scenarios
+from benchmarks.detection.air import Air
 from benchmarks.detection.scoring import Score, Truth, read_truth, score
+from firedamp_schemas.alarms import Kind
 
 
 def load(data_dir, name):
     return recordings.load(data_dir / name), read_truth(data_dir / name / "truth.csv")
+
+
+def detect(readings, inventory):
+    return recordings.detect([readings], inventory)
 
 
 def test_the_score_of_a_small_example():
@@ -19,19 +25,45 @@ def test_the_score_of_a_small_example():
 def test_outdoor_methane(data_dir):
     result = recordings.score_recording(*load(data_dir, "metec"))
     assert result.caught == 16
-    assert result.median_delay_s <= 150
-    assert result.false_alarms <= 6
-    assert result.quiet_in_alarm <= 0.05
+    assert result.median_delay_s <= 90
+    assert result.covered >= 0.85
+    assert result.false_alarms <= 4
 
 
-@pytest.mark.parametrize("name", recordings.RELEASES[1:])
-def test_indoor_releases_and_altered_copies(data_dir, name):
-    readings, truth = load(data_dir, name)
-    result = recordings.score_recording(readings, truth)
+@pytest.mark.parametrize("name", [*recordings.RELEASES[1:], "ch4-bubbles"])
+def test_indoor_releases(data_dir, name):
+    result = recordings.score_recording(*load(data_dir, name))
     assert (result.caught, result.false_alarms) == (1, 0)
-    assert result.median_delay_s <= 30
+    assert result.median_delay_s <= (120 if name == "ch4-bubbles" else 30)
     assert result.covered >= 0.9
+
+
+@pytest.mark.parametrize("name", ["airsenseur", "mons-co2"])
+def test_ordinary_air_is_quiet_and_added_leaks_are_heard(data_dir, name):
+    figures = Air(data_dir / "air" / name).score(detect, [0])
+    assert figures["nuisance"] <= 1
+    assert figures["in drift"] == 0
+    assert min(figures[shape] for shape in ("step", "gusts", "ramp", "held")) >= 0.75
+
+
+def test_drift_is_found_where_references_show_it_and_none_is_called_rising(data_dir):
+    events = recordings.detect([recordings.load(data_dir / "air/uci-air")])
+    drifts = scenarios.raised(events, Kind.DRIFT)
+    assert {"s3", "s4"} <= {event.device for event in drifts}
+    assert all(event.evidence["change"] < 0 for event in drifts)
+    events = recordings.detect([recordings.load(data_dir / "air/quant")])
+    assert [event.evidence["channel"] for event in scenarios.raised(events, Kind.DRIFT)] == [
+        "o3_ppb"
+    ]
 
 
 def test_long_freezes_are_faults_by_their_second_hour(data_dir):
     assert recordings.freezes_reported(recordings.load(data_dir / "frozen-indoor")) == (11, 11)
+
+
+@pytest.mark.parametrize("seed", range(1000, 1003))
+def test_simulated_zones(seed):
+    assert len(scenarios.false_leaks(seed)) <= 1
+    assert scenarios.holds_a_steady_leak(seed)
+    assert scenarios.days_to_report_a_growing_leak(seed) < 14
+    assert scenarios.calls_ageing_drift(seed)

@@ -28,6 +28,13 @@ def test_a_registers_end_that_is_reached_by_rising_is_over_range():
     assert causes([bench.latest("fault")]) == {("fault", "saturated")}
 
 
+def test_a_sentinel_with_a_time_in_the_future_hides_no_later_reading():
+    bench = Bench(interval=10)
+    bench.hold(10 * MINUTE, 1, 0.1, "co_ppm")
+    bench.panel.observe(bench.readings(bench.now + 4 * MINUTE, co_ppm=[65_535.0]))
+    assert raised(bench.feed(co_ppm=[90.0]), "limit")
+
+
 def test_a_raw_signal_may_pass_through_a_registers_end():
     assert Bench().feed(gas=np.r_[32_770, noisy(HOUR, 32_767, 3).round()]) == []
 

@@ -37,7 +37,7 @@ def _describe(tables: Tables, channel: Channel, cluster: Floats) -> Habit:
         number=int(cluster[ID]),
         days=int(abs(cluster[LABEL])),
         hour=math.atan2(centre[HOUR_Y], centre[HOUR_X]) / math.tau * 24 % 24,
-        lasts=math.exp((centre[LENGTH] + reach) / habits.PER_LENGTH) - tuning["short_horizon"],
+        lasts=math.exp(centre[LENGTH] / habits.PER_LENGTH + reach) - tuning["short_horizon"],
         usual=usual,
         most=most,
         revoked=bool(cluster[LABEL] < 0),

@@ -75,7 +75,7 @@ class Tuning:
     """Thresholds are doubled at this age, and far wider before it: only plain gas counts."""
     first_day: float = 18 * HOUR
     """They start doubled and narrow over this time, in which air shows its daily cycle."""
-    restless_width: float = 16.0
+    restless_width: float = 13.0
     """Air that swings by much of its signal has a long tail, and gets more room meanwhile."""
     short_youth: float = 7 * MINUTE
     """The short horizon's is doubled at this age; the others' at `middle_horizon`, `first_day`."""

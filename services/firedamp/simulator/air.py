@@ -22,6 +22,8 @@ class Air:
     """0 for an empty room, about 1 for a full one."""
     cooking: Floats
     """About 1 at the height of an ordinary dinner."""
+    pollution: Floats
+    """About 1 in ordinary outdoor air."""
 
     @property
     def water(self) -> Floats:
@@ -75,6 +77,18 @@ def cooking(zone: Noise, epoch_s: Floats) -> Floats:
         age = (epoch_s - start[latest]) / (20 * MINUTE)
         fumes += size[latest] * age * np.exp(1 - age)
     return fumes
+
+
+def pollution(site: Noise, epoch_s: Floats) -> Floats:
+    """Other people's gas, about 1 on average: it builds up on still nights, and in spells of days.
+
+    Like real urban air it is log-normal, and its highest hours are five or more times its median.
+    """
+    night = np.cos(2 * np.pi * (epoch_s / DAY - 22 / 24))
+    scales = (3 * DAY, 0.45), (5 * HOUR, 0.35), (25 * MINUTE, 0.15)
+    spells = sum(size * (site / "pollution" / each).wander(epoch_s, each) for each, size in scales)
+    load: Floats = np.exp(0.5 * night + spells - 0.2)
+    return load
 
 
 def dilution(leak: Leak, distance_m: float) -> float:

@@ -99,13 +99,15 @@ class SimulatedDevice:
         temperature, humidity = air.weather(
             self.site_noise, self.noise, epoch_s, self.zone.exposure
         )
+        pollution = self.zone.exposure * air.pollution(self.site_noise, epoch_s)
         if not self.zone.occupied:
-            return air.Air(temperature, humidity, np.zeros_like(seconds), np.zeros_like(seconds))
+            nobody = np.zeros_like(seconds)
+            return air.Air(temperature, humidity, nobody, nobody, pollution)
         room = self.site_noise / "zone" / self.zone.name
         nearness = (self.noise / "stove").between(0.5, 1.2)
         people, cooking = air.people(room, epoch_s), nearness * air.cooking(room, epoch_s)
         damp = np.minimum(humidity + 3 * people + 8 * cooking, 99)
-        return air.Air(temperature + 0.7 * people + 1.5 * cooking, damp, people, cooking)
+        return air.Air(temperature + 0.7 * people + 1.5 * cooking, damp, people, cooking, pollution)
 
     def _shift(self, seconds: Floats) -> Floats:
         shift = np.zeros_like(seconds)

@@ -16,6 +16,7 @@ from firedamp.simulator.noise import Floats, Integers, Noise
 
 _ETHANOL_PPM_WHILE_COOKING = 3.0
 _ETHANOL_PPM_FROM_PEOPLE = 0.4
+_CO_PPM_FROM_POLLUTION = 0.4
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ class MetalOxide:
         fumes = (
             _ETHANOL_PPM_WHILE_COOKING * at.air.cooking + _ETHANOL_PPM_FROM_PEOPLE * at.air.people
         )
-        load = gain * (at.load + fumes * self.sensitivity["ethanol"])
+        load = gain * (at.load + fumes * self.sensitivity["ethanol"] + _pollution(self, at))
         # Together about -1.3% per degree and -0.18% per point of relative humidity, near 20 °C.
         climate = -0.009 * (part / "heat").between(0.7, 1.3) * (at.air.temperature - 20)
         climate -= 0.07 * (part / "damp").between(0.7, 1.3) * np.log(at.air.water / 7)
@@ -132,12 +133,18 @@ class Linear:
         )
         gain *= 1 + self.per_degree * (at.air.temperature - 20)
         ppm = at.load + self.from_people * at.air.people + self.from_cooking * at.air.cooking
+        ppm += _pollution(self, at)
         zero = self.clean_air + self.noise * (part / "zero").between(-2, 2) * (1 + years)
         value: Floats = zero + gain * ppm + self.noise * (part / "noise").heavy_tailed(at.ticks)
         return value.clip(*self.range(part)).round(self.decimals)
 
 
 Element: TypeAlias = MetalOxide | Linear
+
+
+def _pollution(element: Element, at: Conditions) -> Floats:
+    """The carbon monoxide of traffic and heating, as the element feels it."""
+    return _CO_PPM_FROM_POLLUTION * element.sensitivity.get("co", 0.0) * at.air.pollution
 
 
 @dataclass(frozen=True)

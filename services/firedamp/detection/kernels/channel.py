@@ -77,7 +77,7 @@ def judge(
         _hold(track, device, rules, reading, high, alone, stuck)
         return 0.0, False
     if is_raised or saturated:
-        shared = joint.is_shared(device, groups, tuning, borne_out.score, reading.time)
+        shared = joint.is_shared(device, groups, tuning, borne_out.score)
         if _is_gas(track, tuning, reading, high, alone, borne_out, shared, saturated):
             return 0.0, False
     if reading.saturated or swinging:
@@ -147,7 +147,7 @@ def _hold(
 @compiled(allocates=False)
 def _hand_over(track: Record, device: Record, tuning: Record, reading: Reading) -> None:
     """Ask for the sensor to be checked, and go on watching from where it stands."""
-    decide.doubt(track.live, reading.time)
+    decide.doubt(track.live, reading.level, reading.time)
     habits.abandon(track)
     departures.move_to(track, reading.level, device.weather, reading.time, tuning.short_horizon)
     envelope.lose_familiarity(track, tuning, math.inf, reading.interval)
@@ -209,7 +209,7 @@ def learn(track: Record, device: Record, rules: Record, reading: Reading) -> boo
     levels.learn_weather(track.weather, tuning, reading.level, weather, centre, seconds)
     if not puff:
         departures.follow(track, rules, reading, weather, seconds)
-    decide.review_doubt(track.live, track, tuning)
+    decide.review_doubt(track.live, track)
     return departures.note_cleanest(track, tuning, time, seconds)
 
 

@@ -23,6 +23,7 @@ from firedamp.detection.kernels.layout import (
 from firedamp.detection.tuning import HOUR, MINUTE
 
 _GROWN = 1.1
+_RETURNED = 0.25
 _MILD_SET_POINT_SHARE = 0.1
 
 
@@ -111,7 +112,8 @@ def begin(
     chart.shared = found.score <= 1 and not reading.saturated
     chart.band = tuning.clear_share * (found.score if chart.shared else 1.0)
     chart.gradual = found.sudden < (level - found.baseline) / 2
-    chart.placeholder = track.validate.changes < tuning.proving_changes
+    is_new = track.envelope.age < tuning.first_day
+    chart.placeholder = is_new and track.validate.changes < tuning.proving_changes
     chart.moves, chart.peak, readings = track.validate.moves, reading.level, 0
     for index in range(min(chart.count, CONFIRMING)):
         chart.peak = max(chart.peak, chart.recent[index])
@@ -180,20 +182,20 @@ def is_doubtful(track: Record, tuning: Record, reading: Reading, departure: Depa
 
 
 @compiled(allocates=False)
-def doubt(chart: Record, time: float) -> None:
+def doubt(chart: Record, level: float, time: float) -> None:
     """End a leak by asking for the sensor to be checked."""
     if not chart.doubted_since:
         chart.doubted_since, chart.doubted_baseline = time, chart.baseline
+        chart.doubt_ends_below = chart.baseline + _RETURNED * (level - chart.baseline)
     chart.phase = IN_DOUBT
 
 
 @compiled(allocates=False, inline=True)
-def review_doubt(chart: Record, track: Record, tuning: Record) -> None:
+def review_doubt(chart: Record, track: Record) -> None:
     """End the doubt once clean air has been back at the old baseline for hours."""
     if chart.phase != IN_DOUBT:
         return
-    excess = track.departures.centres[MIDDLE, LEVEL] - chart.doubted_baseline
-    if excess < tuning.joint_least * chart.rise:
+    if track.departures.centres[MIDDLE, LEVEL] < chart.doubt_ends_below:
         chart.doubted_since, chart.phase = 0.0, WATCHING
 
 

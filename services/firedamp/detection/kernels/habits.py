@@ -116,7 +116,7 @@ def excuses(track: Record, tuning: Record) -> bool:
         beyond = max(
             point[SIZE] - centre[SIZE],
             (point[SUDDEN] - centre[SUDDEN]) / PER_SUDDEN,
-            point[LENGTH] - centre[LENGTH],
+            (point[LENGTH] - centre[LENGTH]) / PER_LENGTH,
             math.hypot(point[HOUR_X] - centre[HOUR_X], point[HOUR_Y] - centre[HOUR_Y]),
         )
         if beyond <= reach and cluster[LABEL] > 0 and is_habit(cluster, tuning, episode.seen):

@@ -19,8 +19,20 @@ EPOCH = 125_000 * DAY
 """Added to every time, so that 0 can mean "never" even for a recording dated 1970."""
 
 # Compiled code takes plain numbers.
-GAS, LOW, HIGH, TWA, STEL, FROZEN, SATURATED, IMPOSSIBLE, MISSING = map(int, list(Condition)[:9])
-SILENT, CUT_OFF, AWAITED, CLOCK, CHECK = map(int, list(Condition)[9:])
+GAS = Condition.GAS.value
+LOW = Condition.LOW.value
+HIGH = Condition.HIGH.value
+TWA = Condition.TWA.value
+STEL = Condition.STEL.value
+FROZEN = Condition.FROZEN.value
+SATURATED = Condition.SATURATED.value
+IMPOSSIBLE = Condition.IMPOSSIBLE.value
+MISSING = Condition.MISSING.value
+SILENT = Condition.SILENT.value
+CUT_OFF = Condition.CUT_OFF.value
+AWAITED = Condition.AWAITED.value
+CLOCK = Condition.CLOCK.value
+CHECK = Condition.CHECK.value
 STARTING, WATCHING, IN_GAS, IN_DOUBT = map(int, ChannelPhase)
 
 HORIZONS = 3
@@ -301,6 +313,7 @@ _CHART = _record(
     spiked_at=float,
     doubted_since=float,
     doubted_baseline=float,
+    doubt_ends_below=float,
 )
 
 _CLEANEST = _record(day=float, watched=float, today=_floats(3), yesterday=_floats(3))
@@ -326,10 +339,10 @@ TRACK = _record(
 
 GROUP = _record(
     members=np.int64,
-    time=float,
+    reported=np.int64,  # A bit for each member that has reported in this round.
+    time=float,  # Its own clock, which the rounds advance: members' clocks may disagree.
     convinced_until=float,
     limit=float,
-    age=float,
     added_at=float,
     excursion=_floats(3),
     scores=_floats(MOST_MEMBERS),

@@ -79,7 +79,7 @@ def scan(
             finding: Record = findings[count]
             _start(finding, place, position, time, 0, 0)
             finding.value = value
-            if time > max(gauge.time, gauge.impossible_seen):
+            if time > gauge.time and time != gauge.impossible_seen:
                 score = _judge_newest(finding, gauge, tracks, doses, groups, device, rules)
                 strongest = max(strongest, score)
             elif time < gauge.time:
@@ -87,8 +87,9 @@ def scan(
             if finding.before != finding.after or finding.progress or finding.day_ended:
                 report.describe(finding, gauge, tracks, doses, device.shift)
                 count += 1
-        if rules.mewma and strongest > -math.inf:
-            _chart_groups(device, groups, rules.tuning, strongest, time)
+        if rules.mewma and device.zone != NONE and strongest > -math.inf:
+            # In its zone, a device counts with its strongest channel.
+            joint.report(groups[device.zone], rules.tuning, device.seat, strongest, device.interval)
         if device.time - device.inspected >= _INSPECT_EVERY:
             count = _inspect(findings, count, place, device, gauges, tracks, doses)
         if device.fingerprinted and count and findings[count - 1]["row"] == row:
@@ -141,22 +142,12 @@ def _judge_newest(
         score, is_clean = channel.judge(track, gauge, device, groups, rules, reading)
         if is_clean and channel.sample_is_due(track, rules, time):
             finding.day_ended = channel.learn(track, device, rules, reading)
-        if track.profile.seat != NONE and device.array != NONE:
-            joint.report(groups[device.array], tuning, track.profile.seat, score, time, usual)
+        if rules.mewma and track.profile.seat != NONE and device.array != NONE:
+            joint.report(groups[device.array], tuning, track.profile.seat, score, usual)
         after |= decide.conditions_of(track.live) | channel.faults_of(track, gauge, rules, reading)
         finding.progress |= decide.has_progressed(track.live, time)
     finding.after = gauge.conditions = after
     return score
-
-
-@compiled(allocates=False, inline=True)
-def _chart_groups(device: Record, groups: Table, tuning: Record, score: float, time: float) -> None:
-    """In its zone, a device counts with its strongest channel."""
-    if device.array != NONE:
-        joint.chart(groups[device.array], tuning, time, device.interval)
-    if device.zone != NONE:
-        joint.report(groups[device.zone], tuning, device.seat, score, time, device.interval)
-        joint.chart(groups[device.zone], tuning, time, device.interval)
 
 
 @compiled(allocates=False, inline=True)

@@ -66,7 +66,7 @@ def note_possible(gauge: Record, tuning: Record, time: float) -> int:
     if gauge.impossible_count == 0:
         return 0
     patience = max(tuning.recent_fault, tuning.gap_intervals * gauge.interval)
-    if time - gauge.impossible_seen > patience:
+    if abs(time - gauge.impossible_seen) > patience:
         gauge.impossible_count = gauge.swings = 0.0
     return IMPOSSIBLE if gauge.impossible_count >= tuning.faulty_readings else 0
 
