@@ -154,3 +154,23 @@ def test_a_rename_neither_ends_a_gas_alarm_nor_merges_two_devices(unlisted):
     unlisted.hold(MINUTE, 150)
     assert "gas alarm" in unlisted.command("rename", name="third").message
     assert unlisted.latest("leak").active
+
+
+def test_a_leak_goes_along_with_the_readings_and_ends_by_the_old_baseline(unlisted):
+    bench = unlisted
+    (leak,) = raised(bench.hold(MINUTE, 150), "leak")
+    assert not raised(bench.feed(HEIR, gas=noisy(5 * MINUTE, 150)), "leak")
+    before = len(bench.events)
+    assert bench.command("rename", name="heir").ok
+    moved, ended = (one for one in bench.events[before:] if one.kind == "leak")
+    assert (moved.key, moved.active, moved.severity) == (HEIR, True, leak.severity)
+    assert (ended.id, ended.active) == (leak.id, False)
+    assert moved.incident.id == leak.incident.id
+
+    bench.wait(1)
+    bench.restart()
+    bench.feed(HEIR, gas=noisy(30 * MINUTE, 150))
+    assert bench.state(HEIR).alarms == ["leak"]
+    bench.feed(HEIR, gas=noisy(30 * MINUTE))
+    assert bench.state(HEIR).alarms == []
+    assert bench.panel.incidents.open_ids() == set()

@@ -97,8 +97,9 @@ class CommandDesk:
     ) -> tuple[str, list[AlarmEvent]]:
         key = DeviceKey(device.key.site, command.name or "")
         self._renaming.check(device, key)
-        events = _end_alarms(device, f"The device is now {key.device}", command, wall_ms)
-        self._renaming.hand_down(device, key)
+        ended = _end_alarms(device, f"The device is now {key.device}", command, wall_ms)
+        # Gas is raised under the new name first, so that its incident never seems to end.
+        events = self._renaming.hand_down(device, key, wall_ms) + ended
         message = f"{device.key} is now {key}; its stored history follows shortly"
         return message, events + self._faults.after_removal(device, wall_ms)
 

@@ -1,14 +1,28 @@
 """Gives a device's baselines and records to the name by which it reports from now on."""
 
+from collections.abc import Iterable
+
 from firedamp.alarms import inherited, present
 from firedamp.alarms.devices import WatchedDevices, is_real
+from firedamp.alarms.extent import worst
 from firedamp.alarms.lifecycle import WatchedDevice
 from firedamp.alarms.memory import Alarm
 from firedamp.alarms.recovery import Recovery
 from firedamp.detection.detector import Detector
 from firedamp.domain.errors import FiredampError
-from firedamp_schemas.alarms import GAS_KINDS, Kind
+from firedamp_schemas.alarms import GAS_KINDS, AlarmEvent, Kind
 from firedamp_schemas.names import DeviceKey
+
+
+def is_held_back(
+    former: Iterable[AlarmEvent], heir: Iterable[AlarmEvent], *, has_moved: bool
+) -> bool:
+    """Whether a rename must wait for these latest events of the two names.
+
+    Once the readings have moved to the new name, only they can end an active alarm, so it goes too.
+    """
+    waiting = [one for one in former if not one.active] if has_moved else [*former, *heir]
+    return any(one.kind in GAS_KINDS and one.needs_attention for one in waiting)
 
 
 class Renaming:
@@ -25,18 +39,22 @@ class Renaming:
                 "and the old one in a column `formerly`"
             )
         heir = self._watched.devices.get(key)
-        for device in filter(None, (former, heir)):
-            if any((one := device.latest(kind)) and one.needs_attention for kind in GAS_KINDS):
-                raise FiredampError(f"{device.key} has a gas alarm: wait until that is settled")
+        has_moved = False
         if heir and heir.channels:
             last_ms = self._detector.newest_ms(former.row) or 0
             if (heir.memory.first_reading or 0) < last_ms:
                 raise FiredampError(
                     f"{key} reported while {former.key} did, so it is another device"
                 )
+            has_moved = (self._detector.newest_ms(heir.row) or 0) > last_ms
+        if is_held_back(_latest(former), _latest(heir) if heir else [], has_moved=has_moved):
+            raise FiredampError("one of the two names has a gas alarm: wait until that is settled")
 
-    def hand_down(self, former: WatchedDevice, key: DeviceKey) -> None:
-        """Remove the former device. The next tick announces the faults that have come along."""
+    def hand_down(self, former: WatchedDevice, key: DeviceKey, wall_ms: int) -> list[AlarmEvent]:
+        """Remove the former device, and raise its gas alarms under the new name.
+
+        The next tick announces the faults that have come along.
+        """
         record, old = self._watched.save(former), former.memory
         self._watched.remove(former)
         heir = self._watched.require(key)
@@ -50,11 +68,25 @@ class Renaming:
             heir.memory.alarms = {kind: _lasting(kind, one) for kind, one in old.alarms.items()}
             present.await_afresh(heir, self._detector)
             self._detector.expect(heir.row)
+        for kind in GAS_KINDS & old.alarms.keys():
+            _carry_gas(old.alarms[kind], new.alarms.setdefault(kind, Alarm()))
         old.alarms = new.alarms
         old.maintenance += new.maintenance
         old.channel_due |= new.channel_due
         old.test = new.test
         self._recovery.reinstate(key, old, replayed=False)
+        return [event for kind in sorted(GAS_KINDS) for event in heir.settle(kind, wall_ms)]
+
+
+def _latest(device: WatchedDevice) -> list[AlarmEvent]:
+    return [alarm.latest for alarm in device.memory.alarms.values() if alarm.latest]
+
+
+def _carry_gas(former: Alarm, heir: Alarm) -> None:
+    """The alarm stays as severe as it was, so a latch goes along too."""
+    if former.reasons and former.latest:
+        heir.reasons = inherited.inherit(former.reasons, heir.reasons)
+        heir.least_severity = worst(heir.least_severity, former.latest.severity)
 
 
 def _lasting(kind: Kind, alarm: Alarm) -> Alarm:

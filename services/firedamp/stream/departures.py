@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from firedamp.alarms.panel import AlarmPanel
+from firedamp.alarms.renaming import is_held_back
 from firedamp.domain.inventory import DeviceProfile, Inventory
 from firedamp.state.database import Database, DiskError
 from firedamp.stream.inputs import CommandRequest
@@ -41,14 +42,13 @@ class Departures:
             is_gone = state.last_reading is None or state.phase in _GONE
             if key not in panel.recovery.keys or (state.last_reading != newest_ms and not heir):
                 del self._leaving[key]
-            elif _in_gas(alarms, key) or (heir and _in_gas(alarms, heir.key)):
-                continue
-            elif heir and (
-                is_gone or (panel.state(heir.key).last_reading or 0) > (state.last_reading or 0)
-            ):
-                del self._leaving[key]
-                yield _request(key, wall_ms, action=Action.RENAME, name=heir.device)
-            elif is_gone:
+            elif heir:
+                has_moved = (panel.state(heir.key).last_reading or 0) > (state.last_reading or 0)
+                latest = (alarms.get(each, {}).values() for each in (key, heir.key))
+                if (is_gone or has_moved) and not is_held_back(*latest, has_moved=has_moved):
+                    del self._leaving[key]
+                    yield _request(key, wall_ms, action=Action.RENAME, name=heir.device)
+            elif is_gone and not _in_gas(alarms, key):
                 del self._leaving[key]
                 yield _request(key, wall_ms, action=Action.FORGET, reason="It is no longer listed")
         self._save(self._listed | self._leaving.keys())
