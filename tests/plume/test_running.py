@@ -128,3 +128,13 @@ def test_listed_equipment_with_no_wind_at_all_is_a_fault():
     site_without_mast = readings[readings.device_index < len(site.sensors)]
     assert any("sends the wind" in each.summary for each in faults(site, site_without_mast))
     assert all(each.origin == "unknown" for each in incidents_of(site, site_without_mast))
+
+
+def test_a_site_has_its_plan_before_it_reports():
+    site, readings = yard(PUMP)
+    run = Run(site.inventory)
+    (before,) = run.panel.incidents.estimates.plans()
+    (after,) = run.observe(readings[:500]).panel.incidents.estimates.plans()
+    assert (before.time, before.wind_speed) == (None, None)
+    assert before.sensors == after.sensors
+    assert [each.source for each in before.sources] == ["pump", "tank", "valve"]

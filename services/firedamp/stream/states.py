@@ -129,10 +129,13 @@ class StateMirror:
         return written
 
     def _publish_plans(self) -> None:
-        for plan in self._panel.incidents.estimates.plans():
-            if plan != self._plans.get(plan.site):
-                self._plans[plan.site] = plan
-                self._session.publish(topics.plan(plan.site), plan.model_dump_json(), retain=True)
+        plans = {plan.site: plan for plan in self._panel.incidents.estimates.plans()}
+        for site in sorted(self._plans.keys() - plans.keys()):
+            self._session.publish(topics.plan(site), b"", retain=True)
+        for site, plan in plans.items():
+            if plan != self._plans.get(site):
+                self._session.publish(topics.plan(site), plan.model_dump_json(), retain=True)
+        self._plans = plans
 
     def _tell_home_assistant(self, key: DeviceKey) -> None:
         if instance := self._home_assistant_instance:

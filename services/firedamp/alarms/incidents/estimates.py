@@ -17,7 +17,7 @@ from firedamp.domain.inventory import Inventory
 from firedamp.domain.readings import Readings
 from firedamp.domain.text import plain_spelling
 from firedamp.plume.emission import Emission
-from firedamp.plume.layout import layouts
+from firedamp.plume.layout import Layout, layouts
 from firedamp.plume.plan import plan_of
 from firedamp.plume.site import SiteMemory, SiteWatch, WindFault
 from firedamp_schemas.alarms import AlarmEvent
@@ -77,9 +77,11 @@ class Estimates:
 
     def _watch(self, site: str) -> SiteWatch | None:
         if site not in self.sites and (layout := self._layouts.get(plain_spelling(site))):
-            layout = replace(layout, site=site)
-            self.sites[site] = SiteWatch(layout, self._inventory, self._methane_lel_percent)
+            self.sites[site] = self._new_watch(replace(layout, site=site))
         return self.sites.get(site)
+
+    def _new_watch(self, layout: Layout) -> SiteWatch:
+        return SiteWatch(layout, self._inventory, self._methane_lel_percent)
 
     def before(self, event: AlarmEvent) -> list[Emission]:
         return self._take(event.site, event.time) if event.site in self.sites else []
@@ -130,7 +132,10 @@ class Estimates:
         return sorted(during, key=lambda event: (event.raised_at or 0, event.device))
 
     def plans(self) -> list[SitePlan]:
-        return [plan_of(watch) for watch in self.sites.values()]
+        """A site that has yet to report has one too, for setting up and for imported history."""
+        heard = set(map(plain_spelling, self.sites))
+        unheard = (each for spelling, each in self._layouts.items() if spelling not in heard)
+        return [plan_of(watch) for watch in (*self.sites.values(), *map(self._new_watch, unheard))]
 
     def is_followed(self, emission: Emission) -> bool:
         """False once the release has been lost, as when its sensors' positions have changed."""
