@@ -51,6 +51,22 @@ def test_a_zone_has_limits_between_those_of_all_devices_and_those_of_one(files):
     assert {one.high for one in limits.values()} == {200}
 
 
+@pytest.mark.parametrize(
+    ("place", "setting", "row"),
+    [
+        ("channels", "channels.co_ppm = { low = 350, high = 200 }", ""),
+        ("zone yard", "zones.yard.channels.co_ppm = { low = 350, high = 200 }", ""),
+        ("plant/shed", "", "plant,shed,yard,co_ppm,350,200"),
+    ],
+)
+def test_a_low_limit_above_the_high_one_is_refused_where_gas_rises(files, place, setting, row):
+    falling = "site,device,zone,channel,low,high\nplant,gate,yard,o2_percent,19.5,18\n"
+    (files / "devices.csv").write_text(falling + row)
+    (files / "firedamp.toml").write_text(SETTINGS + setting)
+    with pytest.raises(FiredampError, match=rf"{place}.*co_ppm.*low \(350\) is above"):
+        load_settings(files / "firedamp.toml").load_inventory()
+
+
 def test_a_zone_without_devices_is_refused(files):
     (files / "firedamp.toml").write_text(f"{SETTINGS}zones.yrad.channels.co_ppm.low = 30")
     with pytest.raises(FiredampError, match="no listed device is in 'yrad'"):

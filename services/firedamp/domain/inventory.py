@@ -206,6 +206,17 @@ class Inventory:
         return self.channel(key, channel).role_for(channel)
 
 
+def crossed_set_points(profiles: Mapping[str, ChannelProfile]) -> str | None:
+    """What is wrong with the first channel whose gas would pass `high` before `low`."""
+    for channel, profile in profiles.items():
+        low, high = profile.low, profile.high
+        if low is None or high is None or low <= high:
+            continue
+        if (role := profile.role_for(channel)).watched and not role.falls:
+            return f"{channel} rises with gas, but its low ({low:g}) is above its high ({high:g})"
+    return None
+
+
 def unknown_zones(names: Iterable[str], devices: Sequence[DeviceProfile]) -> list[str]:
     return [name for name in names if not any(_is_in(device, name) for device in devices)]
 

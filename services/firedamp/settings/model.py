@@ -18,7 +18,13 @@ from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource
 from firedamp.bus.address import Broker, MqttVersion
 from firedamp.detection.config import DetectionConfig
 from firedamp.domain.errors import FiredampError
-from firedamp.domain.inventory import ChannelProfile, Inventory, ZoneProfile, unknown_zones
+from firedamp.domain.inventory import (
+    ChannelProfile,
+    Inventory,
+    ZoneProfile,
+    crossed_set_points,
+    unknown_zones,
+)
 from firedamp.payloads.sources import Source
 from firedamp.settings.console import ConsoleSettings
 from firedamp.settings.lists import WithCommas
@@ -185,5 +191,12 @@ class Settings(BaseSettings):
             equipment = read_equipment(self.equipment) if self.equipment else []
         if unknown := unknown_zones(self.zones, listed):  # Or a slip would cost a zone its limits.
             raise FiredampError(f"bad setting zones: no listed device is in {unknown[0]!r}")
+        for place, profiles in [
+            ("[channels]", self.channels),
+            *((f"zone {name}", zone.channels) for name, zone in self.zones.items()),
+            *((str(device.key), device.channels) for device in listed),
+        ]:
+            if problem := crossed_set_points(profiles):
+                raise FiredampError(f"bad limits for {place}: {problem}")
         ours = [device for device in listed if not self.sites or device.site in self.sites]
         return Inventory(ours, self.channels, equipment, self.zones)
