@@ -171,6 +171,19 @@ def test_faults_wait_to_be_gathered_but_gas_does_not(make, hook):
     assert everything_sent(notifier, hook) == []
 
 
+@pytest.mark.parametrize(("author", "notices"), [("inventory", 0), (None, 2)])
+def test_nobody_is_told_of_a_fault_that_is_dealt_with_at_once(make, hook, author, notices):
+    gathering, fault = make(gather_s=3600, endings=True), alarm(kind="fault")
+    gathering.submit([fault])
+    ending = {"event": "cleared", "active": False, "raised_at": fault.time, "author": author}
+    gathering.submit([alarm(kind="fault", **ending)])
+    gathering.save()
+    later = make(endings=True)
+    with running(later):
+        hook.titles(notices)
+    assert len(everything_sent(later, hook)) == notices
+
+
 def test_a_notice_is_retried_across_a_restart_and_sent_once(make, hook, monitor):
     hook.status = 503
     first = make()

@@ -21,7 +21,7 @@ from firedamp.runtime.health import Monitor
 from firedamp.runtime.service import Every, background
 from firedamp.settings.notifications import NotificationSettings
 from firedamp.state.database import Database, DiskError
-from firedamp_schemas.alarms import AlarmEvent
+from firedamp_schemas.alarms import GAS_KINDS, AlarmEvent
 from firedamp_schemas.incidents import IncidentRecord
 
 MAX_WAITING = 10_000
@@ -90,7 +90,24 @@ class Notifier:
                     _add_news(by_story.setdefault(key, []), news)
             for key, items in by_story.items():
                 for news in items if self._destinations else ():
-                    self._address(self._write(news, key, now), self._destinations)
+                    spared = self._withdraw(key) if self._is_moot(news.event) else set()
+                    targets = [one for one in self._destinations if one.name not in spared]
+                    self._address(self._write(news, key, now), targets)
+
+    def _is_moot(self, event: AlarmEvent) -> bool:
+        """Somebody ended a fault while it was being gathered, as by taking its device away."""
+        if event.active or not event.author or event.kind in GAS_KINDS:
+            return False
+        return event.time - (event.raised_at or 0) < self._settings.gather_s * 1000
+
+    def _withdraw(self, story: str) -> set[str]:
+        """Drop a story's waiting notices, and return the targets that they were for."""
+        waiting = [each for queue in self._waiting.values() for each in queue.items()]
+        dropped = {key: notice.target for key, notice in waiting if notice.story == story}
+        for key, target in dropped.items():
+            del self._waiting[target][key]
+            self._unsaved[_NOTICE, key] = None
+        return set(dropped.values())
 
     def name_sources(self, incidents: Iterable[IncidentRecord]) -> None:
         """Tell those who heard of a leak where it probably comes from."""
