@@ -82,6 +82,9 @@ class IncidentRecord(RetainedMessage):
     rate_high_kg_h: float | None = Field(default=None, description="The 90% interval's upper end.")
     mass_kg: float | None = None
 
+    imported: bool = Field(
+        default=False, description="It was found in imported history, so nobody was alarmed."
+    )
     acknowledged_at: Timestamp | None = Field(
         default=None, description="When somebody first acknowledged one of its alarms."
     )

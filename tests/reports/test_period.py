@@ -15,6 +15,7 @@ from firedamp.domain.errors import FiredampError
 from firedamp.domain.readings import Readings
 from firedamp.domain.time import Span
 from firedamp.reports.period.page import build
+from firedamp.reports.period.releases import response
 from firedamp.settings import Settings
 from firedamp.store import open_store
 from firedamp.store.incidents import incident_point
@@ -164,3 +165,8 @@ def test_the_report_ends_now_and_gives_local_times(make):
     assert "2027-01-16 13:30 to 2027-01-17 13:30" in page
     with pytest.raises(FiredampError, match="has not begun"):
         make(Span(at(3 * DAY), at(4 * DAY)))
+
+
+def test_imported_incidents_do_not_count_as_unanswered():
+    table = response([incident(0, 60), incident(90, 120, imported=True)])
+    assert [row[:3] for row in table.rows] == [("acknowledge", 0, 1), ("repair", 0, 1)]

@@ -50,7 +50,7 @@ class IncidentHistory:
     def record(self, store: Store) -> str:
         """A record that the store has is never replaced, since people may have added to it."""
         self._panel.incidents.finish()
-        found = [self._ended(record) for record in self._panel.incidents.take_changes()]
+        found = [self._imported(record) for record in self._panel.incidents.take_changes()]
         stored = defaultdict(list)
         for record in read_incidents(store):
             stored[record.site, record.zone].append(record)
@@ -63,9 +63,10 @@ class IncidentHistory:
         known = f" The other {len(found) - len(new):,} were on record already."
         return f"Recorded {counted(len(new), 'incident')}.{known if len(new) < len(found) else ''}"
 
-    def _ended(self, record: IncidentRecord) -> IncidentRecord:
+    def _imported(self, record: IncidentRecord) -> IncidentRecord:
         """Nothing would ever end an incident that outlasts the history."""
-        return record.model_copy(update={"end": self._last_ms}) if record.end is None else record
+        end = self._last_ms if record.end is None else record.end
+        return record.model_copy(update={"end": end, "imported": True})
 
 
 def _are_one(found: IncidentRecord, stored: IncidentRecord) -> bool:

@@ -25,6 +25,7 @@ def _after_the_alarm_s(record: IncidentRecord, time_ms: int | None) -> float | N
 
 
 def response(records: Sequence[IncidentRecord]) -> Table:
+    records = [one for one in records if not one.imported]  # Nobody could have answered those.
     repairable = [one for one in records if one.repaired_at or one.verdict not in _NEEDS_NO_REPAIR]
     steps = {
         "acknowledge": list(map(to_acknowledge_s, records)),
@@ -50,8 +51,7 @@ def by_source(records: Sequence[IncidentRecord], span: Span, now_ms: int) -> Tab
     groups = defaultdict(list)
     for record in records:
         if record.verdict not in _NO_RELEASE:
-            source = record.source or ("outside" if record.origin == "outside" else "unknown")
-            groups[record.site, source, record.gas or ""].append(record)
+            groups[record.site, record.source or record.origin, record.gas or ""].append(record)
     rows: list[Row] = []
     for names, group in groups.items():
         parts = [_part_within(record, span, now_ms) for record in group]
