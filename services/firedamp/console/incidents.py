@@ -11,6 +11,7 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.responses import HTMLResponse
 from pydantic import BeforeValidator, Field
 
+from firedamp.alarms.incidents import wording
 from firedamp.console.backend import Now, TheBackend, operator
 from firedamp.console.drawing import draw
 from firedamp.console.rendering import clock_for, paginate, render
@@ -46,6 +47,15 @@ class Search:
     span: Span
     site: str
     verdict: str
+    words: list[str]
+
+    def finds(self, record: IncidentRecord) -> bool:
+        texts = [record.id, record.zone, wording.source(record), record.gas, record.resembles]
+        texts += [text for one in record.sensors for text in (one.device, one.name)]
+        texts += [record.cause, record.repair, *(review.note for review in record.notes)]
+        described = " ".join(filter(None, texts)).casefold()
+        has_verdict = self.verdict in {"", record.verdict or "none"}
+        return has_verdict and all(word in described for word in self.words)
 
 
 async def _days(
@@ -66,9 +76,9 @@ Days = Annotated[Span, Depends(_days)]
 
 
 async def _search(
-    days: Days, site: str = "", verdict: Verdict | Literal["", "none"] = ""
+    days: Days, site: str = "", verdict: Verdict | Literal["", "none"] = "", search: str = ""
 ) -> Search:
-    return Search(days, site, verdict)
+    return Search(days, site, verdict, search.casefold().split())
 
 
 TheSearch = Annotated[Search, Depends(_search)]
@@ -87,7 +97,7 @@ def _sites(backend: TheBackend, site: str) -> tuple[str, ...]:
 
 async def _found(search: TheSearch, backend: TheBackend) -> list[IncidentRecord]:
     records = await backend.history.incidents(search.span, _sites(backend, search.site))
-    return [one for one in records if search.verdict in {"", one.verdict or "none"}]
+    return list(filter(search.finds, records))
 
 
 Found = Annotated[list[IncidentRecord], Depends(_found)]
