@@ -2,6 +2,7 @@ import numpy as np
 from typer.testing import CliRunner
 
 from firedamp.cli.app import build_app
+from firedamp_schemas.times import to_iso
 from support.detection import DAY, START_MS, noisy
 
 
@@ -33,3 +34,7 @@ def test_a_changed_setting_shows_the_alarms_gained_and_lost(tmp_path, monkeypatc
     assert "2 kept" in duller
     assert any(line.startswith("lost") and "plant/b" in line for line in duller.splitlines())
     assert "1 alarm gained, 0 lost" in run("what-if", "--sensitivity", "2", "--device", "a")
+    just_before_the_gas = to_iso(int(times[1999]))
+    late_start = run("what-if", "new.toml", "--from", just_before_the_gas)
+    assert late_start.partition("readings:")[2] == duller.partition("readings:")[2]
+    assert "0 lost, and 2 kept" in run("what-if", "new.toml", "--from", to_iso(int(times[2400])))

@@ -11,11 +11,15 @@ import numpy as np
 from firedamp.alarms.panel import AlarmPanel
 from firedamp.domain.inventory import Inventory
 from firedamp.domain.readings import Readings
-from firedamp.domain.time import Span
+from firedamp.domain.time import ALL_TIME, Span
 from firedamp.settings import Settings
 from firedamp.store.base import Store
 from firedamp_schemas.alarms import AlarmEvent, Change
 from firedamp_schemas.names import DeviceKey
+from firedamp_schemas.times import DAY_MS
+
+_LEAD_IN_MS = 14 * DAY_MS
+"""Baselines and habits are learned from this much before the period, as they were at the time."""
 
 
 class Alarm(NamedTuple):
@@ -41,6 +45,7 @@ def compare(
     """Replay under the present and the proposed settings. `advance` is told of devices done."""
     inventories = [each.load_inventory() for each in settings]
     difference = Difference()
+    with_lead_in = Span(max(span.start_ms - _LEAD_IN_MS, ALL_TIME.start_ms), span.end_ms)
     for zone in _sharing_air(keys, inventories):
         before, after = (
             AlarmPanel(each.detection, _only(inventory, zone), recorded=True)
@@ -48,14 +53,18 @@ def compare(
         )
         present: dict[str, Alarm] = {}
         proposed: dict[str, Alarm] = {}
-        for batch in _in_time_order([store.read_readings(key, span) for key in zone]):
-            difference.readings += len(batch)
+        for batch in _in_time_order([store.read_readings(key, with_lead_in) for key in zone]):
+            difference.readings += int((batch.times >= span.start_ms).sum())
             _follow(present, before.observe(batch))
             _follow(proposed, after.observe(batch))
-        lost = _unmatched(present.values(), proposed.values())
-        difference.gained += _unmatched(proposed.values(), present.values())
+        had, would_have = (
+            [alarm for alarm in alarms.values() if alarm.cleared_ms >= span.start_ms]
+            for alarms in (present, proposed)
+        )
+        lost = _unmatched(had, proposed.values())
+        difference.gained += _unmatched(would_have, present.values())
         difference.lost += lost
-        difference.kept += len(present) - len(lost)
+        difference.kept += len(had) - len(lost)
         advance(len(zone))
     return difference
 
