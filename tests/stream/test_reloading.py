@@ -14,7 +14,7 @@ from firedamp.settings import load_settings
 from firedamp.settings.watching import SettingsWatch, as_edited
 from firedamp.store import open_store
 from firedamp.store.upkeep import read_upkeep
-from firedamp.stream.departures import Departures
+from firedamp.stream.delistings import Delistings
 from firedamp.stream.inputs import Tick
 from firedamp.stream.reloading import Reloader
 from firedamp_schemas.names import DeviceKey
@@ -158,24 +158,24 @@ def test_a_device_that_leaves_the_inventory_goes_with_its_faults_if_it_is_gone(
     rig, never_heard = Rig(tmp_path), DeviceKey("plant", "spare")
     listed = Inventory([DeviceProfile(**key._asdict()) for key in (SENSOR, never_heard)])
 
-    def wait(departures):
+    def wait(delistings):
         for _ in range(3):
             rig.give(Tick(wall_ms=rig.now_ms, listened_s=HOUR))
             alarms = {}
             for event in rig.engine.panel.alarms():
                 alarms.setdefault(event.key, {})[event.kind] = event
-            rig.give(*departures.review(rig.engine.panel, alarms, rig.now_ms))
+            rig.give(*delistings.review(rig.engine.panel, alarms, rig.now_ms))
 
     reload(rig, listed)
     rig.hold(HOUR)
     rig.hold(MINUTE, 150 if then == "in gas" else 100)
-    list(Departures(rig.database, listed).review(rig.engine.panel, {}, rig.now_ms))
+    list(Delistings(rig.database, listed).review(rig.engine.panel, {}, rig.now_ms))
     reload(rig, Inventory())
-    departures = Departures(rig.database, Inventory())  # As after a restart.
+    delistings = Delistings(rig.database, Inventory())  # As after a restart.
     if then == "reporting":
-        rig.give(*departures.review(rig.engine.panel, {}, rig.now_ms))
+        rig.give(*delistings.review(rig.engine.panel, {}, rig.now_ms))
         rig.hold(MINUTE)
-    wait(departures)
+    wait(delistings)
     assert rig.engine.panel.devices == [SENSOR] * is_kept
     faults = [one.key for one in rig.engine.panel.alarms() if one.kind == "fault" and one.active]
     assert faults == [SENSOR] * is_kept

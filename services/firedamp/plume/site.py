@@ -51,7 +51,7 @@ class GasMemory:
 
 
 @dataclass(slots=True)
-class SiteMemory:
+class PlumeMemory:
     layout: str
     """The fingerprint of the layout that all this holds for."""
     series: list[tuple[str, str]] = field(default_factory=list)
@@ -67,14 +67,14 @@ class SiteWatch:
         self.layout = layout
         self._height_m = float(np.median(layout.device_points[:, 2]))
         self._series = Series(layout, inventory, methane_lel_percent)
-        self.memory = SiteMemory(layout.fingerprint, self._series.listed)
+        self.memory = PlumeMemory(layout.fingerprint, self._series.listed)
 
     @property
     def devices(self) -> list[str]:
         """The placed devices, as they spell their own names."""
         return self._series.devices
 
-    def restore(self, memory: SiteMemory) -> None:
+    def restore(self, memory: PlumeMemory) -> None:
         """What was learned holds only while nothing has moved. Faults stand either way."""
         if memory.layout == self.layout.fingerprint:
             self.memory = memory

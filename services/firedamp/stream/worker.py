@@ -25,7 +25,7 @@ from firedamp.store.base import Store
 from firedamp.store.incidents import incident_point
 from firedamp.stream import points
 from firedamp.stream.announcer import Announcer
-from firedamp.stream.departures import Departures
+from firedamp.stream.delistings import Delistings
 from firedamp.stream.engine import Engine
 from firedamp.stream.first_watch import FirstWatch
 from firedamp.stream.inputs import CommandAnswer, CommandRequest, Orphan, PanelOutput, Seed, Tick
@@ -91,7 +91,7 @@ class Worker:
         )
         self._pipeline = PipelineWatch(self._monitor, self._surroundings)
         self._reloads = reloader.ready
-        self._departures = Departures(engine.database, reloader.inventory)
+        self._delistings = Delistings(engine.database, reloader.inventory)
         self._seeds = Seeds(engine.database)
         self.renamings = Renamings(engine.database, store)
         self._expects_session = broker_keeps_sessions and engine.has_run_before
@@ -153,7 +153,7 @@ class Worker:
         if panel:
             self._engine.replace_panel(panel)
             self._states.follow(panel)
-            self._departures.follow(inventory)
+            self._delistings.follow(inventory)
         if routes:
             self._notifier.reroute(*routes)
         self._notifier.catch_up(self._engine.panel.alarms())
@@ -187,7 +187,7 @@ class Worker:
     def _tick(self, lap: Lap) -> None:
         wall_ms, alarms = now_ms(), self._announcer.latest
         if not self._engine.backlog:
-            self._engine.submit(self._departures.review(self._engine.panel, alarms, wall_ms))
+            self._engine.submit(self._delistings.review(self._engine.panel, alarms, wall_ms))
         with suppress(DiskError):
             self._engine.submit(Seed(device=key, record=data) for key, data in self._seeds.take())
         self._engine.submit([Tick(wall_ms=wall_ms, listened_s=lap.listened_s)])

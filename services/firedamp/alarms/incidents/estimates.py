@@ -19,7 +19,7 @@ from firedamp.domain.text import plain_spelling
 from firedamp.plume.emission import Emission
 from firedamp.plume.layout import Layout, layouts
 from firedamp.plume.plan import plan_of
-from firedamp.plume.site import SiteMemory, SiteWatch, WindFault
+from firedamp.plume.site import PlumeMemory, SiteWatch, WindFault
 from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.plans import SitePlan
@@ -33,7 +33,7 @@ _ALARM_LAG_MS = 5 * MINUTE_MS
 
 @dataclass(slots=True)
 class _Saved:
-    site: SiteMemory
+    site: PlumeMemory
     waiting: list[Emission] = field(default_factory=list)
     alarms: dict[str, AlarmEvent] = field(default_factory=dict)
 

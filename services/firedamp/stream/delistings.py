@@ -19,7 +19,7 @@ AUTHOR = "inventory"
 _GONE = frozenset({Phase.SILENT, Phase.WAITING, Phase.OUT_OF_SERVICE})
 
 
-class Departures:
+class Delistings:
     """One that goes on reporting stays watched, like any device that is not listed."""
 
     def __init__(self, database: Database, inventory: Inventory) -> None:
