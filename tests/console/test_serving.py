@@ -82,6 +82,10 @@ def test_it_keeps_to_its_sites(make_stage):
     ):
         assert stage.http.post("/api/commands", json=order).status_code == 404
     assert stage.broker.messages == []
+    stage.store.write_points([incident_point(incident(site="plant"))])
+    for path in ("/period-report?site=plant", "/api/incident?id=incident-0"):
+        assert stage.http.get(path).status_code == 404
+    assert stage.http.get("/period-report?site=yard&verdict=&to=").status_code == 200
 
 
 def test_an_incident_opens_its_chart_under_the_name_that_has_the_readings_now(stage):

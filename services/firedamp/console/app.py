@@ -14,7 +14,17 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from firedamp import ADVISORY
-from firedamp.console import accounts, api, incidents, journal, past, plans, register, views
+from firedamp.console import (
+    accounts,
+    api,
+    incidents,
+    journal,
+    past,
+    period_report,
+    plans,
+    register,
+    views,
+)
 from firedamp.console.access import COOKIE
 from firedamp.console.backend import Backend, Operator
 from firedamp.console.mistakes import in_words
@@ -50,6 +60,7 @@ def create_app(backend: Backend) -> FastAPI:
         plans.api,
         views.router,
         incidents.pages,
+        period_report.pages,
         journal.api,
         journal.pages,
         past.pages,

@@ -26,9 +26,19 @@ class Backend:
         """Those whose records this console's users may see and add to. Empty for all."""
         return (*self.settings.sites, SERVICES_SITE) if self.settings.sites else ()
 
+    def serves(self, site: str) -> bool:
+        return not self.sites or site in self.sites
+
     def require_site(self, site: str) -> None:
-        if self.sites and site not in self.sites:
+        if not self.serves(site):
             raise HTTPException(HTTPStatus.NOT_FOUND, f"This console does not serve {site}.")
+
+    def sites_for(self, chosen: str) -> tuple[str, ...]:
+        """The site that a form has chosen, or else all that the settings name."""
+        if not chosen:
+            return tuple(self.settings.sites)
+        self.require_site(chosen)
+        return (chosen,)
 
 
 # These are coroutines so that FastAPI runs them at once, and not behind waiting commands.

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from firedamp.console import fleet
 from firedamp.console.backend import Now, TheBackend, operator
-from firedamp.console.incidents import Days
+from firedamp.console.days import Days
 from firedamp.console.journal_search import JOURNAL_LENGTH, JournalSearch, Show
 from firedamp.console.rendering import render
 from firedamp.console.views import InFrame
