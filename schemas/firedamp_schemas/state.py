@@ -99,6 +99,11 @@ class Maintenance(BaseModel):
     air_is_clean: bool | None = Field(default=None, description="The operator vouched for it.")
     reason: str | None = None
 
+    @property
+    def outcome(self) -> str | None:
+        """None for work that is not passed or failed."""
+        return {True: "passed", False: "failed", None: None}[self.passed]
+
 
 class RegisterEntry(BaseModel):
     """The sensor behind one gas channel, and its latest results."""

@@ -16,7 +16,6 @@ _RECORD = (
     *("channel", "time", "action", "outcome", "serial", "test_gas", "tolerance_percent"),
     *("as_found", "as_left", "gas_lot", "author", "entered", "reason"),
 )
-_OUTCOMES = {True: "passed", False: "failed", None: None}
 
 
 def register_as_csv(sensors: Iterable[tuple[DeviceState, str]]) -> str:
@@ -33,10 +32,10 @@ def _register_row(device: DeviceState, channel: str) -> list[Cell]:
     dates = (None if time is None else to_iso(time) for time in (entry.fitted, entry.due))
     row: list[Cell] = [*device.key, device.name, device.zone, channel, entry.serial, *dates]
     for one in (entry.calibration, entry.bump_test):
-        row += [to_iso(one.time), _OUTCOMES[one.passed], one.author] if one else [None] * 3
+        row += [to_iso(one.time), one.outcome, one.author] if one else [None] * 3
     return row
 
 
 def _record_row(key: DeviceKey, record: Maintenance) -> list[Cell]:
-    cells = record.model_dump(mode="json") | {"outcome": _OUTCOMES[record.passed]}
+    cells = record.model_dump(mode="json") | {"outcome": record.outcome}
     return [*key, *(cells[column] for column in _RECORD)]

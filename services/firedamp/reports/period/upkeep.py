@@ -11,7 +11,6 @@ _WORK = {
     "rebaseline": "new baseline",
     "swap_sensor": "new sensor",
 }
-_OUTCOMES = {True: "passed", False: "failed", None: None}
 _COLUMNS = (
     Column("time", "Time", "time"),
     SITE,
@@ -37,7 +36,7 @@ def table(history: PeriodHistory) -> Table:
             record.time,
             *key,
             _WORK[record.action],
-            _OUTCOMES[record.passed],
+            record.outcome,
             *(getattr(record, column.name) for column in _AS_RECORDED),
         )
         for _, key, _, record in history.deeds
