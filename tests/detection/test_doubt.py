@@ -53,6 +53,15 @@ def test_a_new_baseline_ends_the_doubt(doubted):
     assert standing(doubted) == set()
 
 
+def test_gas_that_comes_during_the_warm_up_is_not_learned_in_silence():
+    bench = Bench(interval=5)
+    bench.hold(10, 1, 0.1, "co_ppm")
+    bench.hold(HOUR, 25, 0.1, "co_ppm")
+    assert standing(bench) == {"check"}
+    bench.hold(HOUR, 1, 0.1, "co_ppm")
+    assert standing(bench) == set()
+
+
 def test_a_baseline_of_placeholders_is_doubted_whatever_the_rise():
     bench = Bench(interval=60)
     bench.hold(HOUR, 1, 0)

@@ -179,6 +179,7 @@ def _seed(track: Record, device: Record, tuning: Record, reading: Reading) -> No
     size = max(samples[-2] - samples[1], track.validate.largest_fall / 2)
     envelope.seed(track, tuning, size, age, reading.interval)
     decide.rest(track.live, True)
+    decide.doubt_first_baseline(track, samples[FIRST_SAMPLES // 2], reading.time)
     decide.watch(track.live, _short_horizon(track, device))
 
 

@@ -190,6 +190,16 @@ def doubt(chart: Record, level: float, time: float) -> None:
     chart.phase = IN_DOUBT
 
 
+@compiled(allocates=False)
+def doubt_first_baseline(track: Record, level: float, time: float) -> None:
+    """Gas that came during the warm-up is in the baseline. Doubt one that holds much of it."""
+    lowest, profile = track.validate.lowest, track.profile
+    much = _MILD_SET_POINT_SHARE * (profile.set_point - lowest)
+    if profile.concentration and not profile.indoors and level - lowest > max(much, abs(lowest)):
+        track.live.baseline = lowest
+        doubt(track.live, level, time)
+
+
 @compiled(allocates=False, inline=True)
 def review_doubt(chart: Record, track: Record) -> None:
     """End the doubt once clean air has been back at the old baseline for hours."""
