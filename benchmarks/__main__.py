@@ -20,7 +20,7 @@ BENCHMARKS = (
     "clustering.speed --moa-jar .tools/moa/moa.jar",
     "clustering.quality",
     "clustering.paper",
-    "nightly gases arrays scale",
+    "nightly gases counts arrays scale",
     "formats",
     "console",
     "period_report",
