@@ -166,6 +166,7 @@ def test_a_leak_goes_along_with_the_readings_and_ends_by_the_old_baseline(unlist
     assert (moved.key, moved.active, moved.severity) == (HEIR, True, leak.severity)
     assert (ended.id, ended.active) == (leak.id, False)
     assert moved.incident.id == leak.incident.id
+    assert moved.time > ended.time
 
     bench.wait(1)
     bench.restart()
@@ -174,3 +175,13 @@ def test_a_leak_goes_along_with_the_readings_and_ends_by_the_old_baseline(unlist
     bench.feed(HEIR, gas=noisy(30 * MINUTE))
     assert bench.state(HEIR).alarms == []
     assert bench.panel.incidents.open_ids() == set()
+
+
+def test_a_latch_goes_along_with_a_rename():
+    bench = Bench()
+    bench.feed(SENSOR, co_ppm=[*noisy(MINUTE, 300), *noisy(MINUTE, 50)])
+    bench.feed(HEIR, co_ppm=noisy(10, 50))
+    assert bench.command("rename", name="heir").ok
+    bench.feed(HEIR, co_ppm=noisy(HOUR, 1))
+    (limit,) = (one for one in bench.panel.alarms() if one.kind == "limit")
+    assert (limit.key, limit.active, limit.latched) == (HEIR, False, True)

@@ -75,7 +75,8 @@ class Renaming:
         old.channel_due |= new.channel_due
         old.test = new.test
         self._recovery.reinstate(key, old, replayed=False)
-        return [event for kind in sorted(GAS_KINDS) for event in heir.settle(kind, wall_ms)]
+        # Once the store has both names' events as one device's, these must be the latest.
+        return [event for kind in sorted(GAS_KINDS) for event in heir.settle(kind, wall_ms + 1)]
 
 
 def _latest(device: WatchedDevice) -> list[AlarmEvent]:
