@@ -192,10 +192,10 @@ def test_an_incident_is_found_by_its_local_date_reviewed_and_reported(page, stag
 
     page.goto(f"{stage.url}/incidents")
     expect(page.locator("tbody tr")).to_have_count(3)
-    page.get_by_label("Words").fill("2<IMG")
+    page.get_by_role("searchbox").fill("2<IMG")
     button(page, "Search").click()
     expect(page.locator("tbody tr")).to_have_count(1)
-    page.get_by_label("Words").clear()
+    page.get_by_role("searchbox").clear()
     for label in ("From", "To"):
         page.get_by_label(label, exact=True).fill("2024-03-10")
     button(page, "Search").click()
