@@ -2,12 +2,15 @@
 
 import random
 import tomllib
+from contextlib import closing, contextmanager
 
 import pytest
 from pydantic import ValidationError
 
 from firedamp.operations.discovery.advice import Survey
 from firedamp.payloads.sparkplug.protocol import DataType, Payload
+from firedamp.state.database import Database
+from firedamp.state.decoder_memory import StoredDecoderMemory
 from firedamp_schemas.names import DeviceKey
 from support.decoding import NOW, decoder, message, reasons_of, rows_of
 
@@ -26,8 +29,8 @@ def metric(name=None, value=None, datatype=DataType.FLOAT, unit=None, quality=No
 class Plant:
     """A node that numbers its messages, and a service that listens to it."""
 
-    def __init__(self, births=(), sites=(), **settings):
-        self.decoder = decoder({"format": "sparkplug"} | settings, sites=sites)
+    def __init__(self, births=(), sites=(), memory=None, **settings):
+        self.decoder = decoder({"format": "sparkplug"} | settings, sites=sites, memory=memory)
         self.host = self.decoder.sparkplug
         self.host.restore(births)
         self.now, self.seq, self.skew_ms, self.requests = NOW, -1, 0, []
@@ -130,6 +133,24 @@ def test_data_before_the_birth_waits_for_it_and_nothing_is_lost():
         (0, {"CH4_lel": 30}),
         (1, {"CH4_lel": 2.1, "temperature": 20}),
     ]
+
+
+def test_data_that_waits_for_a_birth_outlives_a_stop_and_is_read_once(tmp_path):
+    @contextmanager
+    def running():
+        with closing(Database(tmp_path / "ingest.db")) as database:
+            memory = StoredDecoderMemory(database)
+            with memory.transaction():
+                yield Plant(memory=memory)
+
+    with running() as plant:
+        plant.send("DDATA", metric(alias=1, value=30))
+    with running() as plant:
+        plant.now += 60_000
+        assert (plant.wait(2), plant.requests) == ([], [REBIRTH])
+        assert readings(plant.born())[0] == (0, {"CH4_lel": 30})
+    with running() as plant:
+        assert len(readings(plant.born())) == 1
 
 
 def test_a_node_that_ignores_requests_is_read_by_name_and_asked_ever_less():

@@ -52,7 +52,7 @@ class Decoder:
         self._native_topics: dict[str, KnownDevice] = {}
         faults = WordFaults(memory)
         plugs = [source for source in sources if source.format is Format.SPARKPLUG]
-        self.sparkplug = _sparkplug_host(plugs, sites, faults) if plugs else None
+        self.sparkplug = _sparkplug_host(plugs, sites, faults, memory) if plugs else None
         readers = (SourceReader(source, faults) for source in sources if source not in plugs)
         self._readers = [reader for reader in readers if not sites or reader.may_serve(sites)]
         self._cached_route = lru_cache(_CACHED_ROUTES)(self._find_route)
@@ -190,11 +190,11 @@ class Decoder:
 
 
 def _sparkplug_host(
-    sources: Sequence[Source], sites: Sequence[str], faults: WordFaults
+    sources: Sequence[Source], sites: Sequence[str], faults: WordFaults, memory: DecoderMemory
 ) -> "SparkplugHost":
     from firedamp.payloads.sparkplug.host import SparkplugHost  # Others do without protobuf.
 
-    return SparkplugHost(sources, sites, faults)
+    return SparkplugHost(sources, sites, faults, memory)
 
 
 def _note_report(

@@ -3,14 +3,16 @@
 from collections.abc import Collection, Iterable
 from typing import Protocol
 
+from firedamp.domain.messages import Message
 from firedamp_schemas.names import DeviceKey
 
 
 class DecoderMemory(Protocol):
-    """It keeps three things.
+    """It keeps four things.
 
     The time that each message was given, so that a resend gets the same. Each topic's pace: when it
-    last spoke, and its usual interval. And the channels that last held a word for a fault.
+    last spoke, and its usual interval. The channels that last held a word for a fault. And the
+    messages that wait for a Sparkplug birth, of which the broker keeps no copy.
     """
 
     def recall(self, device: DeviceKey, message_id: str, /) -> int | None: ...
@@ -24,6 +26,12 @@ class DecoderMemory(Protocol):
     def recall_failing(self) -> Iterable[tuple[DeviceKey, str]]: ...
 
     def remember_failing(self, device: DeviceKey, channels: Collection[str], /) -> None: ...
+
+    def recall_waiting(self) -> Iterable[Message]: ...
+
+    def remember_waiting(self, message: Message, /) -> None: ...
+
+    def forget_waiting(self, topic: str, /) -> None: ...
 
 
 class NoMemory:
@@ -46,3 +54,12 @@ class NoMemory:
 
     def remember_failing(self, device: DeviceKey, channels: Collection[str], /) -> None:
         """Forget them at once."""
+
+    def recall_waiting(self) -> Iterable[Message]:
+        return ()
+
+    def remember_waiting(self, message: Message, /) -> None:
+        """Forget it at once."""
+
+    def forget_waiting(self, topic: str, /) -> None:
+        """None was kept."""

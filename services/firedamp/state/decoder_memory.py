@@ -1,8 +1,11 @@
 """A decoder's memory, kept in its service's file and saved together with the readings."""
 
+import json
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from sqlite3 import Connection
 
+from firedamp.domain.messages import Message
 from firedamp.state.database import Database
 from firedamp_schemas.names import DeviceKey
 
@@ -15,7 +18,9 @@ class StoredDecoderMemory:
         self._unsaved: dict[tuple[str, str, str], int] = {}
         self._unsaved_paces: dict[str, tuple[int, int]] = {}
         self._unsaved_failing: dict[DeviceKey, Collection[str]] = {}
-        database.require("substituted_time", "pace", "failing_channel")
+        self._unsaved_waiting: dict[str, list[Message]] = {}
+        self._done_waiting: set[str] = set()
+        database.require("substituted_time", "pace", "failing_channel", "sparkplug_waiting")
 
     def recall(self, device: DeviceKey, message_id: str) -> int | None:
         key = (*device, message_id)
@@ -40,6 +45,20 @@ class StoredDecoderMemory:
 
     def remember_failing(self, device: DeviceKey, channels: Collection[str]) -> None:
         self._unsaved_failing[device] = channels
+
+    def recall_waiting(self) -> list[Message]:
+        rows = self._database.query("SELECT * FROM sparkplug_waiting ORDER BY rowid")
+        return [
+            Message(topic, payload, arrival_ms, waiting_since_ms=since_ms)
+            for topic, payload, arrival_ms, since_ms in rows
+        ]
+
+    def remember_waiting(self, message: Message) -> None:
+        self._unsaved_waiting.setdefault(message.topic, []).append(message)
+
+    def forget_waiting(self, topic: str) -> None:
+        self._unsaved_waiting.pop(topic, None)
+        self._done_waiting.add(topic)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -67,6 +86,24 @@ class StoredDecoderMemory:
                     "INSERT INTO failing_channel VALUES (?, ?, ?)",
                     [(*device, one) for one in channels],
                 )
+            self._save_waiting(connection)
         self._unsaved.clear()
         self._unsaved_failing.clear()
         self._unsaved_paces.clear()
+        self._unsaved_waiting.clear()
+        self._done_waiting.clear()
+
+    def _save_waiting(self, connection: Connection) -> None:
+        if self._done_waiting:
+            connection.execute(
+                "DELETE FROM sparkplug_waiting WHERE topic IN (SELECT value FROM json_each(?))",
+                (json.dumps(list(self._done_waiting)),),
+            )
+        for messages in self._unsaved_waiting.values():
+            connection.executemany(
+                "INSERT INTO sparkplug_waiting VALUES (?, ?, ?, ?)",
+                [
+                    (one.topic, one.payload, one.arrival_ms, one.waiting_since_ms)
+                    for one in messages
+                ],
+            )

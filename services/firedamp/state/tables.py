@@ -84,6 +84,12 @@ TABLES: dict[str, list[Step]] = {
             PRIMARY KEY (group_id, node, device)
         )"""
     ],
+    "sparkplug_waiting": [
+        """CREATE TABLE sparkplug_waiting (
+            topic TEXT NOT NULL, payload BLOB NOT NULL, arrival INTEGER NOT NULL,
+            waiting_since INTEGER NOT NULL
+        )"""
+    ],
     # stream
     "snapshot": [
         """CREATE TABLE IF NOT EXISTS snapshot (

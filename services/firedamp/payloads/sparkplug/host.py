@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from firedamp.domain.messages import Message
+from firedamp.payloads.memory import DecoderMemory
 from firedamp.payloads.registry import MAX_DEVICES
 from firedamp.payloads.sources import Source
 from firedamp.payloads.sparkplug.metrics import Birth
@@ -14,7 +15,7 @@ from firedamp.payloads.sparkplug.placement import Placement
 from firedamp.payloads.sparkplug.protocol import (
     NAMESPACE,
     Address,
-    Kind,
+    MessageType,
     parse_payload,
     parse_topic,
     rebirth_request,
@@ -27,7 +28,7 @@ from firedamp_schemas.readings import Status
 
 BIRTH_WAIT_MS = 5_000
 _MOST_WAITING_BYTES = 16_000_000
-_BIRTHS = {Kind.NODE_BIRTH, Kind.DEVICE_BIRTH}
+_BIRTHS = {MessageType.NODE_BIRTH, MessageType.DEVICE_BIRTH}
 _UNKNOWN_ALIAS = "it uses an alias that no birth has declared; the node is asked for its births"
 
 Refusal = tuple[Message, str, DeviceKey | None]
@@ -37,7 +38,13 @@ Refusal = tuple[Message, str, DeviceKey | None]
 class SparkplugHost:
     """`translate` takes the messages. A service also calls `attend` about once a second."""
 
-    def __init__(self, sources: Sequence[Source], sites: Sequence[str], faults: WordFaults) -> None:
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        sites: Sequence[str],
+        faults: WordFaults,
+        memory: DecoderMemory,
+    ) -> None:
         self.new_births: dict[tuple[str, str, str], bytes] = {}
         """By sender and oldest first, for the service to keep, and to `restore` after a restart."""
         self._placements = [Placement(source, sites, faults) for source in sources]
@@ -46,7 +53,10 @@ class SparkplugHost:
         self._devices: dict[DeviceKey, StandingValues] = {}
         self._senders: dict[Address, bool] = {}
         """Whether each has been given its time to send a birth."""
+        self._memory = memory
         self._waiting_bytes = 0
+        self._resumed_ms: int | None = 0
+        """When data from before a restart began to wait anew. None until the node can be asked."""
         self._is_attended = False
         self._caught_up_ms: int | None = None
         self._out: list[Message] = []
@@ -60,6 +70,10 @@ class SparkplugHost:
             if self._site_of(sender):
                 with suppress(PayloadError):  # The node is asked for its births anyway.
                     self._node(sender).births[sender.device] = Birth(parse_payload(data))
+        for message in self._memory.recall_waiting():
+            if (parsed := parse_topic(message.topic)) and self._site_of(parsed[1]):
+                self._hold(self._node(parsed[1]), parsed[1], message)
+                self._resumed_ms = None
 
     def reconnected(self) -> None:
         for node in self._nodes.values():
@@ -94,9 +108,11 @@ class SparkplugHost:
         return result
 
     def _let_time_pass(self, now_ms: int) -> None:
+        if self._resumed_ms is None:
+            self._resumed_ms = now_ms
         for name, node in self._nodes.items():
             for device, waiting in list(node.waiting.items()):
-                if now_ms - waiting[0].arrival_ms >= BIRTH_WAIT_MS:
+                if now_ms - max(waiting[0].arrival_ms, self._resumed_ms) >= BIRTH_WAIT_MS:
                     self._stop_waiting(node, name._replace(device=device))
         for standing in self._devices.values():
             self._out += standing.repeat(now_ms)
@@ -114,7 +130,7 @@ class SparkplugHost:
             self._nodes.setdefault(sender.of_node, EdgeNode())
         return self._nodes[sender.of_node]
 
-    def _take(self, kind: Kind, sender: Address, message: Message) -> None:
+    def _take(self, kind: MessageType, sender: Address, message: Message) -> None:
         payload = parse_payload(message.payload)
         node = self._node(sender)
         if message.retained:  # Its age is unknown.
@@ -122,18 +138,18 @@ class SparkplugHost:
             if kind in _BIRTHS:
                 node.births.setdefault(sender.device, Birth(payload))
             return
-        if kind is Kind.NODE_DEATH:
+        if kind is MessageType.NODE_DEATH:
             node.end(payload)
             for device in list(node.waiting):
                 self._stop_waiting(node, sender._replace(device=device))
             self._mourn(node.devices.values(), message)
             return
-        if kind is Kind.NODE_BIRTH:
+        if kind is MessageType.NODE_BIRTH:
             node.begin(payload)
         node.hear(payload, message)
         if kind in _BIRTHS:
             self._take_birth(node, sender, payload, message)
-        elif kind is Kind.DEVICE_DEATH:
+        elif kind is MessageType.DEVICE_DEATH:
             self._stop_waiting(node, sender)
             self._mourn([each for each in node.devices.values() if each.sender == sender], message)
         elif not self._wait_for_birth(node, sender, message):
@@ -161,16 +177,22 @@ class SparkplugHost:
         node.owes_birth = True
         if self._senders[sender] or not self._is_attended:
             return False
-        node.waiting.setdefault(sender.device, []).append(message)
-        self._waiting_bytes += len(message.payload)
+        self._hold(node, sender, message)
+        self._memory.remember_waiting(message)
         if self._waiting_bytes > _MOST_WAITING_BYTES:
             self._stop_waiting(node, sender)
         return True
+
+    def _hold(self, node: EdgeNode, sender: Address, message: Message) -> None:
+        node.owes_birth = True
+        node.waiting.setdefault(sender.device, []).append(message)
+        self._waiting_bytes += len(message.payload)
 
     def _stop_waiting(self, node: EdgeNode, sender: Address) -> None:
         self._senders[sender] = sender.device not in node.births
         for message in node.waiting.pop(sender.device, []):
             self._waiting_bytes -= len(message.payload)
+            self._memory.forget_waiting(message.topic)
             try:
                 self._read(node, sender, parse_payload(message.payload), message)
             except FAILURES as error:

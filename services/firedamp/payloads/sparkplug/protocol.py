@@ -15,7 +15,7 @@ from firedamp.payloads.values import PayloadError, check_size
 NAMESPACE = "spBv1.0"
 
 
-class Kind(StrEnum):
+class MessageType(StrEnum):
     NODE_BIRTH = "NBIRTH"
     NODE_DATA = "NDATA"
     NODE_DEATH = "NDEATH"
@@ -57,10 +57,10 @@ class Address(NamedTuple):
         return "/".join(filter(None, self))
 
 
-_KINDS = {kind.value: kind for kind in Kind}
+_KINDS = {kind.value: kind for kind in MessageType}
 
 
-def parse_topic(topic: str) -> tuple[Kind, Address] | None:
+def parse_topic(topic: str) -> tuple[MessageType, Address] | None:
     """None for commands, and for the state of other hosts."""
     match topic.split("/"):
         case [_, group, name, *names] if name in _KINDS and all(names):
