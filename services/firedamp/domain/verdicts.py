@@ -31,6 +31,7 @@ _GAS_STATES = {
 _FAULT_STEMS = ("fault", "err", "fail", "trouble", "malfunction", "broken", "endoflife", "expired")
 _OUT_OF_RANGE = {"over", "overrange", "overload", "overscale", "outofrange", "saturated", "ol"}
 _SOUND = {"success", "passed", "completed", "ready", "running", "measuring", "online", "warmup"}
+_ALL_CLEAR = {"ok", "okay", "normal", "safe", "clear", "good"}
 _NO_VALUE = {"null", "nan", "na"}
 _NO_VERDICT = {"test", "testing", "unknown", "unavailable", "warmup", "preheat", "polarizing"}
 
@@ -42,6 +43,8 @@ class _Field(Enum):
     FAULT = auto()
     GAS = auto()
     """`gas` or `carbon_monoxide`: a flag, a word or a reading."""
+    ALL_CLEAR = auto()
+    """`gas_ok` or `co_safe`: a flag that is false when there is gas."""
     GAS_STATE = auto()
     """`co_state`, where a flag may as well mean that the sensor is switched on."""
     READING = auto()
@@ -60,6 +63,8 @@ def _field_of(channel: str) -> _Field | None:
         return _Field.VERDICT if meaning.role is Role.VERDICT else _Field.FAULT
     if meaning.role.learned:
         is_plain = meaning.role is Role.GAS and not (meaning.unit or meaning.raw)
+        if is_plain and words[1:] and words[-1] in _ALL_CLEAR and _names_gas(words[-2]):
+            return _Field.ALL_CLEAR
         return _Field.GAS if is_plain and _ends_in_gas(words) else _Field.READING
     if words[-1:] in (["operation"], ["health"], ["selftest"]) or words[-2:] == [
         "selftest",
@@ -83,8 +88,11 @@ def _field_of(channel: str) -> _Field | None:
 def _ends_in_gas(words: list[str]) -> bool:
     """As `kitchen_gas` and `gas_detector` do, but not `gas_ok`, `no_gas` or `enable_gas`."""
     *before, last = words[:-1] if words[-1] in {"detector", "detection", "presence"} else words
-    is_gas = not SENSES.get(last, frozenset()).isdisjoint({Sense.GAS, Sense.SOME_GAS})
-    return is_gas and before[-1:] not in (["no"], ["enable"], ["use"])
+    return _names_gas(last) and before[-1:] not in (["no"], ["enable"], ["use"])
+
+
+def _names_gas(word: str) -> bool:
+    return not SENSES.get(word, frozenset()).isdisjoint({Sense.GAS, Sense.SOME_GAS})
 
 
 @lru_cache(maxsize=16_384)
@@ -115,13 +123,16 @@ def _reports(field: _Field, channel: str, sent: str, beside_gas: bool) -> Mappin
         return {}
     if field in {_Field.ALARM, _Field.STATE, _Field.HEALTH} and not beside_gas:
         return {}
-    alarm = {_Field.VERDICT: channel, _Field.GAS: _suffixed(channel, "_alarm")}.get(field)
-    alarm = alarm or _suffixed(channel, "_alarm" if field is _Field.GAS_STATE else "_gas_alarm")
+    says_gas = field in {_Field.GAS, _Field.ALL_CLEAR, _Field.GAS_STATE}
+    suffix = "_alarm" if says_gas else "_gas_alarm"
+    alarm = channel if field is _Field.VERDICT else _suffixed(channel, suffix)
     if word == "active" and words_in(channel)[-1:] == ("alarm",):  # A status may be merely on.
         word = "alarm"
     if word in SWITCH_STATES:
         if field is _Field.FAULT:
             return {channel: SWITCH_STATES[word]}
+        if field is _Field.ALL_CLEAR:
+            return {alarm: 1 - SWITCH_STATES[word]}
         is_flag = field in {_Field.VERDICT, _Field.GAS, _Field.ALARM}
         return {alarm: SWITCH_STATES[word]} if is_flag else {}
 
