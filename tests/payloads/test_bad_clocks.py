@@ -44,7 +44,8 @@ def test_readings_that_share_a_time_are_all_kept_in_order(interval, tick):
     assert len(times) == 200
     assert min(steps(times)) > 0
     assert abs(times[-1] - arrivals[-1]) < 1000
-    assert len(problems) == (1 if interval == tick else 2)
+    assert len(problems) == 1
+    assert (problems[0] is None) == (interval == tick)
 
 
 def test_a_clock_that_counts_seconds_may_give_two_readings_one_time_without_a_fault():
@@ -61,10 +62,38 @@ def test_a_clock_that_runs_again_is_believed_again():
     assert (times[-1], problems[-1]) == (NOW + 38_993, None)
 
 
+@pytest.mark.parametrize(
+    ("behind", "pace"), [(0, 0), (150 * WEEK, 0), (150 * WEEK, 1)], ids=["stuck", "both", "behind"]
+)
+def test_a_new_decoder_never_calls_a_bad_clock_sound_so_a_restart_ends_no_fault(behind, pace):
+    _, problems = one_by_one(
+        reading(NOW - behind + pace * n * 5000, n, NOW + n * 5000) for n in range(30)
+    )
+    assert len(problems) == 1
+    assert ("behind" if pace else "same time") in problems[0]
+
+
+@pytest.mark.parametrize("interval", [1000, 10 * MINUTE])
+def test_a_clock_that_runs_years_behind_is_a_fault_until_it_is_set(interval):
+    arrivals = [NOW + n * interval for n in range(100)]
+    claimed = [at - 150 * WEEK * (n < 90) for n, at in enumerate(arrivals)]
+    times, (found, mended) = one_by_one(map(reading, claimed, range(100), arrivals))
+    assert (times, "behind" in found, mended) == (claimed, True, None)
+
+
+@pytest.mark.parametrize(("speed", "live_too"), [(2, False), (1000, False), (1, True)])
+def test_an_old_backlog_is_no_clock_fault(speed, live_too):
+    sent = []
+    for n in range(200):
+        sent.append(reading(NOW - 9 * WEEK + speed * n * 1000, n, NOW + n * 1000))
+        sent += [reading(NOW + n * 1000, n, NOW + n * 1000)] * live_too
+    assert not any(one_by_one(sent)[1])
+
+
 def test_a_repeat_and_another_channel_stay_part_of_the_same_reading():
     other = message({"time": NOW, "values": {"co": 9}})
     sent = [reading(NOW, 2), other, reading(NOW, 2), reading(NOW, 3), reading(NOW, 3)]
-    assert one_by_one(sent) == ([NOW, NOW, NOW, NOW + 1, NOW + 1], [None])
+    assert one_by_one(sent) == ([NOW, NOW, NOW, NOW + 1, NOW + 1], [])
 
 
 def test_one_reading_repeated_for_hours_is_a_fault():

@@ -37,7 +37,7 @@ def rows(times, arrival=NOW, **extra):
 def test_a_sound_time_is_kept(time, expected):
     decoded = decoder().decode([reading(time)] * 2)
     assert times_of(decoded) == [expected] * 2
-    assert decoded.clocks == {BOILER: None}
+    assert not any(decoded.clocks.values())
 
 
 @pytest.mark.parametrize(

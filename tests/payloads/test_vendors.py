@@ -29,7 +29,7 @@ def test_each_format_beside_all_the_others(name):
     assert sum(topic_matches_sub(topic_filter, topic) for topic_filter in one.filters) == 1
     decoded = one.decode([message(payload, topic)])
     assert (rows_of(decoded.batches), decoded.rejected) == ([expected], [])
-    assert set(decoded.clocks.values()) == {None}
+    assert not any(decoded.clocks.values())
 
 
 def test_an_esphome_nodes_topics_make_one_device():

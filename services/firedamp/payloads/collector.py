@@ -42,7 +42,7 @@ class Decoded:
     """The last such reason for each device's readings; None stands for devices with no name."""
     presence: list[tuple[DeviceKey, bool]] = field(default_factory=list)
     clocks: dict[DeviceKey, str | None] = field(default_factory=dict)
-    """At first sight and on each change: what is wrong with a device's clock, if anything."""
+    """Once it is known, and on each change: what is wrong with a device's clock, if anything."""
     faults: dict[DeviceKey, str | None] = field(default_factory=dict)
     """At first sight and on each change: what a device says is wrong with it, if anything."""
     ranges: dict[DeviceKey, dict[str, tuple[float, float]]] = field(default_factory=dict)
@@ -139,7 +139,7 @@ class Collector:
                 anchor = device.clock.replace(claimed, message, self._pacer.sent_ms(message))
             if anchor is not None and identity:
                 self._memory.remember(device.key, identity, anchor.as_number())
-            if device.clock.problem != device.clock_problem:
+            if device.clock.is_known and device.clock.problem != device.clock_problem:
                 device.clock_problem = self.decoded.clocks[device.key] = device.clock.problem
         self._parts.append(_dated(part, claimed, anchor))
         return newest if anchor is None or anchor.of_tie else anchor.time_ms

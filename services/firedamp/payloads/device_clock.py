@@ -16,7 +16,7 @@ from firedamp.payloads.clock import (
     Anchor,
     Timeline,
 )
-from firedamp_schemas.times import HOUR_MS
+from firedamp_schemas.times import HOUR_MS, MINUTE_MS
 
 # A clock that counts whole seconds gives two readings one time now and then, which is no fault.
 _STANDS_AFTER_READINGS, _STANDS_AFTER_MS = 3, 5_000
@@ -24,6 +24,7 @@ _CROWD = 20
 _RUNS_AFTER_TICKS = 3
 _STALE_AFTER_MS = 3 * HOUR_MS
 _WILD_AFTER_LEAPS = 4
+_BEHIND_AFTER_MS, _PACE_TOLERANCE = MINUTE_MS, 0.1
 
 
 class ClockProblem(StrEnum):
@@ -32,12 +33,15 @@ class ClockProblem(StrEnum):
     AHEAD = "its clock is ahead of this server's, so arrival times are used"
     STANDS = "its clock gives many readings the same time, so they are dated by their arrival"
     WILD = "its times jump back and forth by weeks, so arrival times are used"
+    BEHIND = "its clock is over a week behind this server's, so its readings are stored in the past"
     STALE = "it has repeated one reading, with the same time, for hours"
 
 
 class DeviceClock:
     def __init__(self) -> None:
         self.problem: ClockProblem | None = None
+        self.is_known = False
+        """Enough has been seen to say whether it has a problem. One reading cannot clear it."""
         self.is_trusted = False
         """A new and recent time may be taken as it is, with only `tick` to note it."""
         self.has_moved_times = False
@@ -50,7 +54,8 @@ class DeviceClock:
         self._timeline: Timeline | None = None
         self._settling = Settling()
         self._stands = self._is_crowded = False
-        self._ticks = self._leaps = 0
+        self._ticks = self._recent_ticks = self._leaps = 0
+        self._lag = _Lag()
         self._old_ms = 0.0
 
     def tick(
@@ -81,23 +86,36 @@ class DeviceClock:
             anchor = self._reserve(claimed, sent_ms(message))
             self._note(ClockProblem.WILD, message.arrival_ms)
         else:
+            self._follow_pace(claimed, message)
             anchor = self._keep_apart(claimed, part, message, message_id, sent_ms)
-            self._note(self._standstill(message), message.arrival_ms)
+            behind = ClockProblem.BEHIND if self._lag.is_steady else None
+            self._note(self._standstill(message) or behind, message.arrival_ms)
         return anchor
 
     def replace(self, claimed: list[float], message: Message, sent_ms: int) -> Anchor:
         """For times that are not all usable: the anchor to which `substitute` must move them."""
+        self.is_known = True
         is_mended = len(claimed) > 1 and self.can_use(claimed[-1:], message.arrival_ms)
         self._note(None if is_mended else _flaw(claimed[-1]), message.arrival_ms)
         return self._reserve(claimed, sent_ms)
 
     def _note(self, found: ClockProblem | None, arrival_ms: int) -> None:
         if found:
-            self.problem = found
+            self.problem, self.is_known = found, True
             self._settling.occurs(arrival_ms)
         elif self.problem and self._settling.is_over(arrival_ms):
             self.problem = None
-        self.is_trusted = self.problem is None
+        self.is_trusted = self.is_known and self.problem is None
+
+    def _follow_pace(self, claimed: list[float], message: Message) -> None:
+        newest_ms, old_ms = max(claimed), message.arrival_ms - WEEK_MS
+        if newest_ms > old_ms:
+            self._recent_ticks += len(set(claimed) - {self.time_ms})
+            self.is_known |= self._recent_ticks >= _RUNS_AFTER_TICKS
+        if max(newest_ms, self.time_ms) > old_ms:  # A backlog may come between live readings.
+            self._lag.forget()
+        elif not (message.retained or message.waiting_since_ms):
+            self._lag.note(newest_ms, message.arrival_ms)
 
     def _leaps_about(self, claimed: list[float], arrival_ms: int) -> bool:
         """History runs forwards. Old times that keep leaping back are noise from a broken clock."""
@@ -160,6 +178,23 @@ class DeviceClock:
             sent_ms = max(sent_ms, round(self.time_ms) + (sent_ms - self._arrival_ms) // 2)
         self._timeline, self.has_moved_times = self._timeline or Timeline(), True
         return self._timeline.reserve(claimed, Anchor(sent_ms, of_tie), self.time_ms)
+
+
+class _Lag:
+    """How far old times are behind. A backlog catches up, and a wrong clock keeps its distance."""
+
+    def __init__(self) -> None:
+        self.is_steady = False
+        self._since: tuple[float, int] | None = None
+
+    def forget(self) -> None:
+        self.is_steady, self._since = False, None
+
+    def note(self, time_ms: float, arrival_ms: int) -> None:
+        first_ms, first_arrival_ms = self._since = self._since or (time_ms, arrival_ms)
+        if (waited_ms := arrival_ms - first_arrival_ms) >= _BEHIND_AFTER_MS:
+            self.is_steady |= abs(time_ms - first_ms - waited_ms) <= _PACE_TOLERANCE * waited_ms
+            self._since = time_ms, arrival_ms
 
 
 class _Tie:
