@@ -135,6 +135,13 @@ def test_a_meter_that_changes_its_unit_gives_a_channel_for_each(read):
     assert read(text) == [(0, {"CH4_ppm": 900}), (1, {"CH4_lel": 25})]
 
 
+@pytest.mark.parametrize("heading", ["unit", "Status", "Status/units"])
+def test_a_unit_may_follow_a_status_letter(read, heading):
+    cells = "V ugm-3", "P ugm-3", "N ugm-3 (Ref.eq)"
+    rows = "".join(f"{1778745600 + n},{n},{cell}\n" for n, cell in enumerate(cells))
+    assert read(f"time,NO2,{heading}\n{rows}") == [(n, {"NO2_ugm3": n}) for n in range(3)]
+
+
 def test_a_name_that_the_user_has_chosen_takes_no_unit(read):
     assert read("time,CO\n,ppb\n1778745600,1\n", rename={"CO": "co_ppm"}) == [(0, {"co_ppm": 1})]
 

@@ -27,6 +27,8 @@ _MAYBE_FIELD_COLUMNS = [
 ]
 _VALUE_COLUMNS = ["value", "state", "reading", "concentration"]
 _UNIT_COLUMNS = ("unit", "uom")
+_STATUS_AND_UNIT = r"^[VPNRS]\*?\s+([^(]+?)\s*(?:\(.*\))?$"
+"""As UK-AIR writes a unit: after a letter for verified or provisional, and before a method."""
 _MOST_UNITS = 10
 _ANY_DEVICE = DeviceKey("", "")
 
@@ -69,9 +71,16 @@ def _unit_columns(table: TableFile) -> dict[str, str]:
     for name in table.names:
         if not holds_text(table, name):
             numbers = name
-        elif numbers and simplified(name).startswith(_UNIT_COLUMNS):
+        elif numbers and _holds_units(table, name):
             units[numbers] = name
     return units
+
+
+def _holds_units(table: TableFile, column: str) -> bool:
+    if simplified(column).startswith("status"):
+        units = table.sample[column].str.extract(_STATUS_AND_UNIT).drop_nulls()
+        return any(map(is_unit, units.unique(maintain_order=True).head(_MOST_UNITS)))
+    return simplified(column).startswith(_UNIT_COLUMNS)
 
 
 def _split_unit(cells: pl.Series, channel: str) -> tuple[pl.Series, pl.Series]:
@@ -111,7 +120,7 @@ class ChannelColumns:
         self._with_own_units: dict[str, str] = {}
         """The columns whose cells hold a unit beside the number, with their channels."""
         if long:
-            units = [name for name in table.names if simplified(name).startswith(_UNIT_COLUMNS)]
+            units = [name for name in table.names if _holds_units(table, name)]
             self._units = {long[1]: units[0]} if units else {}
             return
         taken = taken | set(self._units.values())
@@ -208,7 +217,7 @@ class ChannelColumns:
         if column not in self._units:
             yield self._channel(name), column, rows
             return
-        cells = chunk[self._units[column]]
+        cells = chunk[self._units[column]].str.replace(_STATUS_AND_UNIT, "$1")
         units = [
             unit
             for unit in cells.filter(rows).unique(maintain_order=True)
