@@ -53,12 +53,13 @@ def test_a_new_baseline_ends_the_doubt(doubted):
     assert standing(doubted) == set()
 
 
-def test_gas_that_comes_during_the_warm_up_is_not_learned_in_silence():
+@pytest.mark.parametrize(("channel", "gas"), [("co_ppm", 25), ("ch4_ppm", 200)])
+def test_gas_that_comes_during_the_warm_up_is_not_learned_in_silence(channel, gas):
     bench = Bench(interval=5)
-    bench.hold(10, 1, 0.1, "co_ppm")
-    bench.hold(HOUR, 25, 0.1, "co_ppm")
+    bench.hold(10, 1, 0.1, channel)
+    bench.hold(HOUR, gas, 0.1, channel)
     assert standing(bench) == {"check"}
-    bench.hold(HOUR, 1, 0.1, "co_ppm")
+    bench.hold(HOUR, 1, 0.1, channel)
     assert standing(bench) == set()
 
 

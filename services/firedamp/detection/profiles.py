@@ -75,7 +75,7 @@ def write_track(track: Record, channel: Channel, tuning: Tuning, sensitivity: fl
     own["sign"], own["logarithmic"] = -1 if role.falls else 1, role.logarithmic
     own["concentration"] = description.is_concentration and not role.falls
     own["indoors"] = role is Role.AIR_QUALITY
-    own["sensitivity"] = description.sensitivity or sensitivity
+    own["dullness"] = 1 / (description.sensitivity or sensitivity)
     first = points.low if points.low is not None or role is Role.OXYGEN else points.high
     own["set_point"] = math.inf if first is None else to_level(role, first)
     if own["set_point"] > 0:

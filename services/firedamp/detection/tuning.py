@@ -71,14 +71,12 @@ class Tuning:
     gradual_caution: float = 5.0
     offset_envelopes: float = 1000
     """A signal of more envelopes than this is mostly offset, and says little about a rise."""
-    first_minutes: float = 5 * MINUTE
+    first_minutes: float = 6 * MINUTE
     """Thresholds are doubled at this age, and far wider before it: only plain gas counts."""
     first_day: float = 18 * HOUR
     """They start doubled and narrow over this time, in which air shows its daily cycle."""
     restless_width: float = 13.0
     """Air that swings by much of its signal has a long tail, and gets more room meanwhile."""
-    short_youth: float = 7 * MINUTE
-    """The short horizon's is doubled at this age; the others' at `middle_horizon`, `first_day`."""
     proving_changes: float = 10
     """A value that has changed fewer times than this has not shown its noise."""
     flat_share: float = 0.5
@@ -90,6 +88,8 @@ class Tuning:
     """Oxygen moves by a small part of its reading, even in an emergency."""
     oxygen_least_percent: float = 0.5
     """Air pressure alone moves an oxygen cell by a few tenths."""
+    plain_ratio: float = 3.0
+    """A resistance that falls to a third shows much gas, however young its baseline."""
     falling_signal: float = 0.25
     """A raw VOC signal is mostly offset."""
     air_quality_least: float = 1.5

@@ -98,6 +98,18 @@ def learn(model: Floats, rules: Settings, point: Floats, time: float) -> bool:
     return is_outlier(model, row)
 
 
+@compiled(allocates=False, inline=True)
+def screen(model: Floats, rules: Settings, point: Floats, time: float) -> bool:
+    """Give `learn`'s answer without its upkeep, for a short window that is asked nothing else."""
+    _expire(model, rules, time, len(point))
+    alone = would_be_outlier(model, rules, point)
+    row = row_of(rules, int(model[0, SEEN]))
+    model[0, SEEN] += 1
+    model[row, UPDATED] = time
+    summary.copy(model[row, CENTRE:], point)
+    return alone
+
+
 @compiled(allocates=False)
 def learn_many(model: Floats, rules: Settings, points: Floats, times: Floats, flags: Flags) -> None:
     """Learn points in order, and write whether each was an outlier on arrival."""

@@ -195,6 +195,8 @@ def doubt_first_baseline(track: Record, level: float, time: float) -> None:
     """Gas that came during the warm-up is in the baseline. Doubt one that holds much of it."""
     lowest, profile = track.validate.lowest, track.profile
     much = _MILD_SET_POINT_SHARE * (profile.set_point - lowest)
+    if lowest > 0:  # Methane is a leak long before it nears a set point.
+        much = min(much, max(lowest, profile.flat_rise) / _MILD_SET_POINT_SHARE)
     if profile.concentration and not profile.indoors and level - lowest > max(much, abs(lowest)):
         track.live.baseline = lowest
         doubt(track.live, level, time)

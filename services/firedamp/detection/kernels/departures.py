@@ -1,15 +1,17 @@
 """The third stage: how far a level stands above clean air.
 
-Three ClusCTA centroids follow clean air over minutes, hours and days, so a rise too slow to leave
-one behind shows against the next. None follows gas: nothing is learned in an alarm, MCOD keeps
-lone puffs out, and no sample pulls as if it lay more than a threshold away.
+Three centroids follow clean air over minutes, hours and days, so a rise too slow to leave
+one behind shows against the next. The first is a ClusCTA track, with its trend.
+
+None follows gas: nothing is learned in an alarm, MCOD keeps lone puffs out, and no sample
+pulls as if it lay more than a threshold away.
 """
 
 import math
 
 from firedamp.clustering.compiled import compiled
-from firedamp.clustering.kernels import centroid, mcod
-from firedamp.clustering.kernels.summary import CENTRE, Floats
+from firedamp.clustering.kernels import centroid, mcod, summary
+from firedamp.clustering.kernels.summary import CENTRE, UPDATED, Floats
 from firedamp.detection.kernels import level as levels
 from firedamp.detection.kernels.layout import (
     DAMP,
@@ -42,7 +44,7 @@ def length_of(tuning: Record, horizon: int, interval: float) -> float:
 @compiled(allocates=False, inline=True)
 def threshold_of(track: Record, horizon: int) -> float:
     profile = track.profile
-    return float(max(track.envelope.thresholds[horizon], profile.least_rise) / profile.sensitivity)
+    return float(max(track.envelope.thresholds[horizon], profile.least_rise) * profile.dullness)
 
 
 @compiled(allocates=False, inline=True)
@@ -97,11 +99,19 @@ def of_level(level: float, horizons: Horizons) -> Departure:
 def _teach(
     track: Record, horizon: int, level: float, time: float, seconds: float, length: float
 ) -> None:
-    fit = track.centroids[horizon]
-    track.point[LEVEL] = level
-    centroid.learn(fit, track.point[:3], time, seconds, 1 / (length * math.log(2.0)))
+    """Only the short centroid's trend is used, so the others are kept as summaries alone."""
+    point, decay = track.point[:3], 1 / (length * math.log(2.0))
+    mean = track.centroid[centroid.MEAN] if horizon == SHORT else track.summaries[horizon - 1]
+    point[LEVEL] = level
+    if horizon == SHORT:
+        centroid.learn(track.centroid, point, time, seconds, decay)
+    else:
+        if horizon == LONG:  # A gap does not make the ordinary level any less ordinary.
+            mean[UPDATED] = max(mean[UPDATED], time - seconds)
+        summary.fade(mean, time, decay)
+        summary.add(mean, point, seconds, 0.0)
     for axis in range(3):
-        track.departures.centres[horizon, axis] = fit[centroid.MEAN, CENTRE + axis]
+        track.departures.centres[horizon, axis] = mean[CENTRE + axis]
 
 
 @compiled(allocates=False)
@@ -109,14 +119,17 @@ def move_to(track: Record, level: float, weather: Floats, time: float, seconds: 
     """Take this level for clean air on every horizon, as if it had been seen for `seconds`."""
     own = track.departures
     track.point[HEAT], track.point[DAMP] = weather[HEAT], weather[DAMP]
+    track.point[LEVEL] = level
+    centroid.reset(track.centroid)
+    for row in range(HORIZONS - 1):
+        summary.start(track.summaries[row], track.point[:3], time, 0.0)
     for horizon in range(HORIZONS):
-        centroid.reset(track.centroids[horizon])
         _teach(track, horizon, level, time, seconds, math.inf)
     own.sampled_at = own.followed_at = time
     own.trend = own.sunk_for = 0.0
 
 
-@compiled(allocates=False)
+@compiled(allocates=False, inline=True)
 def take_sample(track: Record, rules: Record, reading: Reading) -> tuple[bool, bool]:
     """Tell whether MCOD finds the sample alone, and whether among enough to call it a puff."""
     tuning = rules.tuning
@@ -126,20 +139,18 @@ def take_sample(track: Record, rules: Record, reading: Reading) -> tuple[bool, b
     radius = tuning.neighbour_steps * max(track.envelope.step, track.validate.grain)
     settings = mcod.Settings(radius * radius, NEIGHBOURS, NEIGHBOURHOOD, tuning.short_horizon)
     track.point[LEVEL] = reading.level
-    alone = mcod.learn(track.window, settings, track.point[:1], reading.time)
+    alone = mcod.screen(track.window, settings, track.point[:1], reading.time)
     is_full = track.window[0, mcod.SEEN] - track.window[0, mcod.OLDEST] == NEIGHBOURHOOD
     return alone, bool(alone and is_full)
 
 
-@compiled(allocates=False)
+@compiled(allocates=False, inline=True)
 def follow(track: Record, rules: Record, reading: Reading, weather: Floats, seconds: float) -> None:
     """Teach the centroids a sample of clean air, which stands for this many seconds."""
-    tuning, own, short = rules.tuning, track.departures, track.centroids[SHORT]
+    tuning, own, short = rules.tuning, track.departures, track.centroid
     track.point[HEAT], track.point[DAMP] = weather[HEAT], weather[DAMP]
     for horizon in range(HORIZONS if rules.cluscta else 0):
         level = reading.level
-        if horizon == LONG:  # A gap does not make the ordinary level any less ordinary.
-            centroid.hold(track.centroids[LONG], reading.time - seconds, False)
         if horizon == LONG or not is_stale(track, tuning, reading, horizon):
             level = min(level, baseline_of(track, weather, horizon) + threshold_of(track, horizon))
             level = max(level, own.centres[horizon, LEVEL] - threshold_of(track, SHORT))

@@ -82,7 +82,7 @@ def set_thresholds(track: Record, tuning: Record, interval: float) -> None:
         least = max(least, unproven * flat)
 
     for horizon in range(HORIZONS):
-        young = tuning.short_youth if horizon == SHORT else tuning.middle_horizon
+        young = tuning.first_minutes if horizon == SHORT else tuning.middle_horizon
         youth = 1 + (tuning.first_day if horizon == LONG else young) / age
         size = max(own.sizes[horizon] * (youth + few + unfamiliar), noise * (youth + few))
         threshold = (tuning.margin if horizon == SHORT else tuning.gradual_margin) * size
@@ -94,6 +94,8 @@ def set_thresholds(track: Record, tuning: Record, interval: float) -> None:
         # But slow swings must not deafen a channel that never moves suddenly.
         borrowed = min(swing, tuning.gradual_caution * threshold)
         own.thresholds[horizon] = max(threshold, trifle, borrowed, least)
+    if profile.logarithmic and own.age < tuning.middle_horizon:
+        own.thresholds[SHORT] = min(own.thresholds[SHORT], math.log(tuning.plain_ratio))
 
 
 @compiled(allocates=False)
@@ -147,7 +149,7 @@ def _learn_step(track: Record, tuning: Record, level: float) -> None:
     own.level = level
 
 
-@compiled(allocates=False)
+@compiled(allocates=False, inline=True)
 def learn(
     track: Record, tuning: Record, reading: Reading, weather: Floats, seconds: float, usable: bool
 ) -> None:

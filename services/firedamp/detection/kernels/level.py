@@ -59,7 +59,7 @@ def forget_weather(track: Record) -> None:
     fit.per_heat = fit.per_damp = 0.0
 
 
-@compiled(allocates=False)
+@compiled(allocates=False, inline=True)
 def learn_weather(
     fit: Record, tuning: Record, level: float, weather: Floats, centre: Floats, seconds: float
 ) -> None:
