@@ -266,6 +266,18 @@ def test_a_sites_fault_ends_with_its_last_device():
     assert not bench.latest("fault", network).needs_attention
 
 
+def test_a_dead_gateways_fault_outlives_lost_state_and_ends_with_a_reading():
+    heads = [DeviceProfile(site="plant", device=name, gateway="gw") for name in "ab"]
+    before, bench, gateway = Bench(*heads), Bench(*heads), DeviceKey("plant", "gw")
+    before.wait(1)
+    before.wait(DAY)
+    told, bench.now = before.latest("fault", gateway), before.now
+    bench.panel.recovery.recall(gateway, [told], replayed=False)
+    assert all(event.active for event in bench.wait(1) + bench.wait(10))
+    (ended,) = bench.feed(heads[0].key, gas=[1.0])
+    assert (ended.id, ended.active) == (told.id, False)
+
+
 def test_a_gateways_fault_ends_when_the_inventory_drops_it():
     bench = Bench(*(DeviceProfile(site="plant", device=name, gateway="gw") for name in "ab"))
     bench.wait(1)

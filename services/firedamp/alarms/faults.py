@@ -104,6 +104,8 @@ class DeviceFaults:
             if watched.gateway_of(each) == gateway.key
         ):
             return self._set_gateway(gateway.key, wall_ms, down=True)
+        if reasons["gateway"].inherited is not None and watched.behind[gateway.key]:
+            return []  # A detector that has lost its state misses nobody yet.
         del reasons["gateway"]
         ending: dict[str, Any] = {"summary": "No device is missed any more", "acknowledged": True}
         return gateway.settle(Kind.FAULT, wall_ms, **({} if reasons else ending))

@@ -40,6 +40,10 @@ def reasons_of(device: WatchedDevice) -> list[tuple[Kind, str, Reason]]:
     ]
 
 
+def is_dead_gateway(device: WatchedDevice) -> bool:
+    return any(reason.code == "gateway" for _, _, reason in reasons_of(device))
+
+
 def review(device: WatchedDevice, readings: Readings) -> list[AlarmEvent]:
     """End each reason that the device's readings have not borne out for the clearing time."""
     events = []

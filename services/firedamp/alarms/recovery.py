@@ -39,6 +39,8 @@ class Recovery:
         self._unsettled: set[DeviceKey] = set()
         self._heirs: set[DeviceKey] = set()
         """The devices that may have inherited reasons."""
+        self._dead_gateways: set[DeviceKey] = set()
+        """Those whose inherited fault ends with a reading from any device behind them."""
 
     @property
     def keys(self) -> KeysView[DeviceKey]:
@@ -140,9 +142,9 @@ class Recovery:
 
     def observe(self, readings: Readings) -> list[AlarmEvent]:
         """Hold inherited alarms against a batch that the detector has judged."""
+        events = self._revive_gateways(readings) if self._dead_gateways else []
         if not self._heirs:
-            return []
-        events = []
+            return events
         for index, key in enumerate(readings.devices):
             if key not in self._heirs:
                 continue
@@ -151,6 +153,19 @@ class Recovery:
                 events += inherited.review(device, readings[readings.device_index == index])
             else:
                 self._heirs.remove(key)
+        return events
+
+    def _revive_gateways(self, readings: Readings) -> list[AlarmEvent]:
+        watched, events = self._watched, []
+        for index, key in enumerate(readings.devices):
+            device = watched.devices.get(key)
+            if device is None or (name := watched.gateway_of(device)) not in self._dead_gateways:
+                continue
+            self._dead_gateways.remove(name)
+            if (gateway := watched.devices.get(name)) and inherited.is_dead_gateway(gateway):
+                gateway.end_reason(Kind.FAULT, "gateway")
+                heard_ms = readings.times[readings.device_index == index].max(initial=0)
+                events += gateway.settle(Kind.FAULT, int(heard_ms))
         return events
 
     def _align(self, device: WatchedDevice, told: Mapping[Kind, Alarm], replayed: bool) -> None:
@@ -167,6 +182,8 @@ class Recovery:
             device.memory.alarms[kind] = alarm
         self._unsettled.add(device.key)
         self._heirs.add(device.key)
+        if inherited.is_dead_gateway(device):
+            self._dead_gateways.add(device.key)
 
 
 def alarm_behind(event: AlarmEvent) -> Alarm:
