@@ -1,10 +1,12 @@
 """The real stream process, through crashes of its own and of the broker."""
 
 import json
+from contextlib import closing
 
 import pytest
 
 from firedamp.bus.requests import read_retained
+from firedamp.store.incidents import read_incidents
 from firedamp.store.sqlite import SqliteStore
 from firedamp_schemas.alarms import AlarmEvent
 from support.listener import Listener
@@ -115,6 +117,29 @@ def test_a_standing_alarm_outlives_its_state_and_ends_with_its_gas(
     assert len({event["id"] for event in events(bus, "leak")}) == 1
     if "store" not in lost:
         wait_until(lambda: "state" in fault_causes(bus, "stream"), "the fault")
+
+
+def test_an_incident_outlives_its_state_as_one_record_with_its_verdict(
+    stream, bus, leaking, firedamp, mosquitto, tmp_path
+):
+    def stored():
+        with closing(SqliteStore(tmp_path / "firedamp-data/store/firedamp.db")) as store:
+            return read_incidents(store)
+
+    later = Sensor(bus, "stove")
+    later.send(3630)
+    later.send(60, ppm=40)
+    leaking.send(600)  # The alarm that opened the incident ends, and the other stands.
+    wait_until(lambda: events(bus, "leak", change="cleared"), "the first all-clear")
+    (before,) = wait_until(lambda: [one for one in stored() if one.size == 2], "the record")
+    firedamp("incidents", "review", before.id, "--verdict", "leak", "--broker", mosquitto.url)
+    stream.stop()
+    (tmp_path / "firedamp-data/stream/stream.db").write_bytes(b"damaged" * 1000)
+    stream.start().wait_for_output("being rebuilt")
+    later.send(1800)
+    wait_until(lambda: any(one.end for one in stored()), "its end")
+    (after,) = stored()
+    assert (after.raised_at, after.size, after.verdict) == (before.raised_at, 2, "leak")
 
 
 def test_a_damaged_store_holds_up_no_alarm(start_firedamp, mosquitto, bus, tmp_path):

@@ -30,6 +30,7 @@ from firedamp.state.records import WHOLE_SITE, Records
 from firedamp.stream.inputs import Input, Orphan, PanelOutput, Relearned, decode, encode, feed
 from firedamp.stream.recall import Recalled
 from firedamp.stream.restart import restart
+from firedamp_schemas.incidents import IncidentRecord
 from firedamp_schemas.names import DeviceKey
 
 log = logging.getLogger(__name__)
@@ -50,6 +51,8 @@ class Engine:
         """Until `recover` has run, inputs are journalled but wait to be judged."""
         self.lessons: SimpleQueue[Lesson] = SimpleQueue()
         """One for each device that has to be learned again from its stored readings."""
+        self.recalled_incidents: list[IncidentRecord] = []
+        """Those that the store says were under way, if `recover` had to ask it."""
         self._journal = journal
         self._monitor = monitor
         self._judged = journal.judged()
@@ -81,7 +84,13 @@ class Engine:
         warm_up()
         self.has_kernels = True
         replay = partial(self._feed, output=PanelOutput([], []))
-        self._relearn(restart(self.panel, self._journal, replay, recall) | self._unlearned)
+
+        def ask_store() -> Recalled | None:
+            if recalled := recall():
+                self.recalled_incidents = recalled.incidents
+            return recalled
+
+        self._relearn(restart(self.panel, self._journal, replay, ask_store) | self._unlearned)
         self._journal_bytes += self._journal.size_bytes()
         self._note_changes(self.panel.recovery.keys)
         self.ready = True

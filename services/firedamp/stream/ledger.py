@@ -54,6 +54,12 @@ class Ledger:
             if answered and event.incident and (kept := self._get(event.incident.id)):
                 self._keep(reviews.acknowledged(kept, event))
 
+    def adopt(self, stored: Iterable[IncidentRecord]) -> None:
+        """Take back records that were lost here, or the panel's would replace or double them."""
+        for record in stored:
+            if self._get(record.id) is None:
+                self._keep(record)
+
     def end_abandoned(self, open_ids: Container[str], wall_ms: int) -> None:
         """End the incidents that the panel has lost, since nothing else would."""
         for records in self._retained.values():

@@ -16,10 +16,12 @@ from firedamp.settings import Settings
 from firedamp.state.outbox import Outbox
 from firedamp.store.base import Store
 from firedamp.store.documents import document_in, documents_in
+from firedamp.store.incidents import read_incidents
 from firedamp.store.upkeep import upkeep_in
 from firedamp.stream.decisions import reinstate_decisions
 from firedamp_schemas.alarms import AlarmEvent, Change
 from firedamp_schemas.commands import Action, Command
+from firedamp_schemas.incidents import IncidentRecord
 from firedamp_schemas.names import SERVICES_SITE, DeviceKey
 from firedamp_schemas.state import Maintenance
 from firedamp_schemas.times import DAY_MS
@@ -33,6 +35,8 @@ class Recalled:
         default_factory=partial(defaultdict, DeviceMemory)
     )
     sites: dict[str, SiteMemory] = field(default_factory=partial(defaultdict, SiteMemory))
+    incidents: list[IncidentRecord] = field(default_factory=list)
+    """Those that were under way."""
 
     def events(self, key: DeviceKey) -> list[AlarmEvent]:
         alarms = self.devices[key].alarms.values() if key in self.devices else ()
@@ -79,6 +83,9 @@ def recall(settings: Settings, store: Store, outbox: Outbox) -> Recalled:
     for event in told:
         recalled.devices[event.key].alarms[event.kind] = alarm_behind(event)
     _follow_commands(recalled, commands, settings)
+    if named := {event.incident.id for event in told if event.incident}:
+        stored = read_incidents(store, sites=settings.sites)
+        recalled.incidents = [one for one in stored if one.id in named and one.end is None]
     return recalled
 
 

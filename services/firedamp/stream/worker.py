@@ -175,6 +175,7 @@ class Worker:
         self._announcer.remember(alarms := self._engine.panel.alarms())
         self._notifier.catch_up(alarms)
         self._monitor.alarm_topics = self._announcer.topics_by_site()
+        self._ledger.adopt(self._engine.recalled_incidents)
         self._ledger.end_abandoned(self._engine.panel.incidents.open_ids(), now_ms())
         log.info("%s: watching", self._monitor.instance)
 
