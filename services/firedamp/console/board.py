@@ -19,7 +19,7 @@ def urgency(alarm: AlarmEvent) -> tuple[bool, bool, int, int, str]:
 
 
 @dataclass(frozen=True)
-class Place:
+class ZoneInAlarm:
     """The gas alarms of one zone. Devices with no zone share their site's."""
 
     site: str
@@ -103,13 +103,13 @@ class Call:
 class Board:
     """Drift asks for no prompt action, so it is on the maintenance list instead."""
 
-    gas: list[Place]
+    gas: list[ZoneInAlarm]
     faults: list[AlarmEvent]
     set_aside: list[list[AlarmEvent]]
     """Shelved or out of service. What one Shelve covered is one list."""
 
     @property
-    def standing_gas(self) -> list[Place]:
+    def standing_gas(self) -> list[ZoneInAlarm]:
         return [place for place in self.gas if place.standing]
 
     @property
@@ -136,7 +136,7 @@ class Board:
         return ", ".join(filter(None, parts))
 
     @property
-    def unanswered_gas(self) -> list[Place]:
+    def unanswered_gas(self) -> list[ZoneInAlarm]:
         return [place for place in self.gas if place.unanswered]
 
     @property
@@ -190,7 +190,7 @@ def arrange(alarms: Sequence[AlarmEvent], devices: Mapping[DeviceKey, DeviceStat
     places: dict[tuple[str, str | None], list[Sensor]] = defaultdict(list)
     for sensor in assess(gas, devices):
         places[sensor.alarm.site, sensor.alarm.zone].append(sensor)
-    ranked = [Place(site, zone, sensors) for (site, zone), sensors in places.items()]
+    ranked = [ZoneInAlarm(site, zone, sensors) for (site, zone), sensors in places.items()]
     return Board(ranked, faults, list(set_aside.values()))
 
 

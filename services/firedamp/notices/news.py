@@ -62,7 +62,7 @@ class Member(BaseModel):
         return self.annunciated and not self.acknowledged
 
 
-class Place(BaseModel):
+class DeviceNews(BaseModel):
     """What people know of one device."""
 
     known: Extent = {}
@@ -84,7 +84,7 @@ class Story(BaseModel):
     site: str
     kind: Kind
     members: dict[str, Member] = {}
-    places: dict[str, Place] = {}
+    places: dict[str, DeviceNews] = {}
     told: Severity | None = None
     told_ms: int = 0
     zones: list[str | None] = []
@@ -145,7 +145,7 @@ class Story(BaseModel):
             place.age(before.extent, event.time)
 
     def _is_news(self, event: AlarmEvent, member: Member, before: Member) -> bool:
-        place = self.places.setdefault(event.device, Place())
+        place = self.places.setdefault(event.device, DeviceNews())
         extent = _extent(event)
         if event.zone in self.zones and not outgrows(extent, place.known, MUCH_MORE):
             return False
@@ -167,7 +167,9 @@ class Story(BaseModel):
         place.shown_ms |= dict.fromkeys(extent, event.time)
         return is_news
 
-    def _neighbours(self, event: AlarmEvent, member: Member, before: Member) -> Iterator[Place]:
+    def _neighbours(
+        self, event: AlarmEvent, member: Member, before: Member
+    ) -> Iterator[DeviceNews]:
         """The devices whose notices also cover this one: those of its zone that await an answer.
 
         A leak that people know of, or an alarm that comes back, is covered by notices of any age.
@@ -206,7 +208,7 @@ class Story(BaseModel):
 
     def _remind(self, event: AlarmEvent, member: Member) -> News | None:
         """Every alarm of a story is repeated when nobody answers: the first speaks for all."""
-        place = self.places.setdefault(event.device, Place())
+        place = self.places.setdefault(event.device, DeviceNews())
         place.known = joined(place.known, {_ALARM: Level(event.severity, 0.0)})
         told = self.told or event.severity
         self.told = worst(told, event.severity)

@@ -25,7 +25,7 @@ _PAIR_POINTS = 200
 
 
 @dataclass(slots=True)
-class Place:
+class Whereabouts:
     """A summary of the probabilities of all the candidates."""
 
     origin: Origin
@@ -39,7 +39,7 @@ class Place:
     """Equally likely points."""
 
     @classmethod
-    def at(cls, point: Floats) -> "Place":
+    def at(cls, point: Floats) -> "Whereabouts":
         """A first guess."""
         return cls("unknown", None, 0.0, point, point, 9 * np.eye(2), point[None])
 
@@ -48,7 +48,7 @@ class Place:
         """The standard deviation of the position in the direction in which it is best known."""
         return math.sqrt(np.linalg.eigvalsh(self.covariance)[0])
 
-    def meets(self, other: "Place") -> bool:
+    def meets(self, other: "Whereabouts") -> bool:
         if self.source and other.source:
             return self.source == other.source
         return math.dist(self.centre[:2], other.centre[:2]) < 3 * min(self.doubt_m, other.doubt_m)
@@ -69,7 +69,7 @@ def _probabilities(fit: Fit, among: Candidates) -> Floats:
     return normalised(fit.log_likelihood + np.log(among.prior))
 
 
-def place_of(rose: Rose, among: Candidates, layout: Layout) -> Place:
+def place_of(rose: Rose, among: Candidates, layout: Layout) -> Whereabouts:
     """Pick the likeliest source, or none of them, and describe where in it the gas comes from."""
     probabilities = _probabilities(rose.fit(among.points), among)
     shares = np.bincount(among.groups - OUTSIDE, probabilities)
@@ -84,7 +84,7 @@ def place_of(rose: Rose, among: Candidates, layout: Layout) -> Place:
     origin: Origin = "listed" if group >= 0 else "unlisted" if group == UNLISTED else "outside"
     source = layout.sources[group] if group >= 0 else None
     best = among.points[weights.argmax()]
-    return Place(origin, source, float(shares.max()), centre, best, covariance, draws)
+    return Whereabouts(origin, source, float(shares.max()), centre, best, covariance, draws)
 
 
 def odds_of_one_source(first: Rose, second: Rose, among: Candidates) -> float:

@@ -11,7 +11,7 @@ from firedamp.plume.arrays import Floats
 from firedamp.plume.candidates import candidates
 from firedamp.plume.history import KEPT_MINUTES, Window
 from firedamp.plume.layout import Layout
-from firedamp.plume.locating import Place, odds_of_one_source, place_of, two_sources
+from firedamp.plume.locating import Whereabouts, odds_of_one_source, place_of, two_sources
 from firedamp.plume.presence import Claim
 from firedamp.plume.rates import change_of_rate, is_in_sight, rate_of
 from firedamp.plume.releases import Release, Releases
@@ -181,7 +181,7 @@ class Reassessment:
             found.sort(key=lambda each: math.dist(each[0], place.centre))
             pair = release, self._begin(release.first_seen, release.seen, release.earliest)
             for each, (point, kmol_h) in zip(pair, found, strict=True):
-                each.place = Place.at(point)
+                each.place = Whereabouts.at(point)
                 each.best_kmol_h = kmol_h
             for each in pair * 2:
                 self._fit(each, each.seen)

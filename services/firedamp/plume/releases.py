@@ -8,7 +8,7 @@ import numpy as np
 from firedamp.plume import presence, vane
 from firedamp.plume.arrays import Floats
 from firedamp.plume.history import MinuteLog, Window
-from firedamp.plume.locating import Place
+from firedamp.plume.locating import Whereabouts
 from firedamp.plume.presence import Claim
 from firedamp.plume.rates import Rate
 
@@ -30,7 +30,7 @@ class Release:
     proof: float = 0.0
     """The log odds that it has been on."""
     end: int | None = None
-    place: Place | None = None
+    place: Whereabouts | None = None
     rate: Rate | None = None
     best_kmol_h: float | None = None
     """The rate if it is at the likeliest point, with which its gas is foretold."""
