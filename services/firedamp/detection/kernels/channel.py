@@ -50,7 +50,7 @@ def take_newest(
 def judge(
     track: Record, gauge: Record, device: Record, groups: Table, rules: Record, reading: Reading
 ) -> tuple[float, bool]:
-    """Judge a gas channel's newest reading. Return its score, and whether it is clean air."""
+    """Judge a gas channel's newest reading. Return its joint score, and if it is clean air."""
     chart, tuning, weather = track.live, rules.tuning, device.weather
     validate.take_in(track, rules, reading)
     high, low = decide.confirm(chart, tuning, reading)
@@ -77,7 +77,7 @@ def judge(
         _hold(track, device, rules, reading, high, alone, stuck)
         return 0.0, False
     if is_raised or saturated:
-        shared = joint.is_shared(device, groups, tuning, borne_out.score)
+        shared = joint.is_shared(device, groups, tuning, _joint_score(track, borne_out))
         if _is_gas(track, tuning, reading, high, alone, borne_out, shared, saturated):
             return 0.0, False
     if reading.saturated or swinging:
@@ -86,7 +86,13 @@ def judge(
     if device.paused:
         return 0.0, False
     envelope.note(track, high, low)
-    return alone.score, validate.may_teach(track, tuning, reading, stuck)
+    return _joint_score(track, alone), validate.may_teach(track, tuning, reading, stuck)
+
+
+@compiled(allocates=False, inline=True)
+def _joint_score(track: Record, departure: Departure) -> float:
+    """People move all of a room's air quality channels at once, so that is no evidence."""
+    return 0.0 if track.profile.indoors else departure.score
 
 
 @compiled(allocates=False)
