@@ -55,17 +55,29 @@ def write_recording(path, end_ms):
             *spills,
             Leak("hall-1", HISTORY_S - 2 * HOUR, 30 * MINUTE, ppm=600),
             Leak("garage-1", 5 * DAY, 30 * MINUTE, gas="co", ppm=300),
-            Ageing("hall-4", DAY, 4 * DAY, fraction=0.15),
             Fault("hall-3", HISTORY_S - 3 * HOUR, kind="frozen"),
         ],
         name="plant",
         start_ms=end_ms - round(HISTORY_S * 1000),
         interval_s=120,
     )
-    readings = site.readings(site.start_ms, end_ms)
+    # Drift shows only over weeks, so one slow sensor has a longer history.
+    ageing = Site(
+        1,
+        [Zone("loft", 1, METHANE, 0.3)],
+        [Ageing("loft-1", 14 * DAY, 30 * DAY, fraction=0.4)],
+        name="plant",
+        start_ms=end_ms - round(60 * DAY * 1000),
+        interval_s=1800,
+    )
+    tables = [table_of(each.readings(each.start_ms, end_ms)) for each in (site, ageing)]
+    pl.concat(tables, how="diagonal").write_csv(path)
+
+
+def table_of(readings):
     devices = np.array([key.device for key in readings.devices])[readings.device_index]
     table = pl.DataFrame(readings.values, list(readings.channels), orient="row").fill_nan(None)
-    table.with_columns(time=readings.times, site=pl.lit("plant"), device=devices).write_csv(path)
+    return table.with_columns(time=readings.times, site=pl.lit("plant"), device=devices)
 
 
 def grafanas_data_source(stack):
@@ -224,9 +236,9 @@ def test_the_leak_rule_is_false_before_the_leak_and_true_during_it(worked, sourc
 def test_the_fleet_shows_the_standing_alarms_alone(worked, source):
     rows = source.dashboard_rows(DASHBOARDS["fleet"], worked.leaking_ms, {})
     standing = {(row["device"], row["kind"]) for row in rows["Standing alarms A"]}
-    assert {("boiler-1", "leak"), ("hall-3", "fault"), ("hall-4", "drift")} <= standing
+    assert {("boiler-1", "leak"), ("hall-3", "fault"), ("loft-1", "drift")} <= standing
     assert ("hall-1", "leak") not in standing
-    assert rows["Devices known A"][0]["count"] == 12
+    assert rows["Devices known A"][0]["count"] == 13
 
 
 def test_the_nightly_run_is_marked_as_the_dashboards_expect(worked):
@@ -261,7 +273,7 @@ def test_a_backup_under_load_restores_the_same_stack_and_stops_nothing(worked, t
 
     def drift_alarm(stack):
         with Listener(stack.mqtt_port, ALARMS, login=("firedamp", password)) as bus:
-            event = wait_until(lambda: events(bus, "drift", "hall-4"), "the retained alarm")[-1]
+            event = wait_until(lambda: events(bus, "drift", "loft-1"), "the retained alarm")[-1]
         return {key: event[key] for key in ("id", "active", "acknowledged", "raised_at")}
 
     password = worked.secret("broker-services")

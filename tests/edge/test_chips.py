@@ -65,7 +65,7 @@ def test_bme680_heats_once_for_a_reading(attach):
         Role.RESISTANCE,
         Role.TEMPERATURE,
         Role.HUMIDITY,
-        Role.UNWATCHED,
+        Role.PRESSURE,
     ]
     assert values["gas_resistance"] > 0
     assert sum(len(r) == 2 and r[0] == 0x74 and r[1] & 3 == 1 for r in bus.requests) == 1
