@@ -24,7 +24,7 @@ def lab(gases, count, doses=(150,), devices=2):
     """One leak every two hours, of each gas in turn."""
     turns = zip(range(count), cycle(gases), cycle(doses))
     leaks = [Leak("lab-1", (1 + 2 * n) * HOUR, 900, ppm=ppm, gas=gas) for n, gas, ppm in turns]
-    return Site(1, [Zone("lab", devices, ARRAY)], leaks)
+    return Site(1, [Zone("lab", devices, ARRAY, pollution=0)], leaks)
 
 
 def recorded(channels, values, interval_ms=1_000):
@@ -35,7 +35,7 @@ def recorded(channels, values, interval_ms=1_000):
 
 @pytest.mark.parametrize("model", [METHANE, RESISTANCE, COARSE, CARBON_MONOXIDE, ARRAY])
 def test_a_quiet_week_has_no_exposure_and_no_cluster(model):
-    (found,) = findings_of(Site(2, [Zone("yard", 3, model)]), 7 * DAY)
+    (found,) = findings_of(Site(2, [Zone("yard", 3, model, pollution=0)]), 7 * DAY)
     assert found.exposures == []
     assert found.gases is None
     assert found.regimes.scores == {}

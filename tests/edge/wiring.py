@@ -6,6 +6,8 @@ import select
 import threading
 import tty
 from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from firedamp_edge.core.options import Options
 from firedamp_edge.pi.drivers import build_sensor
@@ -23,7 +25,10 @@ def pseudo_terminal():
     master, slave = os.openpty()
     tty.setraw(slave)
     try:
-        yield master, os.ttyname(slave)
+        # Numbers are reused, and a driver that outlives its test would lock the next terminal.
+        with TemporaryDirectory() as folder:
+            (link := Path(folder, "tty")).symlink_to(os.ttyname(slave))
+            yield master, str(link)
     finally:
         os.close(master)
         os.close(slave)

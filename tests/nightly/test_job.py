@@ -34,7 +34,7 @@ def lab(name="lab", zone="bench"):
         Leak(f"{zone}-1", hours * HOUR, 1_800, every_s=DAY, gas=gas)
         for hours, gas in ((6, "acetone"), (15, "methane"))
     ]
-    return Site(0, [Zone(zone, 2, ARRAY)], leaks, name=name, interval_s=300)
+    return Site(0, [Zone(zone, 2, ARRAY, pollution=0)], leaks, name=name, interval_s=300)
 
 
 LAB = lab()

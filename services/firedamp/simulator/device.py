@@ -41,6 +41,8 @@ class Zone:
     occupied: bool = False
     """People live and cook here."""
     spacing_m: float = 4.0
+    pollution: float = 1.0
+    """How much of other people's gas the outdoor air carries: 1 in a town, and 0 for none."""
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,8 @@ class SimulatedDevice:
         temperature, humidity = air.weather(
             self.site_noise, self.noise, epoch_s, self.zone.exposure
         )
-        pollution = self.zone.exposure * air.pollution(self.site_noise, epoch_s)
+        let_in = self.zone.exposure * self.zone.pollution
+        pollution = let_in * air.pollution(self.site_noise, epoch_s)
         if not self.zone.occupied:
             nobody = np.zeros_like(seconds)
             return air.Air(temperature, humidity, nobody, nobody, pollution)
