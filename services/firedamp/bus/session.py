@@ -80,6 +80,7 @@ class Session:
         self._held: list[Message] = []
         self._packet_ids: list[bytes] = []
         self._held_bytes = self._offered = self._offered_bytes = self._latest_count = 0
+        self._in_bursts = False
         self._clock = ArrivalClock()
         self._evicted_at: deque[float] = deque(maxlen=_EVICTIONS)
 
@@ -117,8 +118,9 @@ class Session:
         `linger_s` more is then spent letting a small batch grow. A busy link waits longer still,
         since the fixed cost of each batch and each waking would take much of its CPU.
         """
-        if self._latest_count >= _BUSY_PER_S * linger_s:
+        if self._latest_count >= _BUSY_PER_S * linger_s and not self._in_bursts:
             linger_s *= _BUSY_LINGERS
+        self._in_bursts = False
         self.pump(0 if self._held else timeout_s)
         deadline = time.monotonic() + linger_s
         while self._may_grow() and (left_s := deadline - time.monotonic()) > 0:
@@ -128,6 +130,7 @@ class Session:
             before = len(self._held)
             self.pump(0)
             if len(self._held) == before and before >= _USUAL_WINDOW:
+                self._in_bursts = True
                 break  # A burst has ended, and its sender may be waiting for receipts.
         return self.held()
 
