@@ -19,6 +19,12 @@ FromOption = Annotated[
     Option("--from", metavar="TIME", help="Start here: ISO 8601, in UTC unless it has an offset."),
 ]
 ToOption = Annotated[str | None, Option("--to", metavar="TIME", help="Stop just before this.")]
+OnlySitesOption = Annotated[
+    list[str] | None, Option(metavar="NAME", help="Only this site. Repeatable.")
+]
+OnlyDevicesOption = Annotated[
+    list[str] | None, Option(metavar="NAME", help="Only this DEVICE or SITE/DEVICE. Repeatable.")
+]
 
 
 def _option(name: str, metavar: str | None, help_text: str) -> Any:

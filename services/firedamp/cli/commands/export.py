@@ -6,7 +6,13 @@ from typing import Annotated
 import typer
 
 from firedamp.cli.options import ConfigOption, DataDirOption, StoreOption
-from firedamp.cli.recording_options import FromOption, ToOption, span_between
+from firedamp.cli.recording_options import (
+    FromOption,
+    OnlyDevicesOption,
+    OnlySitesOption,
+    ToOption,
+    span_between,
+)
 
 
 def register(app: typer.Typer) -> None:
@@ -15,13 +21,8 @@ def register(app: typer.Typer) -> None:
 
 def export(
     file: Annotated[Path, typer.Argument(help="A name that ends in .csv or .parquet.")],
-    site: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Only this site. Repeatable.")
-    ] = None,
-    device: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help="Only this DEVICE or SITE/DEVICE. Repeatable."),
-    ] = None,
+    site: OnlySitesOption = None,
+    device: OnlyDevicesOption = None,
     start: FromOption = None,
     end: ToOption = None,
     store: StoreOption = None,
