@@ -144,3 +144,20 @@ def test_a_full_disk_is_given_half_of_the_reserve_each_time(tmp_path, monkeypatc
         keep_reserve(tmp_path)
         sizes.append((tmp_path / "reserve").stat().st_size // 1000)
     assert sizes == [1000, 500, 250, 250, 1000]
+
+
+@pytest.mark.parametrize(("kept_mb", "ends_mb"), [(0, 4), (8, 24)])
+def test_a_file_shrinks_in_short_steps_and_only_if_mostly_empty(tmp_path, store, kept_mb, ends_mb):
+    database = Database(path := tmp_path / "stream.db")
+    drain = Drain(database, store, Monitor("stream"))
+    database.query("CREATE TABLE filler (data)")
+    for _ in range(24):
+        database.query("INSERT INTO filler VALUES (zeroblob(1000000))")
+    database.query("DELETE FROM filler WHERE rowid > ?", kept_mb)
+    database.query("PRAGMA wal_checkpoint")
+    sizes_mb = [path.stat().st_size / 1e6]
+    for _ in range(8):
+        assert drain.step()
+        sizes_mb.append(path.stat().st_size / 1e6)
+    assert max(-np.diff(sizes_mb)) < 5
+    assert sizes_mb[-1] == pytest.approx(ends_mb, abs=1)

@@ -72,6 +72,7 @@ def test_crashes_neither_lose_nor_repeat_an_event(tmp_path, unbroken, seed):
         engine.submit([batch])
         events = judge_all(engine)
         with engine.transaction(snapshot=chance() < 0.1):
+            engine.snapshot_step()
             saved += events
     assert saved + judge_all(start(path)) == unbroken
 
@@ -86,8 +87,8 @@ def test_a_snapshot_cut_short_at_any_step_restores_the_same_state(tmp_path, monk
         engine.submit([batch])
         judge_all(engine)
         with engine.transaction(snapshot=number == 0):
-            pass
-    assert engine.is_saving == (steps <= 11)  # Four records in and out, and three inputs out.
+            engine.snapshot_step()
+    assert engine.snapshot_is_due == (steps <= 11)  # Four records in and out, and three inputs out.
     restored = start(path)
     assert states(restored) == states(engine)
     with restored.transaction(snapshot=True):
@@ -105,6 +106,7 @@ def test_a_failed_commit_is_made_good_by_the_next(tmp_path, unbroken):
         engine.submit([batch])
         events += judge_all(engine)
         with suppress(DiskError), engine.transaction():
+            engine.snapshot_step()
             if 10 <= number < 30:
                 raise DiskError("full")
     assert events == unbroken
@@ -116,4 +118,6 @@ def test_a_snapshot_holds_the_state_of_its_moment_however_late_it_is_read():
     at_once, later = list(panel.snapshot()), panel.snapshot()
     for batch in BATCHES[1 : len(BATCHES) // 4]:
         panel.observe(batch)
-    assert list(later) == at_once != list(panel.snapshot())
+    newer = list(panel.snapshot())
+    assert list(later) == at_once != newer
+    assert list(panel.snapshot()) == newer  # It is made in the memory that held the older one.

@@ -9,7 +9,7 @@ from firedamp.alarms.memory import SiteMemory
 from firedamp.detection import saved
 from firedamp.detection.config import DetectionConfig
 from firedamp.detection.detector import Detector
-from firedamp.detection.tables import Channel
+from firedamp.detection.tables import Channel, Tables
 from firedamp.domain import setpoints
 from firedamp.domain.channels import Role
 from firedamp.domain.inventory import Inventory
@@ -44,6 +44,8 @@ class WatchedDevices:
         """The devices that report through each gateway."""
         self._config, self._inventory, self._detector = config, inventory, detector
         self._changed: set[DeviceKey] = set()
+        self._spare_tables: Tables | None = None
+        """Kept between snapshots, since new memory takes several times as long to fill."""
         self._places = _places_in_zones(inventory)
         self._listed_gateways = {
             DeviceKey(profile.site, profile.gateway)
@@ -126,18 +128,21 @@ class WatchedDevices:
 
     def save_all(self) -> Iterator[tuple[str, bytes]]:
         """Only copy now, and pack each record when it is read: a fleet would take seconds."""
-        tables, dump = self._detector.tables.copy(), snapshot.DEVICE.adapter.dump_json
+        tables, self._spare_tables = self._spare_tables or Tables(), None
+        tables.copy_from(self._detector.tables)
+        dump = snapshot.DEVICE.adapter.dump_json
         taken = [
             (key, dump(device.memory), device.row, tuple(device.channels.values()))
             for key, device in self.devices.items()
         ]
-        return (
-            (
-                str(key),
-                snapshot.pack_json(snapshot.DEVICE, memory, saved.save(tables, row, channels)),
-            )
-            for key, memory, row, channels in taken
-        )
+
+        def records() -> Iterator[tuple[str, bytes]]:
+            for key, memory, row, channels in taken:
+                learned = saved.save(tables, row, channels)
+                yield str(key), snapshot.pack_json(snapshot.DEVICE, memory, learned)
+            self._spare_tables = tables
+
+        return records()
 
     def load(self, key: DeviceKey, record: bytes) -> WatchedDevice:
         """Bring a device back. The settings win over what was saved under older ones."""

@@ -81,6 +81,7 @@ class Session:
         self._packet_ids: list[bytes] = []
         self._held_bytes = self._offered = self._offered_bytes = self._latest_count = 0
         self._in_bursts = False
+        self._batched_at = 0.0
         self._clock = ArrivalClock()
         self._evicted_at: deque[float] = deque(maxlen=_EVICTIONS)
 
@@ -115,14 +116,15 @@ class Session:
     def poll(self, timeout_s: float, linger_s: float = 0.0) -> list[Message]:
         """Return the oldest messages not yet acknowledged, waiting up to `timeout_s` for one.
 
-        `linger_s` more is then spent letting a small batch grow. A busy link waits longer still,
-        since the fixed cost of each batch and each waking would take much of its CPU.
+        A small batch is left to grow until `linger_s` after the one before it, so the time that
+        the caller took counts too. A busy link waits longer, since the fixed cost of each batch
+        and each waking would take much of its CPU.
         """
         if self._latest_count >= _BUSY_PER_S * linger_s and not self._in_bursts:
             linger_s *= _BUSY_LINGERS
         self._in_bursts = False
         self.pump(0 if self._held else timeout_s)
-        deadline = time.monotonic() + linger_s
+        deadline = self._batched_at + linger_s
         while self._may_grow() and (left_s := deadline - time.monotonic()) > 0:
             pause_s = max(0.01, linger_s / 5) if self._window_is_wide else 0.001
             # Waking costs CPU time, so a short remainder is slept in one go.
@@ -132,6 +134,8 @@ class Session:
             if len(self._held) == before and before >= _USUAL_WINDOW:
                 self._in_bursts = True
                 break  # A burst has ended, and its sender may be waiting for receipts.
+        if self._held:
+            self._batched_at = time.monotonic()
         return self.held()
 
     def held(self) -> list[Message]:

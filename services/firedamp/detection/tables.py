@@ -1,6 +1,5 @@
 """The tables that hold every device's numbers."""
 
-import copy
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -53,11 +52,12 @@ class Pool:
         self.size += 1
         return self.size - 1
 
-    def copy(self) -> Self:
-        """The rows in use, for reading."""
-        twin = copy.copy(self)
-        twin._use(self.bytes[: self.size or 1].copy().view(self.table.dtype).ravel())
-        return twin
+    def copy_from(self, other: Self) -> None:
+        """Take the rows that another has in use, for reading."""
+        if len(self.table) < other.size:
+            self._use(np.zeros(len(other.table), other.table.dtype))
+        self.size = other.size
+        self.bytes[: self.size] = other.bytes[: self.size]
 
     def give_back(self, row: int) -> None:
         self.bytes[row] = 0
@@ -89,12 +89,12 @@ class Tables:
         pools = self.devices, self.gauges, self.tracks, self.doses, self.groups
         return sum(pool.size * pool.table.itemsize for pool in pools)
 
-    def copy(self) -> Self:
-        """The tables as they are now, for reading."""
-        twin = copy.copy(self)
-        for name, part in vars(self).items():
-            setattr(twin, name, part.copy())
-        return twin
+    def copy_from(self, other: Self) -> None:
+        """Take another's numbers as they are now, for reading."""
+        self.settings[:] = other.settings
+        for name, pool in vars(self).items():
+            if isinstance(pool, Pool):
+                pool.copy_from(getattr(other, name))
 
     def rows_of(self, channel: Channel) -> dict[str, tuple[Pool, int]]:
         rows = {

@@ -26,7 +26,7 @@ WORTH_WRITING_BYTES = 300_000
 RETRY_S = 1.0
 LAST_DRAIN_S = 6.0
 """How long a stopping service goes on writing. Docker kills it after ten seconds."""
-TIDY_EVERY_S = 10
+RESERVE_EVERY_S = 10
 
 
 class Drain:
@@ -37,7 +37,7 @@ class Drain:
         self._folder = database.path.parent
         self._store = store
         self._monitor = monitor
-        self._time_to_tidy = Every(TIDY_EVERY_S)
+        self._reserve_due = Every(RESERVE_EVERY_S)
         # What the store has had but the outbox still holds, as when a full disk allows no deleting.
         self._written_to = 0
         self._refused: list[tuple[Message, str]] = []
@@ -104,16 +104,21 @@ class Drain:
 
     def _remove_written(self) -> None:
         if self._written_to:
-            with self._database.transaction():
+            # If a power cut undoes this, the store only gets the same load again.
+            with self._database.transaction(flush=False):
                 self.rejects.add(self._refused)
                 self.outbox.remove(through=self._written_to)
             self._written_to, self._refused = 0, []
 
     def _tidy(self) -> None:
         """A nearly empty file shrinks cheaply. A full disk cannot take its log until it has."""
-        is_due = self._time_to_tidy() or is_full(self._folder)
-        if is_due and self.outbox.size_bytes < WORTH_WRITING_BYTES:
+        if self.outbox.size_bytes >= WORTH_WRITING_BYTES:
+            return
+        if is_full(self._folder):
             self._database.release_space()
+        else:  # Alarms and readings wait while the file shrinks, so it does so in short steps.
+            self._database.trim()
+        if self._reserve_due():
             keep_reserve(self._folder)
 
     def _write_points(self, points: Sequence[Point]) -> None:

@@ -19,6 +19,10 @@ log = logging.getLogger(__name__)
 UNREADABLE = (ValueError, TypeError, LookupError, AttributeError)
 """What a parser raises when its input has another form than it expects."""
 
+_PAGES_PER_TRIM = 1_000
+_ROOM_TO_GROW = 3
+"""Free pages kept for each one in use, since every snapshot and its journal need them again."""
+
 Parsed = TypeVar("Parsed")
 
 
@@ -152,9 +156,22 @@ class Database:
             yield
 
     def release_space(self) -> None:
-        """Give the pages of deleted rows back to the file system."""
+        """Give all free pages back to the file system. Other threads may wait many seconds."""
+        self._vacuum(self._pages("freelist_count"))
+
+    def trim(self) -> None:
+        """Give a few pages back if the file is mostly empty. Other threads hardly wait."""
+        free = self._pages("freelist_count")
+        if free - _ROOM_TO_GROW * (self._pages("page_count") - free) >= _PAGES_PER_TRIM:
+            self._vacuum(_PAGES_PER_TRIM)
+
+    def _pages(self, counter: str) -> int:
+        return int(self.query(f"PRAGMA {counter}")[0][0])
+
+    def _vacuum(self, pages: int) -> None:
         with self._lock, self._errors():
-            self._connection.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint")
+            script = f"PRAGMA incremental_vacuum({pages}); PRAGMA wal_checkpoint"
+            self._connection.executescript(script)
 
     def close(self) -> None:
         with self._lock:

@@ -1,8 +1,8 @@
 """The alarm panel, made to survive a crash.
 
 Saving every device's state with each batch would cost far more than judging it. So the inputs are
-journalled instead, and the state is saved whenever the journal has outgrown it. The panel is
-deterministic: the last snapshot and the journal together rebuild it exactly.
+journalled instead, and the state is saved whenever the journal has outgrown the last snapshot. The
+panel is deterministic: the last snapshot and the journal together rebuild it exactly.
 
 What people did or were told does not depend on that. It is saved as records with each commit.
 """
@@ -65,15 +65,19 @@ class Engine:
         self._saved_unlearned: set[DeviceKey] | None = None
         self._offered: SimpleQueue[Input] = SimpleQueue()
         self._unsaved: list[tuple[int, bytes]] = []
-        self._journal_bytes = 0
+        self._journal_bytes = self._snapshot_bytes = 0
         self._snapshot_at = time.monotonic()
         self._journal_has_gap = False
         self._saving: Iterator[int] | None = None
 
     @property
-    def is_saving(self) -> bool:
-        """Whether a snapshot needs further commits."""
-        return self._saving is not None
+    def snapshot_is_due(self) -> bool:
+        """Whether `snapshot_step` has work to do."""
+        return self._saving is not None or (self._is_settled and self._journal_is_long())
+
+    @property
+    def _is_settled(self) -> bool:
+        return self.ready and not self.waiting
 
     @property
     def backlog(self) -> int:
@@ -92,6 +96,7 @@ class Engine:
 
         self._relearn(restart(self.panel, self._journal, replay, ask_store) | self._unlearned)
         self._journal_bytes += self._journal.size_bytes()
+        self._snapshot_bytes = self.panel.size_bytes
         self._note_changes(self.panel.recovery.keys)
         self.ready = True
 
@@ -139,14 +144,12 @@ class Engine:
     def transaction(self, *, snapshot: bool = False, has_news: bool = True) -> Iterator[None]:
         """Commit the panel's progress together with whatever the block writes.
 
-        A routine snapshot is spread over many commits, so that no alarm waits for all of it.
         Inputs that were judged and gave no news are not worth a flush of the disk to themselves.
         """
-        settled = self.ready and not self.waiting
+        settled = self._is_settled
         at_once = settled and (snapshot or self._journal_has_gap)
-        if at_once or (settled and not self.is_saving and self._journal_is_long()):
-            self._begin_snapshot()
         if at_once:
+            self._begin_snapshot()
             self._note_changes(self.panel.recovery.keys)
         ready = self.ready  # Another thread sets it.
         unsaved, self._unsaved = self._unsaved, []
@@ -156,9 +159,8 @@ class Engine:
                     self._journal.append(unsaved, self._judged)
                 if ready:
                     self._save_records()
-                self._save_step()
-                while at_once and self.is_saving:
-                    self._save_step()
+                while at_once and self._saving:
+                    self.snapshot_step()
                 yield
         except DiskError:
             # Alarms must go on without a disk, and memory cannot hold inputs until it is back.
@@ -169,6 +171,13 @@ class Engine:
         if ready:
             self._changed.clear()
             self._saved_unlearned = set(self._unlearned)
+
+    def snapshot_step(self) -> None:
+        """Inside a `transaction`, do a short piece of a snapshot. No alarm waits for all of it."""
+        if not self._saving and self.snapshot_is_due:
+            self._begin_snapshot()
+        if self._saving and not next(self._saving, 0):
+            self._saving = None
 
     def _note_changes(self, keys: Iterable[DeviceKey]) -> None:
         for key in keys:
@@ -200,15 +209,12 @@ class Engine:
 
     def _begin_snapshot(self) -> None:
         self._journal_bytes, self._snapshot_at = 0, time.monotonic()
+        self._snapshot_bytes = self.panel.size_bytes
         self._saving = self._journal.replace(self.panel.snapshot(), self._judged)
-
-    def _save_step(self) -> None:
-        if self._saving and not next(self._saving, 0):
-            self._saving = None
 
     def _journal_is_long(self) -> bool:
         return (
-            self._journal_bytes > max(self.panel.size_bytes, SMALLEST_JOURNAL_BYTES)
+            self._journal_bytes > max(self._snapshot_bytes, SMALLEST_JOURNAL_BYTES)
             or time.monotonic() - self._snapshot_at > SNAPSHOT_S
         )
 

@@ -130,7 +130,7 @@ class Worker:
             self._take_in(messages)
         output = self._engine.judge() if self._watching else PanelOutput([], [])
         self._record(output)
-        if has_input or self._has_news() or self._engine.is_saving:
+        if has_input or self._has_news():
             self._commit()
         self._announcer.send()
         for event in self._first_watch.look() if self._first_watch else ():
@@ -141,7 +141,10 @@ class Worker:
             self._answer(answer)
         self._session.acknowledge()
         self._session.flush()
+        # The alarms have gone out. The rest takes time that the next batch needs anyway to gather.
         self._mirror_routine_state()
+        if self._engine.snapshot_is_due:
+            self._commit(snapshot_step=True)
         if self._watching and not (self._reloads.empty() or self._engine.backlog):
             self._reload()
 
@@ -254,7 +257,7 @@ class Worker:
     def _has_news(self) -> bool:
         return self._announcer.changed or self._ledger.has_unsaved or bool(self._unsaved_points)
 
-    def _commit(self, *, snapshot: bool = False) -> bool:
+    def _commit(self, *, snapshot: bool = False, snapshot_step: bool = False) -> bool:
         if time.monotonic() < self._disk_retry_at and not snapshot:
             return False
         try:
@@ -267,6 +270,8 @@ class Worker:
                 self.renamings.save()
                 self._seeds.drop_taken()
                 self._outbox.add_points(self._unsaved_points)
+                if snapshot_step:
+                    self._engine.snapshot_step()
         except DiskError as error:
             self._disk_retry_at = time.monotonic() + DISK_RETRY_S
             self._monitor.problem("disk", f"{error}; alarms go on, but would not survive a restart")
