@@ -17,6 +17,7 @@ BENCHMARKS = (
     "first_start",
     "detection",
     "plume",
+    "notices",
     "clustering.speed --moa-jar .tools/moa/moa.jar",
     "clustering.quality",
     "clustering.paper",

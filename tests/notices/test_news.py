@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from firedamp.notices.news import REMEMBER_ENDED_MS, Stories, Story
+from firedamp.notices.news import Story
+from firedamp.notices.stories import REMEMBER_ENDED_MS, Stories
 from support.samples import alarm
 
 
@@ -108,6 +109,28 @@ def test_gas_that_creeps_up_is_news_in_the_end():
 def test_a_new_place_is_news_once_people_were_told_a_while_ago_or_have_answered():
     assert occasions(gas(1, 0, 10), gas(2, 5, 10), gas(3, 30, 10)) == ["new", None, "spread"]
     assert occasions(gas(1, 0, 10), gas(1, 0, 10, "acknowledged"), gas(2, 1, 10))[2] == "spread"
+
+
+@pytest.mark.parametrize("answer", [[], [gas(1, 0, 10, "acknowledged")]])
+def test_a_plume_that_wanders_over_a_zone_is_one_piece_of_news(answer):
+    steps = gas(1, 0, 10), *answer, gas(1, 0, 10, "cleared"), gas(2, 30, 3), gas(3, 60, 4)
+    assert occasions(*steps, gas(2, 90, 40))[-3:] == ["returned", None, None]
+    assert occasions(*steps, gas(2, 90, 60))[-1] == "spread"
+
+
+def test_the_fringe_of_a_plume_is_news_in_another_zone_or_after_hours_without_a_notice():
+    assert occasions(gas(1, 0, 10), gas(2, 30, 3, zone="roof"))[-1] == "spread"
+    assert occasions(gas(1, 0, 10), gas(2, 130, 3))[-1] == "spread"
+    assert occasions(gas(1, 0, 10), gas(2, 30, 3, name="h2s"))[-1] == "spread"
+
+
+def test_a_leak_gets_another_reminder_only_after_an_answer():
+    def unanswered(number, minute, strength):
+        return gas(number, minute, strength), gas(number, minute, 1, "escalated", reminder=True)
+
+    first, second = unanswered(1, 0, 10), unanswered(2, 30, 100)
+    assert occasions(*first, *second) == ["new", "reminder", "spread", None]
+    assert occasions(*first, gas(1, 0, 10, "acknowledged"), *second)[-1] == "reminder"
 
 
 def test_once_the_source_is_known_only_more_gas_makes_another_sensor_news():

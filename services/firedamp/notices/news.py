@@ -1,6 +1,6 @@
 """Decides which alarm events are news: every new danger is, and no mere repeat."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -8,16 +8,14 @@ from pydantic import BaseModel
 
 from firedamp.alarms.extent import MUCH_MORE, Extent, Level, extent_of, joined, outgrows, worst
 from firedamp_schemas.alarms import AlarmEvent, Change, Kind, Severity
-from firedamp_schemas.incidents import IncidentRecord
-from firedamp_schemas.times import DAY_MS, MINUTE_MS
+from firedamp_schemas.times import MINUTE_MS
 
-REMEMBER_ENDED_MS = DAY_MS
 SAME_NEWS_MS = 10 * MINUTE_MS
 """Sensors that join an unanswered alarm this soon after its notice see what it told of."""
 STALE_NEWS_MS = 120 * MINUTE_MS
 """A danger that a sensor has not shown for this long is news again."""
-LIKELY = 0.8
-"""A source is named from this probability on, since people will walk to it."""
+_FRINGE = 0.5
+"""A sensor that sees less than this share of a known leak's gas is at the fringe of its plume."""
 _REMEMBERED_STEPS = 16
 _COMES_BACK = frozenset({Change.UNSHELVED, Change.IN_SERVICE})
 
@@ -77,6 +75,14 @@ class DeviceNews(BaseModel):
             elif time_ms - self.shown_ms.setdefault(danger, time_ms) > STALE_NEWS_MS:
                 del self.known[danger], self.shown_ms[danger]
 
+    def recent(self, time_ms: int) -> Extent:
+        """The known dangers that the device has shown lately."""
+        return {
+            danger: level
+            for danger, level in self.known.items()
+            if time_ms - self.shown_ms.get(danger, time_ms) <= STALE_NEWS_MS
+        }
+
 
 class Story(BaseModel):
     """Alarms that share their notices, and what has been said about them."""
@@ -91,6 +97,8 @@ class Story(BaseModel):
     heard_by: list[str] | None = None
     """The targets that were sent a notice. None where that was not kept."""
     reminders: int = 0
+    answered: bool = False
+    """Whether anybody has acknowledged one of its alarms since the last notice."""
     ended_ms: int | None = None
     source: str | None = None
     """The equipment that people were last told is its likely source."""
@@ -117,6 +125,7 @@ class Story(BaseModel):
         )
         stands = any(other.standing for other in self.members.values())
         self.ended_ms = None if stands else self.ended_ms or now_ms
+        self.answered |= event.event is Change.ACKNOWLEDGED
         self._follow(event, before)
 
         if event.event is Change.CLEARED:
@@ -149,7 +158,7 @@ class Story(BaseModel):
         extent = _extent(event)
         if event.zone in self.zones and not outgrows(extent, place.known, MUCH_MORE):
             return False
-        known = place.known
+        known = joined(place.known, self._known_of_plume(event, before))
         for neighbour in self._neighbours(event, member, before):
             known = joined(known, neighbour.known)
             if known and not outgrows(extent, known, MUCH_MORE):
@@ -166,6 +175,25 @@ class Story(BaseModel):
         place.known = joined(place.known, extent)
         place.shown_ms |= dict.fromkeys(extent, event.time)
         return is_news
+
+    def _known_of_plume(self, event: AlarmEvent, before: Member) -> Extent:
+        """What people know of the leak that this sensor sees, unless the sensor itself is news.
+
+        A plume wanders from sensor to sensor, and one notice covers all that. A further sensor is
+        news if people should now look there, or if they have heard nothing for hours.
+        """
+        if self.kind is not Kind.LEAK or event.event in _COMES_BACK or before.acknowledged:
+            return {}
+        members = [each for each in self.members.values() if each.zone == event.zone]
+        standing = {each.device for each in members if each.standing}
+        known: Extent = {}
+        for device in {each.device for each in members} & self.places.keys():
+            place = self.places[device]
+            known = joined(known, place.known if device in standing else place.recent(event.time))
+        if self.places[event.device].known:
+            return known
+        is_stale = event.time - self.told_ms > STALE_NEWS_MS
+        return {} if is_stale or outgrows(_extent(event), known, _FRINGE) else known
 
     def _neighbours(
         self, event: AlarmEvent, member: Member, before: Member
@@ -200,8 +228,10 @@ class Story(BaseModel):
         return Occasion.WORSE if is_worse else Occasion.SPREAD
 
     def _tell(self, event: AlarmEvent, member: Member, occasion: Occasion) -> News:
+        if self.kind is not Kind.LEAK or self.answered:  # A leak has one reminder for each answer.
+            self.reminders = member.reminders
         self.told = worst(self.told or event.severity, event.severity)
-        self.told_ms, self.reminders = event.time, member.reminders
+        self.told_ms, self.answered = event.time, False
         if event.zone not in self.zones:
             self.zones.append(event.zone)
         return News(occasion, event, event.severity)
@@ -224,68 +254,3 @@ _ALARM = "alarm"
 
 def _extent(event: AlarmEvent) -> Extent:
     return {_ALARM: Level(event.severity, 0.0), **extent_of(event.kind, event.causes)}
-
-
-class Stories:
-    """A leak's alarms are one story for each incident. Any other alarm stands alone, except that
-    the limits which one leak trips share their notices too."""
-
-    def __init__(self, known: Iterable[tuple[str, Story]] = ()) -> None:
-        self.by_key = dict(known)
-        self._key_of_alarm: dict[str, str] = {}
-        self._leak_at: dict[tuple[str, str], str] = {}
-        for key, story in self.by_key.items():
-            self._index(key, story, story.members)
-
-    def note(self, event: AlarmEvent, now_ms: int) -> tuple[str, News | None]:
-        """Return the key of the event's story, and the news if there is any."""
-        key = self._key_of_alarm.get(event.id) or self._key_for(event)
-        if key not in self.by_key:
-            self.by_key[key] = Story(site=event.site, kind=event.kind, heard_by=[])
-        news = self.by_key[key].note(event, now_ms)
-        self._index(key, self.by_key[key], [event.id])
-        return key, news
-
-    def name_source(self, incident: IncidentRecord, now_ms: int) -> str | None:
-        """Return the key of the incident's story, if its likely source is news."""
-        if not incident.source or (incident.source_probability or 0.0) < LIKELY:
-            return None
-        key = f"{Kind.LEAK} {incident.id}"
-        if story := self.by_key.get(key):
-            if story.told is None or story.source == incident.source:
-                return None
-        elif incident.end is None:  # A second release, found behind the alarms of the first.
-            story = Story(site=incident.site, kind=Kind.LEAK, heard_by=[], ended_ms=now_ms)
-        else:
-            return None
-        self.by_key[key], story.source = story, incident.source
-        return key
-
-    def forget_ended(self, now_ms: int) -> list[str]:
-        """Drop the alarms that ended long ago, and return the keys of the stories that go too."""
-        old = []
-        for key, story in list(self.by_key.items()):
-            is_old = story.ended_ms is not None and now_ms - story.ended_ms > REMEMBER_ENDED_MS
-            for alarm, member in list(story.members.items()):
-                if is_old or (not member.standing and now_ms - member.noted_ms > REMEMBER_ENDED_MS):
-                    del story.members[alarm], self._key_of_alarm[alarm]
-            if is_old:
-                del self.by_key[key]
-                old.append(key)
-        return old
-
-    def _key_for(self, event: AlarmEvent) -> str:
-        if event.kind is Kind.LIMIT and (leak := self._leak_at.get(event.key)):
-            return f"limits of {leak}"
-        return f"{event.kind} {event.incident.id if event.incident else event.id}"
-
-    def _index(self, key: str, story: Story, alarms: Iterable[str]) -> None:
-        for alarm in alarms:
-            self._key_of_alarm[alarm] = key
-            if story.kind is Kind.LEAK:
-                member = story.members[alarm]
-                place = story.site, member.device
-                if member.standing:
-                    self._leak_at[place] = key
-                elif self._leak_at.get(place) == key:
-                    del self._leak_at[place]

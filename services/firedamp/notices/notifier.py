@@ -2,25 +2,24 @@
 
 import threading
 from collections.abc import Collection, Iterable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import partial
-from typing import TypeVar
 from uuid import uuid4
-
-from pydantic import BaseModel
 
 from firedamp.domain.phrases import duration
 from firedamp.domain.time import now_ms
 from firedamp.notices.courier import Batch, Courier
 from firedamp.notices.escalation import Call, Escalation
 from firedamp.notices.heartbeat import keep_beating
-from firedamp.notices.news import News, Occasion, Stories, Story
+from firedamp.notices.news import News, Occasion, Story
+from firedamp.notices.saving import SavedCopy
+from firedamp.notices.stories import Stories
 from firedamp.notices.targets import Destination, destinations_of
 from firedamp.notices.wording import Letter, Notice, write_notice, write_source_notice
 from firedamp.runtime.health import Monitor
 from firedamp.runtime.service import Every, background
 from firedamp.settings.notifications import NotificationSettings
-from firedamp.state.database import Database, DiskError
+from firedamp.state.database import Database
 from firedamp_schemas.alarms import GAS_KINDS, AlarmEvent
 from firedamp_schemas.incidents import IncidentRecord
 
@@ -30,38 +29,31 @@ FAILURES_BEFORE_PROBLEM = 3
 _POLL_S = 0.1
 _NOTICE, _STORY, _CALL = "notice", "incident", "call"
 
-Saved = TypeVar("Saved", bound=BaseModel)
-Row = tuple[str, str]
-"""A record's type and key."""
-
 
 class Notifier:
     """Memory is the working copy, so a full disk stops neither alarms nor notices.
 
-    A change counts as unsaved until the notifier has itself seen it committed. So `save` may be
-    rolled back, and events may be submitted again after a crash, with nothing lost or doubled.
-    Only a crash between a target's answer and the next commit repeats a notice.
+    Events may be submitted again after a crash, and no notice is lost or doubled. Only a crash
+    between a target's answer and the next commit repeats a notice.
     """
 
     def __init__(
         self, settings: NotificationSettings, database: Database, monitor: Monitor
     ) -> None:
-        self._database, self._monitor = database, monitor
+        self._monitor = monitor
         self._vouched = threading.Event()
         self._lock = threading.Lock()
         self._waiting: dict[str, Batch] = {}
-        self._unsaved: dict[Row, BaseModel | None] = {}
-        self._being_saved: dict[Row, str | None] = {}
         self._failing: set[str] = set()
-        database.require("notification")
-        self._stories = Stories(self._load(_STORY, Story).items())
-        self._escalation = Escalation(self._load(_CALL, Call))
-        for key, notice in self._load(_NOTICE, Notice).items():
+        self._saved = SavedCopy(database, self._lock)
+        self._stories = Stories(self._saved.load(_STORY, Story).items())
+        self._escalation = Escalation(self._saved.load(_CALL, Call))
+        for key, notice in self._saved.load(_NOTICE, Notice).items():
             self._waiting.setdefault(notice.target, {})[key] = notice
         self.reroute(settings, destinations_of(settings))
 
     def reroute(self, settings: NotificationSettings, destinations: list[Destination]) -> None:
-        """Use these targets from now on. `catch_up` tells the new ones what stands."""
+        """Use these targets from now on. `catch_up` tells the new ones of standing alarms."""
         with self._lock:
             self._settings, self._destinations = settings, destinations
             former = self._waiting
@@ -72,7 +64,7 @@ class Notifier:
             self._report(name, failing=False)
 
     def vouch(self) -> None:
-        """The worker is judging readings. Unless notices fail, that is worth a heartbeat."""
+        """Note that readings are being judged, which earns a heartbeat unless notices fail."""
         if not self._failing:
             self._vouched.set()
 
@@ -83,9 +75,9 @@ class Notifier:
         with self._lock:
             for event in events:
                 key, news = self._stories.note(event, now)
-                self._unsaved[_STORY, key] = self._stories.by_key[key]
+                self._saved.put(_STORY, key, self._stories.by_key[key])
                 if call := self._escalation.note(event, key, now):
-                    self._unsaved[_CALL, call] = self._escalation.calls.get(call)
+                    self._saved.put(_CALL, call, self._escalation.calls.get(call))
                 if news:
                     _add_news(by_story.setdefault(key, []), news)
             for key, items in by_story.items():
@@ -95,7 +87,7 @@ class Notifier:
                     self._address(self._write(news, key, now), targets)
 
     def _is_moot(self, event: AlarmEvent) -> bool:
-        """Somebody ended a fault while it was being gathered, as by taking its device away."""
+        """Whether somebody ended a fault while its notice waited, as by removing its device."""
         if event.active or not event.author or event.kind in GAS_KINDS:
             return False
         return event.time - (event.raised_at or 0) < self._settings.gather_s * 1000
@@ -106,7 +98,7 @@ class Notifier:
         dropped = {key: notice.target for key, notice in waiting if notice.story == story}
         for key, target in dropped.items():
             del self._waiting[target][key]
-            self._unsaved[_NOTICE, key] = None
+            self._saved.put(_NOTICE, key, None)
         return set(dropped.values())
 
     def name_sources(self, incidents: Iterable[IncidentRecord]) -> None:
@@ -115,7 +107,8 @@ class Notifier:
         with self._lock:
             for incident in incidents:
                 if key := self._stories.name_source(incident, now):
-                    story = self._unsaved[_STORY, key] = self._stories.by_key[key]
+                    story = self._stories.by_key[key]
+                    self._saved.put(_STORY, key, story)
                     notice = write_source_notice(incident, story.told, key, now)
                     self._address(notice, self._destinations)
 
@@ -125,7 +118,7 @@ class Notifier:
         self.submit(standing)  # New settings may have raised one while the journal was replayed.
         with self._lock:
             for call in self._escalation.keep_only(alarms):
-                self._unsaved[_CALL, call] = None
+                self._saved.put(_CALL, call, None)
             for alarm in sorted(standing, key=lambda alarm: -alarm.severity.rank):
                 key, _ = self._stories.note(alarm, now)
                 occasion = Occasion.REMINDER if alarm.acknowledged else Occasion.NEW
@@ -148,23 +141,7 @@ class Notifier:
 
     def save(self) -> None:
         """Write the unsaved changes, as part of the caller's transaction if one is open."""
-        if not (self._unsaved or self._being_saved):
-            return
-        with self._database.transaction() as connection:
-            with self._lock:
-                for row, record in self._unsaved.items():
-                    self._being_saved[row] = record.model_dump_json() if record else None
-                self._unsaved.clear()
-                changes = list(self._being_saved.items())
-            connection.executemany(
-                "INSERT INTO notification VALUES (?, ?, ?) "
-                "ON CONFLICT DO UPDATE SET record = excluded.record",
-                [(*row, text) for row, text in changes if text],
-            )
-            connection.executemany(
-                "DELETE FROM notification WHERE type = ? AND key = ?",
-                [row for row, text in changes if text is None],
-            )
+        self._saved.save()
 
     def run(self, stop: threading.Event) -> None:
         """Deliver notices until `stop` is set."""
@@ -172,7 +149,7 @@ class Notifier:
             while not stop.is_set():
                 self._run_until_rerouted(stop)
         finally:
-            self._commit()
+            self._saved.commit()
 
     def _run_until_rerouted(self, stop: threading.Event) -> None:
         hourly, destinations = Every(3600), self._destinations
@@ -186,16 +163,12 @@ class Notifier:
                 if hourly():
                     with self._lock:
                         for key in self._stories.forget_ended(now_ms()):
-                            self._unsaved[_STORY, key] = None
-                self._commit()
+                            self._saved.put(_STORY, key, None)
+                self._saved.commit()
                 self._monitor.gauge("notices_waiting", sum(map(len, self._waiting.values())))
 
     def _write(self, news: News, key: str, now: int) -> Notice:
         return write_notice(news, key, now, self._stories.by_key[key].source)
-
-    def _load(self, record_type: str, model: type[Saved]) -> dict[str, Saved]:
-        parse = model.model_validate_json
-        return self._database.read("notification", "key", "record", parse, "type = ?", record_type)
 
     def _hand_over(self, orphans: Batch) -> None:
         """Give the notices of a target that was renamed or removed to those that lack them."""
@@ -203,11 +176,11 @@ class Notifier:
         for notice, destinations in [(one, self._unaware_of(one)) for one in distinct]:
             self._address(notice, destinations)
         for key, notice in orphans.items():
-            self._unsaved[_NOTICE, key] = None
+            self._saved.put(_NOTICE, key, None)
             story = self._stories.by_key.get(notice.story or "")
             if notice.story and story and story.heard_by and notice.target in story.heard_by:
                 story.heard_by.remove(notice.target)
-                self._unsaved[_STORY, notice.story] = story
+                self._saved.put(_STORY, notice.story, story)
 
     def _unaware_of(self, notice: Notice) -> list[Destination]:
         story = self._stories.by_key.get(notice.story or "")
@@ -225,31 +198,19 @@ class Notifier:
             self._enqueue(notice.model_copy(update={"target": name}))
             if notice.story and story and story.heard_by is not None and name not in story.heard_by:
                 story.heard_by.append(name)
-                self._unsaved[_STORY, notice.story] = story
+                self._saved.put(_STORY, notice.story, story)
 
     def _enqueue(self, notice: Notice) -> None:
         queue, key = self._waiting[notice.target], uuid4().hex
-        queue[key] = self._unsaved[_NOTICE, key] = notice
+        queue[key] = notice
+        self._saved.put(_NOTICE, key, notice)
         if len(queue) > MAX_WAITING:
             dropped = next((key for key in queue if not queue[key].urgent), next(iter(queue)))
             del queue[dropped]
-            self._unsaved[_NOTICE, dropped] = None
+            self._saved.put(_NOTICE, dropped, None)
             self._monitor.count("notices_dropped")
             sentence = f"the queue of {notice.target!r} is full, so its oldest notices are dropped"
             self._monitor.mishap("notice_queue", sentence)
-
-    def _commit(self) -> None:
-        """Save in a transaction of our own. The stream service reports a disk that fails."""
-        if not (self._unsaved or self._being_saved):
-            return
-        with suppress(DiskError):
-            with self._database.transaction():
-                self.save()
-                written = dict(self._being_saved)
-            with self._lock:
-                for row, text in written.items():
-                    if row in self._being_saved and self._being_saved[row] == text:
-                        del self._being_saved[row]
 
     def _deliver(self, destination: Destination, stop: threading.Event) -> None:
         name = destination.name
@@ -257,7 +218,7 @@ class Notifier:
         courier = Courier(send, on_sent, self._settings.console_url)
         while not stop.wait(_POLL_S):
             if courier.is_due(ready := self._ready(name)):
-                self._commit()  # A restart must know of a notice that may have gone out.
+                self._saved.commit()  # A restart must know of a notice that may have gone out.
                 courier.deliver(ready)
                 self._report(name, failing=courier.failed_rounds >= FAILURES_BEFORE_PROBLEM)
 
@@ -281,9 +242,9 @@ class Notifier:
         with self._lock:
             for key in keys:
                 self._waiting.get(target, {}).pop(key, None)
-                self._unsaved[_NOTICE, key] = None
+                self._saved.put(_NOTICE, key, None)
         self._monitor.count("notices_sent")
-        self._commit()
+        self._saved.commit()
 
     def _report(self, target: str, *, failing: bool) -> None:
         with self._lock:
