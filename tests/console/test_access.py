@@ -67,6 +67,8 @@ def test_a_session_outlives_a_restart_but_not_its_time_or_the_password(tmp_path,
         monkeypatch.setattr(access, "now_ms", lambda: in_two_days)
         assert gate(session_days=3).user_in(session).name == "ann"
         assert gate(session_days=1).user_in(session) is None
+        gate(session_days=1).new_session("bob")
+        assert database.query("SELECT name FROM session") == [("bob",)]
 
 
 def test_a_damaged_key_file_is_set_aside(make_stage, tmp_path):

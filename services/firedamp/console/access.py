@@ -121,13 +121,13 @@ class Gate:
 
     def new_session(self, login: str | Account) -> str:
         if isinstance(login, Account):
-            return self.accounts.begin_session(login.name, _OWN_PASSWORD)
-        return self.accounts.begin_session(login, self._shared_seal)
+            return self.accounts.begin_session(login.name, _OWN_PASSWORD, self._oldest_ms())
+        return self.accounts.begin_session(login, self._shared_seal, self._oldest_ms())
 
     def user_in(self, session: str) -> User | None:
         if not session:
             return None
-        oldest_ms = now_ms() - 1000 * self.session_s
+        oldest_ms = self._oldest_ms()
         if name := self.accounts.name_in_session(session, _OWN_PASSWORD, oldest_ms):
             account = self.accounts.named(name)
             return _holder_of(account) if account else None
@@ -135,6 +135,10 @@ class Gate:
         if name and (self._shared or not self.asks_for_password):
             return self._user_named(name)
         return None
+
+    def _oldest_ms(self) -> int:
+        """Sessions that began at this time or earlier have expired."""
+        return now_ms() - 1000 * self.session_s
 
     def end_session(self, session: str) -> None:
         for seal in (_OWN_PASSWORD, self._shared_seal) if session else ():

@@ -128,10 +128,14 @@ class Accounts:
             if not connection.execute("DELETE FROM token WHERE id = ?", (token_id,)).rowcount:
                 raise AccountError(f"There is no token with the id {token_id}.")
 
-    def begin_session(self, name: str, seal: bytes) -> str:
-        """Return the session's secret. It is valid only together with the same `seal`."""
+    def begin_session(self, name: str, seal: bytes, begun_after_ms: int) -> str:
+        """Return the session's secret, which is valid only together with the same `seal`.
+
+        Sessions that did not begin after `begun_after_ms` have expired, and are deleted.
+        """
         secret, key = secrets.token_urlsafe(), plain_spelling(name)
         with self._database.transaction() as connection:
+            connection.execute("DELETE FROM session WHERE began <= ?", (begun_after_ms,))
             row = _digest(secret, seal), key, name, now_ms()
             connection.execute("INSERT INTO session VALUES (?, ?, ?, ?)", row)
             connection.execute(
