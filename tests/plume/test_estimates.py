@@ -90,6 +90,18 @@ def test_a_clear_change_of_rate_is_a_new_incident(rates):
     assert holds(second, rates[1])
 
 
+@pytest.mark.parametrize("rates", [(1.5, 12.0), (12.0, 1.5)])
+@pytest.mark.parametrize(("name", "factor"), [("ch4_ppm", 1), ("ch4_ppb", 1000)])
+def test_an_alarm_that_spans_two_releases_gives_each_its_own_peak(rates, name, factor):
+    site, readings = yard(leak("pump", 0.5, 2.5, rates[0]), leak("pump", 3, 2.5, rates[1]))
+    found = incidents_of(site, changed(readings, "ch4_ppm", lambda each, _: factor * each, name))
+    gas = factor * readings.values[:, readings.channels.index("ch4_ppm")]
+    during = [(each.start <= readings.times) & (readings.times < each.end) for each in found]
+    highest = [np.nanmax(gas[rows]) for rows in during]
+    assert len(found) == 2
+    assert [each.strongest.peak for each in found] == pytest.approx(highest, rel=0.02)
+
+
 def test_gas_that_blows_in_names_no_equipment():
     (incident,) = incidents_of(*yard(leak((-220.0, -60.0, 2.0), 1, 3, 60.0), veer=20))
     assert (incident.origin, incident.source) == ("outside", None)

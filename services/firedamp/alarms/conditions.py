@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from firedamp.alarms import drift, exposures, service_state, wording
+from firedamp.alarms import describing, drift, exposures, service_state, wording
+from firedamp.alarms.extent import NEW_PEAK
 from firedamp.alarms.lifecycle import WatchedDevice
 from firedamp.alarms.memory import Reason
 from firedamp.detection.detector import Detector
@@ -22,8 +23,6 @@ _KINDS = {
 _LIMITS = Condition.LOW | Condition.HIGH | Condition.TWA | Condition.STEL
 _NO_VALUE = Condition.IMPOSSIBLE | Condition.MISSING
 _ORDER = tuple(Kind)
-_NEW_PEAK = 1.5
-"""Gas that has grown by this factor is worth an event, so that lists and incidents stay true."""
 
 
 def _kind_of(channel: Channel, condition: Condition) -> Kind:
@@ -128,7 +127,7 @@ class RowFindings:
             reason.evidence["peak"] = final.evidence["peak"]
         if alarm.reasons:
             return
-        gravest = device.gravest_ended(kind) or reason
+        gravest = describing.gravest_ended(alarm) or reason
         if exposure:
             gravest.evidence["lasted_s"] = round(exposure.lasted)
             if finding.gas_seen >= exposure.began:
@@ -152,7 +151,7 @@ class RowFindings:
         if latest is None or self._time_ms - latest.time < MINUTE_MS:
             return False
         told = max((cause.strength or 0.0 for cause in latest.causes), default=0.0)
-        return 0 < _NEW_PEAK * told <= max(reason.strength for reason in reasons)
+        return 0 < NEW_PEAK * told <= max(reason.strength for reason in reasons)
 
     def _settle_leak(self) -> list[AlarmEvent]:
         device, news = self._device, False

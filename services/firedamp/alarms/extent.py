@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from firedamp_schemas.alarms import Cause, Kind, Severity
 
+NEW_PEAK = 1.5
+"""Gas that has grown by this factor is worth an event, so that lists and incidents stay true."""
 MUCH_MORE = 5.0
 """This many times the gas that people were told of is news. Plumes vary by less."""
 MORE_THAN_ANSWERED = 2.0

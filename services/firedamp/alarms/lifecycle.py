@@ -6,14 +6,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from firedamp.alarms import seen, wording
+from firedamp.alarms import describing, seen, wording
 from firedamp.alarms.extent import Extent, extent_of, worst
-from firedamp.alarms.memory import Alarm, DeviceMemory, Reason, SiteMemory, ZoneMemory
+from firedamp.alarms.memory import Alarm, DeviceMemory, SiteMemory, ZoneMemory
 from firedamp.detection.config import DetectionConfig
 from firedamp.detection.findings import NONE
 from firedamp.detection.tables import Channel
 from firedamp.domain.inventory import DeviceProfile
-from firedamp_schemas.alarms import GAS_KINDS, AlarmEvent, Cause, Change, Kind, Severity
+from firedamp_schemas.alarms import GAS_KINDS, AlarmEvent, Change, Kind, Severity
 from firedamp_schemas.names import DeviceKey
 
 _REMEMBERED_ALARMS = 32
@@ -157,18 +157,7 @@ class WatchedDevice:
 
     def _extent(self, kind: Kind) -> Extent:
         reasons = self.alarm(kind).reasons.values()
-        return extent_of(kind, [self._cause(kind, reason) for reason in reasons])
-
-    def _cause(self, kind: Kind, reason: Reason) -> Cause:
-        channel = self.channels.get(reason.channel or "")
-        return Cause(
-            code=reason.code,
-            channel=reason.channel,
-            summary=reason.summary,
-            gas=channel.description.gas if channel else None,
-            severity=reason.severity,
-            strength=(kind in GAS_KINDS and wording.figure(round(reason.strength, 2))) or None,
-        )
+        return extent_of(kind, describing.causes(kind, reasons, self.channels))
 
     def shelve(
         self,
@@ -240,7 +229,8 @@ class WatchedDevice:
         alarm.least_severity = Severity.LOW
         seen.lapse(alarm, {})
         if alarm.ended:
-            evidence = self._evidence(kind, _ranked(alarm.ended.values()))
+            ended = describing.ranked(alarm.ended.values())
+            evidence = describing.evidence(kind, ended, self.memory.exposure)
             fields = {"evidence": wording.at_its_worst(evidence), **fields}
         fields = {"summary": f"Ended: {latest.summary}", **fields}
         return self.announce(kind, Change.CLEARED, time_ms, active=False, **fields)
@@ -260,49 +250,20 @@ class WatchedDevice:
         reasons = self.alarm(kind).reasons.values()
         return latest.acknowledged and any(reason.code not in seen for reason in reasons)
 
-    def gravest_ended(self, kind: Kind) -> Reason | None:
-        return next(iter(_ranked(self.alarm(kind).ended.values())), None)
-
     def describe(self, kind: Kind) -> dict[str, Any]:
         """The fields of an event that follow from the alarm's reasons, if it has any."""
-        alarm = self.alarm(kind)
-        if not (reasons := _ranked(alarm.reasons.values())):
+        alarm, exposure = self.alarm(kind), self.memory.exposure
+        if not (reasons := describing.ranked(alarm.reasons.values())):
             return {}
-        lead = reasons[0]
-        others = sum(not _goes_without_saying(each, lead) for each in reasons[1:])
-        summary = lead.summary
-        if others:
-            summary += f" (and {others} more {'cause' if others == 1 else 'causes'})"
-        if alarm.latest and alarm.latest.latched and lead.severity is not Severity.CRITICAL:
-            summary += wording.latched(lead, self.gravest_ended(kind))
         fields: dict[str, Any] = {
-            "causes": [self._cause(kind, reason) for reason in reasons],
-            "late": lead.late,
+            "summary": describing.summary(alarm, reasons),
+            "evidence": describing.evidence(kind, reasons, exposure),
+            "causes": describing.causes(kind, reasons, self.channels),
+            "late": reasons[0].late,
         }
         if kind is Kind.LEAK:
-            signature = self.memory.exposure.signature if self.memory.exposure else None
+            signature = exposure.signature if exposure else None
             name = self.site.gas_names.get(signature or "")
-            summary += f"; it resembles {name}" if name else ""
+            fields["summary"] += f"; it resembles {name}" if name else ""
             fields["resembles"] = name or signature
-        return {"summary": summary, "evidence": self._evidence(kind, reasons), **fields}
-
-    def _evidence(self, kind: Kind, ranked: list[Reason]) -> dict[str, Any]:
-        evidence, exposure = dict(ranked[0].evidence), self.memory.exposure
-        if others := ranked[1:]:
-            evidence["others"] = {
-                f"{each.channel or 'device'}: {each.code}": dict(each.evidence) for each in others
-            }
-        if kind is Kind.LEAK and exposure and exposure.signature:
-            evidence["signature"] = exposure.signature
-        return evidence
-
-
-def _goes_without_saying(reason: Reason, lead: Reason) -> bool:
-    """Gas past a channel's high set point is past its low one too."""
-    return (lead.code, reason.code) == ("high", "low") and reason.channel == lead.channel
-
-
-def _ranked(reasons: Iterable[Reason]) -> list[Reason]:
-    return sorted(
-        reasons, key=lambda one: (one.late, -one.severity.rank, -one.strength, one.summary)
-    )
+        return fields

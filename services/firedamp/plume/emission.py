@@ -30,6 +30,8 @@ class Emission:
     """When its gas last reached a sensor."""
     devices: tuple[str, ...] = ()
     """Those that its gas has reached, most first."""
+    peaks: tuple[float, ...] = ()
+    """The highest minute at each of those devices above its background, in ppm if that is known."""
     origin: Origin = "unknown"
     source: str | None = None
     source_probability: float | None = None
@@ -67,6 +69,7 @@ def emission_of(
         end_ms=release.end and release.end * MINUTE_MS,
         seen_ms=release.seen * MINUTE_MS,
         devices=tuple(devices[index] for index in release.sensors),
+        peaks=tuple(release.peaks),
     )
     if place := release.place:
         latitude, longitude = layout.ground.degrees(*place.centre[:2])

@@ -85,6 +85,11 @@ class Window:
         own = self.excess - 2 * self.others
         return np.asarray(np.where(own > self.threshold, own, 0).sum(axis=0))
 
+    def peak_by_sensor(self) -> Floats:
+        """The highest minute of those that other releases do not account for."""
+        is_own = self.excess - 2 * self.others > self.threshold
+        return np.asarray(np.where(is_own, self.excess, 0).max(axis=0, initial=0))
+
 
 @dataclass(slots=True)
 class MinuteLog:

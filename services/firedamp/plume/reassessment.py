@@ -279,6 +279,7 @@ class Reassessment:
             self._date(release, release.end)
         gas = window.gas_by_sensor()
         release.sensors = np.argsort(-gas, kind="stable")[: np.count_nonzero(gas)].tolist()
+        release.peaks = window.peak_by_sensor()[release.sensors].tolist()
 
     def _end(self, release: Release, by: int | None = None) -> None:
         """Make the last estimate, with the vane corrected by all that the release has shown."""

@@ -38,6 +38,8 @@ class Release:
     """The minute up to which the place and the rate were worked out."""
     sensors: list[int] = field(default_factory=list)
     """Those that its gas has reached, most first."""
+    peaks: list[float] = field(default_factory=list)
+    """The highest minute at each of those sensors, above the background."""
 
     def claim(self, window: Window) -> Claim | None:
         if not (self.place and self.best_kmol_h):

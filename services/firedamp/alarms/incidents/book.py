@@ -203,6 +203,10 @@ class IncidentBook:
 
     def _estimate(self, incident: TrackedIncident, emission: Emission) -> None:
         incident.emission = emission
+        for device, witness in incident.witnesses.items():
+            own = witness.inherited and self.estimates.peak_of(emission, witness.sighting)
+            if own and own > witness.excess:
+                incident.set_peak(device, own)
         self._changed[incident.id] = incident
 
     def _incident_of(
@@ -227,9 +231,30 @@ class IncidentBook:
             incident.measure(event)
             if not held:
                 incident.leave(event.device, event.time, event.time)
+            for earlier in (each for each in holders if event.device in each.witnesses):
+                self._share_peak(event, earlier, incident, emission)
         incident.start_ms = max(incident.start_ms, emission.start_ms)
         incident.raised_ms = max(incident.raised_ms, emission.start_ms)
         return incident
+
+    def _share_peak(
+        self, event: AlarmEvent, earlier: TrackedIncident, later: TrackedIncident, found: Emission
+    ) -> None:
+        """An alarm spans two releases. Its peak goes to the one that gave the device more gas.
+
+        The other takes the highest minute that the wind ascribes to it.
+        """
+        before, after = earlier.witnesses[event.device], later.witnesses[event.device]
+        own = self.estimates.peak_of(found, after.sighting)
+        earlier_own = earlier.emission and self.estimates.peak_of(earlier.emission, before.sighting)
+        if not (own and earlier_own):
+            return
+        if own < earlier_own:
+            after.inherited = event.id, rise_of(event)
+            later.set_peak(event.device, own)
+            earlier_own = max(earlier_own, before.excess)
+        earlier.set_peak(event.device, earlier_own)
+        self._changed[earlier.id] = earlier
 
     def snapshot(self) -> Iterator[tuple[str, bytes]]:
         """Yield a record for each site that has had incidents."""

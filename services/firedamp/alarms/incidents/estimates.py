@@ -15,12 +15,14 @@ from pydantic import TypeAdapter
 from firedamp.alarms import snapshot
 from firedamp.domain.inventory import Inventory
 from firedamp.domain.readings import Readings
+from firedamp.domain.setpoints import describe
 from firedamp.domain.text import plain_spelling
 from firedamp.plume.emission import Emission
 from firedamp.plume.layout import Layout, layouts
 from firedamp.plume.plan import plan_of
 from firedamp.plume.site import PlumeMemory, SiteWatch, WindFault
 from firedamp_schemas.alarms import AlarmEvent
+from firedamp_schemas.incidents import Sighting
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.plans import SitePlan
 from firedamp_schemas.times import MINUTE_MS
@@ -130,6 +132,17 @@ class Estimates:
             and (event.raised_at or 0) < emission.seen_ms + _ALARM_LAG_MS
         ]
         return sorted(during, key=lambda event: (event.raised_at or 0, event.device))
+
+    def peak_of(self, emission: Emission, sighting: Sighting) -> float | None:
+        """How far this release alone has raised a device's channel, in the channel's own unit."""
+        peak = dict(zip(emission.devices, emission.peaks, strict=False)).get(sighting.device)
+        if not (peak and sighting.channel):
+            return None
+        key = DeviceKey(emission.site, sighting.device)
+        profile = self._inventory.channel(key, sighting.channel)
+        description = describe(sighting.channel, profile, self._methane_lel_percent)
+        is_its_gas = emission.gas in {description.gas, sighting.channel}
+        return peak / (description.ppm_per_unit or 1.0) if is_its_gas else None
 
     def plans(self) -> list[SitePlan]:
         """A site that has yet to report has one too, for setting up and for imported history."""

@@ -4,7 +4,8 @@ import heapq
 import sys
 from dataclasses import dataclass, field
 
-from firedamp.alarms.extent import worst
+from firedamp.alarms.extent import NEW_PEAK, worst
+from firedamp.alarms.wording import figure
 from firedamp.plume.emission import Emission
 from firedamp_schemas.alarms import AlarmEvent, Incident, Severity
 from firedamp_schemas.incidents import IncidentRecord, Sighting
@@ -26,6 +27,19 @@ class Witness:
     rise: float = 0.0
     alarm: str | None = None
     """The id of its alarm, while that is active."""
+    inherited: tuple[str, float] | None = None
+    """An alarm that began in an earlier release, and the rise that it had reached there."""
+
+    @property
+    def excess(self) -> float:
+        """How far its peak lies above its baseline."""
+        peak, baseline = self.sighting.peak, self.sighting.baseline
+        return 0.0 if peak is None or baseline is None else peak - baseline
+
+    def has_inherited(self, event: AlarmEvent) -> bool:
+        """Whether the event's peak may be the earlier release's. Slight growth makes no event."""
+        alarm, rise = self.inherited or (None, 0.0)
+        return event.id == alarm and rise_of(event) < NEW_PEAK * rise
 
 
 @dataclass(slots=True)
@@ -95,12 +109,12 @@ class TrackedIncident:
         """Take in the peak and the severity that an event of one of its alarms shows."""
         witness, rise = self.witnesses[event.device], rise_of(event)
         sighting = witness.sighting
-        if rise > witness.rise or sighting.peak is None:
+        if (rise > witness.rise or sighting.peak is None) and not witness.has_inherited(event):
             witness.rise = rise
             channel = event.evidence.get("channel")
             sighting.channel = channel if isinstance(channel, str) else None
             sighting.peak, sighting.baseline = _peak(event), _figure(event, "baseline")
-        if rise > self.rise:
+        if witness.rise > self.rise:
             self.strongest = event.device
         # The alarm's own severity also rises when nobody answers, which says nothing of the gas.
         severities = [cause.severity for cause in event.causes if cause.severity] or [
@@ -125,7 +139,18 @@ class TrackedIncident:
             and device != self.first
         ):
             del self.witnesses[device]
-            self.strongest = max(self.witnesses, key=lambda each: self.witnesses[each].rise)
+            self._rank()
+
+    def set_peak(self, device: str, excess: float) -> None:
+        """Replace the peak that a device's alarms showed with one this far above its baseline."""
+        witness = self.witnesses[device]
+        if witness.sighting.baseline is not None and witness.excess > 0:
+            witness.rise *= excess / witness.excess
+            witness.sighting.peak = figure(witness.sighting.baseline + excess)
+            self._rank()
+
+    def _rank(self) -> None:
+        self.strongest = max(self.witnesses, key=lambda each: self.witnesses[each].rise)
 
     def _reach(self, witness: Witness, time_ms: int, gas_seen_ms: int) -> None:
         witness.latest_ms = max(witness.latest_ms, time_ms)
