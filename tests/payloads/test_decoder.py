@@ -1,6 +1,7 @@
 """Firedamp's own payloads."""
 
 import json
+import random
 
 import pytest
 from hypothesis import given
@@ -230,3 +231,28 @@ def test_the_decoder_agrees_with_the_published_schema(sent):
                 assert not decoded.batches
             else:
                 assert (rows_of(decoded.batches), decoded.rejected) == (expected, [])
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_short_cut_for_usual_messages_changes_nothing(seed, monkeypatch):
+    pick, messages, time = random.Random(seed), [], NOW
+    for number in range(100):
+        steps = [pick.choice([1000] * 30 + [0, -5000, 0.5]) for _ in range(pick.choice([1, 1, 4]))]
+        rows = [
+            [time := time + step, pick.random(), pick.choice([1, 2.5] * 9 + [None, "3", "x"])]
+            for step in steps
+        ]
+        document = {"channels": ["a", "b"], "rows": rows}
+        if len(rows) == 1 and pick.random() < 0.5:
+            document = {"time": rows[0][0], "values": {"a": rows[0][1], "b": rows[0][2]}}
+        oddity = pick.choice([{"rows": [1]}, {"values": None}, {"channels": "ab"}] + [{}] * 50)
+        sent = message({"id": str(number)} | document | oddity, arrival=round(time) + 20)
+        messages += [sent] * pick.choice([1] * 9 + [2])
+
+    def outcome():
+        decoded = decoder().decode(messages)
+        return [one.to_bytes() for one in decoded.batches], decoded.receipts, decoded.rejected
+
+    with_short_cut = outcome()
+    monkeypatch.setattr("firedamp.payloads.collector.Collector.add_usual", lambda *_: None)
+    assert outcome() == with_short_cut

@@ -1,6 +1,7 @@
 """A device's state as operators see it."""
 
 import math
+from collections.abc import Iterable
 
 from firedamp.alarms import register
 from firedamp.alarms.lifecycle import WatchedDevice
@@ -24,7 +25,7 @@ def describe(device: WatchedDevice, detector: Detector) -> DeviceState:
     return DeviceState(
         site=device.key.site,
         device=device.key.device,
-        phase=_phase(device, now, channels),
+        phase=_phase(device, now, (each.phase for each in channels.values())),
         name=profile.name if profile else None,
         zone=device.zone_name,
         model=profile.model if profile else None,
@@ -49,7 +50,14 @@ def _out_of_service(memory: DeviceMemory) -> OutOfService | None:
     return OutOfService(reason=reason, author=memory.taken_out_by, time=memory.taken_out_at)
 
 
-def _phase(device: WatchedDevice, now: DeviceSummary, channels: dict[str, ChannelState]) -> Phase:
+def phase_of(device: WatchedDevice, detector: Detector) -> Phase:
+    """Far cheaper than the whole description."""
+    learned = (one for one in device.channels.values() if one.description.role.learned)
+    phases = (_PHASE_NAMES[detector.summary(one).phase] for one in learned)
+    return _phase(device, detector.device_summary(device.row), phases)
+
+
+def _phase(device: WatchedDevice, now: DeviceSummary, of_channels: Iterable[str | None]) -> Phase:
     if device.set_aside:
         return Phase.OUT_OF_SERVICE if device.memory.out_of_service else Phase.TESTING
     if now.newest_ms is None:
@@ -58,7 +66,7 @@ def _phase(device: WatchedDevice, now: DeviceSummary, channels: dict[str, Channe
         return Phase.WAITING
     if now.is_silent:
         return Phase.SILENT
-    phases = {each.phase for each in channels.values() if each.phase}
+    phases = set(filter(None, of_channels))
     if not phases:
         return Phase.UNWATCHED
     return Phase.WARMING_UP if _PHASE_NAMES[ChannelPhase.STARTING] in phases else Phase.WATCHING

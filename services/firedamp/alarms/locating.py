@@ -23,7 +23,8 @@ class BatchLocator:
         Lack of room is a fault, which is added to `events`.
         """
         with_rows, member_of_row = _compact(readings)
-        devices = [self._watched.admit(readings.devices[index]) for index in with_rows]
+        keys, find, admit = readings.devices, self._watched.devices.get, self._watched.admit
+        devices = [find(keys[index]) or admit(keys[index]) for index in with_rows]
         members = np.array([device.row if device else NONE for device in devices], np.int32)
         if None in devices and events is not None:
             events += self._faults.no_room_for_device(int(readings.times[0]))

@@ -93,6 +93,10 @@ class AlarmPanel:
             return device_state.describe(device, self._detector)
         return DeviceState(site=key.site, device=key.device, phase=Phase.UNWATCHED)
 
+    def phase(self, key: DeviceKey) -> Phase:
+        device = self._watched.devices.get(key)
+        return device_state.phase_of(device, self._detector) if device else Phase.UNWATCHED
+
     def observe(self, readings: Readings) -> list[AlarmEvent]:
         if not len(readings):
             return []

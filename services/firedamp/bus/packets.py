@@ -20,6 +20,7 @@ FIRST_FAILURE = 0x80
 """Reason codes from this one on are failures."""
 UNSUPPORTED_VERSION, BAD_LOGIN, NOT_AUTHORIZED = 0x84, 0x86, 0x87
 
+_PUBLISH = PacketTypes.PUBLISH
 _LARGEST_WINDOW = 65_535
 _AS_VERSION_5 = {1: UNSUPPORTED_VERSION, 2: 0x85, 3: 0x88, 4: BAD_LOGIN, 5: NOT_AUTHORIZED}
 
@@ -122,10 +123,22 @@ class PacketReader:
         if self._missing > 0:  # The pieces of a large packet are joined only once.
             return incoming
         data, position, version_5 = b"".join(self._unread), 0, self._version_5
-        while (bounds := _sized_part(data, position + 1)) and bounds[1] <= len(data):
-            flags = data[position]
-            start, position = bounds
-            if flags >> 4 != PacketTypes.PUBLISH:
+        size, self._missing = len(data), 0
+        while position + 1 < size:
+            flags, length = data[position], data[position + 1]
+            if length < 0x80:
+                start = position + 2
+            elif position + 2 < size and data[position + 2] < 0x80:  # As for most readings.
+                start, length = position + 3, length & 0x7F | data[position + 2] << 7
+            elif bounds := _sized_part(data, position + 1):
+                start, length = bounds[0], bounds[1] - bounds[0]
+            else:
+                break
+            if start + length > size:
+                self._missing = start + length - size
+                break
+            position = start + length
+            if flags >> 4 != _PUBLISH:
                 others.append((flags >> 4, data[start:position]))
                 continue
             topic_end = start + 2 + (data[start] << 8 | data[start + 1])
@@ -137,15 +150,12 @@ class PacketReader:
                 start = _after_properties(data, start) if data[start] else start + 1
             fields = topic, data[start:position], arrival_ms, flags & 1 == 1, waiting_since_ms
             messages.append(tuple.__new__(Message, fields))  # Twice as fast as calling the class.
-        self._unread = [data[position:]] if position < len(data) else []
-        self._missing = bounds[1] - len(data) if bounds else 0
+        self._unread = [data[position:]] if position < size else []
         return incoming
 
 
 def _sized_part(data: bytes, position: int) -> tuple[int, int] | None:
     """The start and end of what the length at `position` measures; None if that is cut short."""
-    if position + 1 < len(data) and data[position] >= 0x80 > data[position + 1]:  # Most readings.
-        return position + 2, position + 2 + (data[position] & 0x7F | data[position + 1] << 7)
     size = shift = 0
     for byte in data[position : position + 4]:
         size |= (byte & 0x7F) << shift

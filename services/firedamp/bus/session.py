@@ -126,7 +126,7 @@ class Session:
         self.pump(0 if self._held else timeout_s)
         deadline = self._batched_at + linger_s
         while self._may_grow() and (left_s := deadline - time.monotonic()) > 0:
-            pause_s = max(0.01, linger_s / 5) if self._window_is_wide else 0.001
+            pause_s = max(0.01, linger_s / 3) if self._window_is_wide else 0.001
             # Waking costs CPU time, so a short remainder is slept in one go.
             time.sleep(left_s if left_s <= 2 * pause_s else pause_s)
             before = len(self._held)

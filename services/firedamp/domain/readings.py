@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -9,6 +10,8 @@ import orjson
 from numpy.typing import ArrayLike, NDArray
 
 from firedamp_schemas.names import DeviceKey
+
+_as_device_key = partial(tuple.__new__, DeviceKey)  # Twice as fast as calling the class.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -92,7 +95,7 @@ class Readings:
         values = np.frombuffer(buffer, "<f8", rows * len(channels), times.nbytes)
         device_index = np.frombuffer(buffer, "<i4", rows, times.nbytes + values.nbytes)
         return cls(
-            tuple(map(DeviceKey._make, devices)),
+            tuple(map(_as_device_key, devices)),
             tuple(channels),
             device_index,
             times,

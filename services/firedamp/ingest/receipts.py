@@ -14,8 +14,9 @@ ASKS_FOR_TIME = "?time"
 
 
 def receipt_payload(ids: list[str], wall_ms: int) -> bytes:
-    if any(message_id.endswith(ASKS_FOR_TIME) for message_id in ids):
-        return orjson.dumps({"ids": ids, "time": wall_ms})
+    for message_id in ids:
+        if message_id.endswith(ASKS_FOR_TIME):
+            return orjson.dumps({"ids": ids, "time": wall_ms})
     return orjson.dumps({"ids": ids})
 
 

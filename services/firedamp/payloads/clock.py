@@ -169,7 +169,7 @@ class Timeline:
         self._latest = time_ms
         if len(self._given) > 2 * self._room:
             del self._given[: -self._room]
-        return Anchor(time_ms, wanted.of_tie)
+        return wanted if time_ms == wanted.time_ms else Anchor(time_ms, wanted.of_tie)
 
     def _reserve_rows(self, claimed: NDArray[np.float64], wanted: Anchor, own_ms: float) -> int:
         moved, anchor = _to_move(claimed, wanted), wanted.time_ms

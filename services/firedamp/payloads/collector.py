@@ -1,5 +1,6 @@
 """Takes rows from payloads of any format, and applies the rules for names and times to them."""
 
+import math
 import struct
 import zlib
 from dataclasses import dataclass, field
@@ -68,35 +69,41 @@ class Collector:
     def add_usual(
         self,
         device: KnownDevice,
-        time: object,
-        values: object,
+        document: dict[str, Any],
         message: Message,
         message_id: str | None,
-    ) -> int | None:
-        """A short cut through `add` for one sound reading that is shaped like the one before."""
+    ) -> float | None:
+        """A short cut through `add` for sound, recent readings in the shape of those before."""
         columns, clock, arrival_ms = device.columns, device.clock, message.arrival_ms
-        if (
-            type(time) is not int
-            or type(values) is not dict
-            or not clock.is_trusted
-            or time == clock.time_ms
-            or not -WEEK_MS < time - arrival_ms <= MAX_AHEAD_MS
-            or tuple(values) != columns.names
-        ):
+        if not (clock.is_trusted and (names := columns.names)):
             return None
+        values = document.get("values")
         try:
-            part = device.key, columns, columns.pack(time, *values.values())
-        except struct.error:
+            if type(values) is dict and tuple(values) == names and "rows" not in document:
+                first = last = oldest = newest = document.get("time", 0)
+                packed = columns.pack(first, *values.values())
+            elif rows := native.usual_rows(document, names):
+                packed = b"".join(starmap(columns.pack, rows))
+                first, last, times = rows[0][0], rows[-1][0], sorted({row[0] for row in rows})
+                if len(times) < len(rows):
+                    return None
+                oldest, newest = times[0], times[-1]
+            else:
+                return None
+        except (struct.error, TypeError):
+            return None
+        is_recent = oldest > arrival_ms - WEEK_MS and newest <= arrival_ms + MAX_AHEAD_MS
+        if not is_recent or clock.time_ms in (first, last):
             return None
         if (
             message_id
-            and (clock.has_moved_times or abs(arrival_ms - time) >= _FRESH_MS)
-            and self._recall(device, _identity(message_id, part[2]))
+            and (clock.has_moved_times or abs(arrival_ms - newest) >= _FRESH_MS)
+            and self._recall(device, _identity(message_id, packed))
         ):
             return None
-        self._parts.append(part)
-        clock.tick(time, arrival_ms, part)
-        return time
+        self._parts.append(part := (device.key, columns, packed))
+        clock.tick(last, arrival_ms, part)
+        return float(newest)
 
     def add(
         self,
@@ -116,8 +123,10 @@ class Collector:
         if not rows or not channels:
             return message.arrival_ms
         packed = _pack(columns, rows)
-        claimed = [row[0] for row in rows]
-        check_spread(claimed, message.arrival_ms)
+        if len(rows) == 1:  # As in nearly every message.
+            claimed = rows[0][:1]
+        else:
+            check_spread(claimed := [row[0] for row in rows], message.arrival_ms)
         is_usable = device.clock.can_use(claimed, message.arrival_ms)
         if not is_usable and message.retained and message_id is None:
             self.decoded.skipped += 1
@@ -126,21 +135,21 @@ class Collector:
         if columns is not device.columns:
             part = self._admit(device, part, message)
 
-        newest = max(claimed) if is_usable else -np.inf
+        clock, newest = device.clock, max(claimed) if is_usable else -math.inf
         identity = _identify(device, message_id, packed) if message_id else None
+        anchor = None
         # A time that is usable now may have lain in the future when its message first came.
-        is_fresh = abs(message.arrival_ms - newest) < _FRESH_MS
-        may_have_moved = device.clock.has_moved_times or not is_fresh
-        anchor = self._recall(device, identity) if identity and may_have_moved else None
+        if identity and (clock.has_moved_times or abs(message.arrival_ms - newest) >= _FRESH_MS):
+            anchor = self._recall(device, identity)
         if anchor is None:
             if is_usable:
-                anchor = device.clock.place(claimed, part, message, identity, self._pacer.sent_ms)
+                anchor = clock.place(claimed, part, message, identity, self._pacer.sent_ms)
             else:
-                anchor = device.clock.replace(claimed, message, self._pacer.sent_ms(message))
+                anchor = clock.replace(claimed, message, self._pacer.sent_ms(message))
             if anchor is not None and identity:
                 self._memory.remember(device.key, identity, anchor.as_number())
-            if device.clock.is_known and device.clock.problem != device.clock_problem:
-                device.clock_problem = self.decoded.clocks[device.key] = device.clock.problem
+            if clock.is_known and clock.problem != device.clock_problem:
+                device.clock_problem = self.decoded.clocks[device.key] = clock.problem
         self._parts.append(_dated(part, claimed, anchor))
         return newest if anchor is None or anchor.of_tie else anchor.time_ms
 
@@ -184,7 +193,7 @@ def _identify(device: KnownDevice, message_id: str, packed: bytes) -> str | None
 
 def _pack(columns: Columns, rows: list[list[Any]]) -> bytes:
     try:
-        return b"".join(starmap(columns.pack, rows))
+        return columns.pack(*rows[0]) if len(rows) == 1 else b"".join(starmap(columns.pack, rows))
     except struct.error:
         names = columns.names
         return b"".join(columns.pack(row[0], *native.numbers(names, row[1:])) for row in rows)

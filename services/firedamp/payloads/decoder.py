@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from firedamp.domain.messages import Message
 from firedamp.payloads import native
 from firedamp.payloads.collector import Collector, Decoded
-from firedamp.payloads.flags import add_verdicts
+from firedamp.payloads.flags import add_verdicts, may_have_flags
 from firedamp.payloads.memory import DecoderMemory
 from firedamp.payloads.pacing import Pacer
 from firedamp.payloads.patterns import without_overlap
@@ -133,8 +133,7 @@ class Decoder:
         document = load_json(message.payload)
         if type(document) is not dict:
             raise PayloadError("the payload must be a JSON object")
-        # On bytes, `in` is slower: it first fails to read its operand as a number.
-        if message.payload.find(b"true") >= 0 or message.payload.find(b"false") >= 0:
+        if may_have_flags(message.payload):
             add_verdicts(document)
         message_id = document.get("id")
         if message_id is not None:
@@ -144,13 +143,10 @@ class Decoder:
         still_sound = faults is None or (faults == {} and device.fault is None)
         report = None if same_ranges and still_sound else native.report(document)
 
-        newest: float | None = None
+        newest: float | None
         if self._stores and document.get("provisional") is True:
             newest = message.arrival_ms
-        elif "rows" not in document:
-            time, values = document.get("time"), document.get("values")
-            newest = out.add_usual(device, time, values, message, message_id)
-        if newest is None:
+        elif (newest := out.add_usual(device, document, message, message_id)) is None:
             channels, rows = native.table(document)
             newest = out.add(device, channels, rows, message, message_id)
 

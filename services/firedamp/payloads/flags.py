@@ -6,6 +6,15 @@ from firedamp.domain.channels import role_of
 from firedamp.domain.verdicts import own_reports
 from firedamp_schemas.readings import MAX_CHANNELS
 
+_LONG_BYTES = 500
+
+
+def may_have_flags(payload: bytes) -> bool:
+    if len(payload) > _LONG_BYTES:  # One letter is soon found, and rows of numbers seldom have it.
+        payload = payload[: payload.rfind(b"e") + 1]
+    # On bytes, `in` is slower: it first fails to read its operand as a number.
+    return payload.find(b"true") >= 0 or payload.find(b"false") >= 0
+
 
 def add_verdicts(document: dict[str, Any]) -> None:
     """Give the payload the channels that its flags stand for. A malformed one is left as it is."""

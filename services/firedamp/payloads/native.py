@@ -44,6 +44,13 @@ def salvage_id(payload: bytes) -> str | None:
         return None
 
 
+def usual_rows(document: dict[str, Any], channels: tuple[str, ...]) -> list[Any] | None:
+    """The rows, unchecked, of a payload that has these channels."""
+    rows = document.get("rows")
+    is_usual = type(rows) is list and len(rows) <= MAX_ROWS and "values" not in document
+    return rows if is_usual and document.get("channels") == [*channels] else None
+
+
 def table(document: dict[str, Any]) -> tuple[tuple[str, ...], list[list[Any]]]:
     """The channels and rows of either kind of payload, with times in epoch milliseconds."""
     if "values" in document:

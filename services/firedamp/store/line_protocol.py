@@ -17,7 +17,7 @@ _IN_STRING = str.maketrans({'"': r"\"", "\\": r"\\", "\n": " ", "\r": " "})
 def encode_readings(readings: Readings) -> list[bytes]:
     if not len(readings):
         return []
-    series = [_series(device) for device in readings.devices]
+    series = list(map(_series, readings.devices))
     parts = zip(
         [series[index] for index in readings.device_index.tolist()],
         format_fields(readings, _field_label),

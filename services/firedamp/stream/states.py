@@ -147,12 +147,11 @@ class StateMirror:
             self._session.publish(topic, payload, retain=True)
 
     def _visit(self, key: DeviceKey, now: float) -> list[Point]:
-        state = self._panel.state(key) if is_real(key) else None
-        phase = state.phase if state else None
         shown_phase, shown_at = self._shown.get(key, (None, -math.inf))
-        if phase == shown_phase and now - shown_at < REFRESH_S:
+        if now - shown_at < REFRESH_S and shown_phase in {None, self._panel.phase(key)}:
             return []
-        self._shown[key] = phase, now
+        state = self._panel.state(key) if is_real(key) else None
+        self._shown[key] = state.phase if state else None, now
         wall_ms = now_ms()
         alarms = self._announcer.latest.get(key, {}).values()
         written = [points.alarm_state(event, wall_ms) for event in alarms]
