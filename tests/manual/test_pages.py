@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 import typer
+from typer.testing import CliRunner
 
 from firedamp.cli.app import build_app
 from firedamp.settings import load_settings
@@ -62,6 +63,14 @@ def test_the_configuration_reference_is_current_and_its_example_loads(tmp_path):
     assert "|  |\n" not in generated, "a setting has no description"
     (tmp_path / "example.toml").write_text(blocks(page, "toml")[0])
     assert load_settings(tmp_path / "example.toml").channels["ch4_lel"].high == 40
+
+
+def test_the_demo_takes_its_port_from_the_variable_that_the_readme_names(monkeypatch):
+    (variable,) = set(re.findall(r"FIREDAMP_\w+PORT", (ROOT / "README.md").read_text("utf-8")))
+    ports = []
+    monkeypatch.setattr("firedamp.operations.demo.run_demo", lambda *given: ports.append(given[-1]))
+    CliRunner().invoke(build_app(), ["demo"], env={variable: "18470"})
+    assert ports == [18470]
 
 
 def test_the_first_steps_lead_to_an_acknowledged_alarm(start_firedamp, tmp_path):

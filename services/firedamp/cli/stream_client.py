@@ -16,8 +16,10 @@ from firedamp.domain.errors import FiredampError, first_problem
 from firedamp.domain.text import printable
 from firedamp.operations.retained import Model, ask_broker
 from firedamp.settings import load_settings
+from firedamp_schemas import topics
 from firedamp_schemas.commands import Command
 from firedamp_schemas.names import DeviceKey, check_name
+from firedamp_schemas.state import DeviceState
 
 _PATIENCE_S = 10
 _CLOCK_TOLERANCE_S = 60
@@ -71,3 +73,7 @@ def retained(
             raise FiredampError(f"nothing is known: `stream` {problem} on {address.url}")
         typer.echo(f"This may be out of date: `stream` {problem}.", err=True)
     return found.messages
+
+
+def device_states(broker: str | None, config: Path | None) -> list[DeviceState]:
+    return retained(DeviceState, topics.state(topics.ANY_DEVICE), broker, config)

@@ -23,7 +23,7 @@ def register(app: typer.Typer) -> None:
     group.command("list")(list_accounts)
     for command in (add, password, role, remove, token, revoke):
         group.command()(command)
-    app.add_typer(group, name="account")
+    app.add_typer(group, name="account", rich_help_panel="Operate")
 
 
 def _settings(

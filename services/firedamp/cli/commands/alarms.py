@@ -30,7 +30,7 @@ def register(app: typer.Typer) -> None:
         group.command()(command)
     for command in (habits, revoke_habit, name, journal):
         group.command()(command)
-    app.add_typer(group, name="alarms")
+    app.add_typer(group, name="alarms", rich_help_panel="Operate")
 
 
 def list_alarms(
@@ -89,11 +89,8 @@ def harmless(operator: "Operator", device: DeviceArgument, reason: ReasonOption)
 def marks(broker: BrokerOption = None, config: ConfigOption = None) -> None:
     """List every device's harmless marks."""
     from firedamp.cli import listings, stream_client
-    from firedamp_schemas import topics
-    from firedamp_schemas.state import DeviceState
 
-    topic = topics.state(topics.ANY_DEVICE)
-    listings.print_marks(stream_client.retained(DeviceState, topic, broker, config))
+    listings.print_marks(stream_client.device_states(broker, config))
 
 
 @with_operator
@@ -109,11 +106,8 @@ def revoke(
 def habits(broker: BrokerOption = None, config: ConfigOption = None) -> None:
     """List the routine rises that have been learned, and raise no leak alarm."""
     from firedamp.cli import listings, stream_client
-    from firedamp_schemas import topics
-    from firedamp_schemas.state import DeviceState
 
-    topic = topics.state(topics.ANY_DEVICE)
-    listings.print_habits(stream_client.retained(DeviceState, topic, broker, config))
+    listings.print_habits(stream_client.device_states(broker, config))
 
 
 @with_operator

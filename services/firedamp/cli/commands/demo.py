@@ -16,7 +16,10 @@ def demo(
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same site.")] = 0,
     console_port: Annotated[
-        int | None, typer.Option(min=0, max=65_535, help="The console's port.")
+        int | None,
+        typer.Option(
+            min=0, max=65_535, envvar="FIREDAMP_CONSOLE__PORT", help="The console's port."
+        ),
     ] = None,
 ) -> None:
     """Watch a simulated site, with nothing to set up and nothing left behind."""

@@ -43,7 +43,7 @@ def register(app: typer.Typer) -> None:
     for command in (*upkeep, out_of_service, in_service, rename, forget):
         group.command(rich_help_panel="Upkeep")(command)
     device_access.add_commands(group)
-    app.add_typer(group, name="device")
+    app.add_typer(group, name="device", rich_help_panel="Operate")
 
 
 def list_devices(
@@ -51,11 +51,8 @@ def list_devices(
 ) -> None:
     """List the devices, with their states and alarms."""
     from firedamp.cli import listings, stream_client
-    from firedamp_schemas import topics
-    from firedamp_schemas.state import DeviceState
 
-    topic = topics.state(topics.ANY_DEVICE)
-    listings.print_devices(stream_client.retained(DeviceState, topic, broker, config), as_json)
+    listings.print_devices(stream_client.device_states(broker, config), as_json)
 
 
 def show(

@@ -6,7 +6,7 @@ from firedamp.cli.options import BrokerOption, ConfigOption, DataDirOption, Stor
 
 
 def register(app: typer.Typer) -> None:
-    app.command()(doctor)
+    app.command(rich_help_panel="Operate")(doctor)
 
 
 def doctor(

@@ -19,7 +19,7 @@ def register(app: typer.Typer) -> None:
     group.command("list")(list_incidents)
     group.command()(show)
     group.command()(review)
-    app.add_typer(group, name="incidents")
+    app.add_typer(group, name="incidents", rich_help_panel="Operate")
 
 
 @with_service_options

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def register(app: typer.Typer) -> None:
-    app.command()(replay)
+    app.command(rich_help_panel="Files")(replay)
 
 
 @with_recording_options

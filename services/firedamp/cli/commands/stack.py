@@ -14,7 +14,7 @@ def register(app: typer.Typer) -> None:
     group = typer.Typer(help="Set up the Compose stack, and show its logins.", no_args_is_help=True)
     group.command()(init)
     group.command()(logins)
-    app.add_typer(group, name="stack")
+    app.add_typer(group, name="stack", rich_help_panel="Operate")
 
 
 def init(
