@@ -26,7 +26,10 @@ _ORDER = tuple(Kind)
 
 
 def _kind_of(channel: Channel, condition: Condition) -> Kind:
-    """A device's own fault flag is judged as a set point, and is no gas."""
+    """The kind of alarm that a condition gives.
+
+    A device's own fault flag is judged like a set point, but it raises a fault.
+    """
     return Kind.FAULT if channel.description.role is Role.FAULT else _KINDS[condition]
 
 
@@ -59,7 +62,8 @@ class RowFindings:
             if finding.progress:
                 changed |= finding.after & Condition.GAS
             if not (finding.before | finding.after) & _NO_VALUE:
-                changed |= finding.after & _LIMITS  # Their figures follow the gas.
+                # A standing limit is restated, so that its figures follow the gas.
+                changed |= finding.after & _LIMITS
             for condition in Condition(changed):
                 if finding.after & condition:
                     self._hold(channel, finding, condition)

@@ -85,7 +85,7 @@ class CommandDesk:
         is_reporting = not present.is_silent(device, self._detector)
         in_gas = is_reporting and present.gas_reasons(device) and not command.air_is_clean
         events = _end_alarms(device, "The device was removed", command, wall_ms)
-        if in_gas:  # If it is not gone after all, it must not learn the gas as clean air.
+        if in_gas:  # If the device goes on reporting, it must not learn the gas as clean air.
             device.memory = DeviceMemory(forgotten=True)
             present.await_afresh(device, self._detector)
             return f"{device.key} is forgotten; if it reports gas again, its alarm returns", events

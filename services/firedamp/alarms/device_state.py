@@ -51,7 +51,7 @@ def _out_of_service(memory: DeviceMemory) -> OutOfService | None:
 
 
 def phase_of(device: WatchedDevice, detector: Detector) -> Phase:
-    """Far cheaper than the whole description."""
+    """The device's phase alone, which is far cheaper to find than its whole description."""
     learned = (one for one in device.channels.values() if one.description.role.learned)
     phases = (_PHASE_NAMES[detector.summary(one).phase] for one in learned)
     return _phase(device, detector.device_summary(device.row), phases)

@@ -16,13 +16,13 @@ from firedamp.domain.inventory import Inventory
 from firedamp_schemas.names import SERVICES_SITE, DeviceKey
 
 NETWORK = "_network"
-"""Stands in as the gateway of a site's devices that have none listed."""
+"""The name that stands for the gateway of those devices of a site that have none listed."""
 # How many devices must fall silent together before their gateway is blamed.
 _GATEWAY_QUORUM, _NETWORK_QUORUM = 2, 10
 
 
 def is_real(key: DeviceKey) -> bool:
-    """Tell a sensor from the stand-ins that only carry faults."""
+    """Whether this is a real sensor, and not a stand-in that only carries faults."""
     return key.site != SERVICES_SITE and key.device != NETWORK
 
 
@@ -45,7 +45,7 @@ class WatchedDevices:
         self._config, self._inventory, self._detector = config, inventory, detector
         self._changed: set[DeviceKey] = set()
         self._spare_tables: Tables | None = None
-        """Kept between snapshots, since new memory takes several times as long to fill."""
+        """This is kept between snapshots, since fresh memory is several times slower to fill."""
         self._places = _places_in_zones(inventory)
         self._listed_gateways = {
             DeviceKey(profile.site, profile.gateway)
@@ -127,7 +127,10 @@ class WatchedDevices:
         return snapshot.pack(snapshot.DEVICE, device.memory, learned)
 
     def save_all(self) -> Iterator[tuple[str, bytes]]:
-        """Only copy now, and pack each record when it is read: a fleet would take seconds."""
+        """Copy the state now, and pack each record only when it is read.
+
+        Packing a whole fleet at once would take seconds.
+        """
         tables, self._spare_tables = self._spare_tables or Tables(), None
         tables.copy_from(self._detector.tables)
         dump = snapshot.DEVICE.adapter.dump_json

@@ -1,4 +1,4 @@
-"""The reasons that a baseline's slow change gives: ageing, a change shared, or a slow leak."""
+"""Turns a baseline's slow change into a reason: ageing, a shared change or a slow leak."""
 
 import statistics
 from typing import Any
@@ -36,11 +36,11 @@ def review(device: WatchedDevice, channel: Channel, finding: Finding, tuning: Tu
 
     reasons, name = device.alarm(Kind.DRIFT).reasons, f"drift:{channel.name}"
     before, shared = reasons.get(name), _is_shared(movement, neighbours)
-    # What neighbours share may be the air, so it must last longer.
+    # A change that neighbours share may be in the air, so it must last longer.
     wait = tuning.drift_days / 2 if shared and not (before or movement.is_too_fast) else 0
     is_over = history.days_beyond <= -tuning.drift_days
     if history.days_beyond > wait:
-        # A verdict and a doubt, once given, stand until the drift ends.
+        # Once drift has been reported, or a leak suspected, that stands until the drift ends.
         code = before.code if before else "common" if shared else "ageing"
         doubted = movement.is_too_fast or (before and before.severity is Severity.MEDIUM)
         severity = Severity.MEDIUM if doubted else Severity.LOW

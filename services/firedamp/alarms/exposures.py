@@ -1,4 +1,4 @@
-"""What a leak alarm knows besides its channels: its gas, and whether it is marked."""
+"""Follows the gas behind a leak alarm: its size, its signature and any harmless mark."""
 
 import math
 
@@ -13,7 +13,7 @@ from firedamp.fingerprint.matching import Matcher
 from firedamp_schemas.alarms import Kind, Severity
 
 _REPEATABILITY = 1.1
-"""The same event never measures quite the same twice."""
+"""A mark covers this much more than it recorded, since no event measures the same twice."""
 _TIMING_S = 10.0
 
 

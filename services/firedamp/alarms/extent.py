@@ -11,7 +11,7 @@ from firedamp_schemas.alarms import Cause, Kind, Severity
 NEW_PEAK = 1.5
 """Gas that has grown by this factor is worth an event, so that lists and incidents stay true."""
 MUCH_MORE = 5.0
-"""This many times the gas that people were told of is news. Plumes vary by less."""
+"""This many times the gas that people were told of is news. A steady plume varies by less."""
 MORE_THAN_ANSWERED = 2.0
 """Whoever acknowledged or shelved an alarm has stopped looking, so less is news to them."""
 
@@ -30,7 +30,10 @@ def worst(*severities: Severity) -> Severity:
 
 
 def extent_of(kind: Kind, causes: Iterable[Cause]) -> Extent:
-    """The channels of an array see the same gas, and fail together: they are one danger."""
+    """The worst level of each danger among these causes.
+
+    The channels of an array see the same gas and fail together, so they count as one danger.
+    """
     extent: Extent = {}
     for cause in causes:
         danger = f"{cause.code} {(cause.channel if kind is Kind.LIMIT else cause.gas) or ''}"

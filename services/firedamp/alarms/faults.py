@@ -74,7 +74,10 @@ class DeviceFaults:
         return events + (self._review_gateway(gateway, wall_ms) if gateway else [])
 
     def after_restart(self, device: WatchedDevice, wall_ms: int) -> list[AlarmEvent]:
-        """End the faults that new settings have outdated. One that still holds comes back."""
+        """End the faults that new settings may have outdated.
+
+        Any that still holds is raised again.
+        """
         events = []
         if self._is_cut_off(device):  # The inventory may have put it behind another gateway.
             events += self._set_gateway(self._watched.gateway_of(device), wall_ms, down=True)
@@ -105,7 +108,7 @@ class DeviceFaults:
         ):
             return self._set_gateway(gateway.key, wall_ms, down=True)
         if reasons["gateway"].inherited is not None and watched.behind[gateway.key]:
-            return []  # A detector that has lost its state misses nobody yet.
+            return []  # A detector that has lost its state does not yet count any device as silent.
         del reasons["gateway"]
         ending: dict[str, Any] = {"summary": "No device is missed any more", "acknowledged": True}
         return gateway.settle(Kind.FAULT, wall_ms, **({} if reasons else ending))

@@ -19,7 +19,7 @@ ENDED_BY_PEOPLE = frozenset({"bump_test", "calibration"})
 
 
 def inherit(told: dict[str, Reason], found: dict[str, Reason]) -> dict[str, Reason]:
-    """The reasons that were found, and those that people were told of besides."""
+    """The reasons that the detector found, and any others that people have been told of."""
     known = {(reason.code, reason.channel) for reason in found.values()}
     return found | {
         name: replace(reason, inherited=reason.inherited or 0)

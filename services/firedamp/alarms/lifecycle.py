@@ -41,7 +41,7 @@ class WatchedDevice:
         self.channels[channel.name], self._slots = channel, ((), b"")
 
     def slots(self, names: tuple[str, ...]) -> bytes:
-        """The gauges of these channels as 32-bit integers. Each batch asks, so they are kept."""
+        """The gauges of these channels as 32-bit integers, cached because each batch needs them."""
         if names != self._slots[0]:
             gauges = [
                 self.channels[name].gauge if name in self.channels else NONE for name in names
@@ -147,7 +147,10 @@ class WatchedDevice:
     def settle_all(
         self, kinds: Iterable[Kind], wall_ms: int, *, ending: str | None, author: str | None = None
     ) -> list[AlarmEvent]:
-        """Settle alarms after an operator's work. One that this ends needs no answer."""
+        """Settle alarms after an operator's work.
+
+        An alarm that this ends needs no acknowledgement.
+        """
         events = []
         for kind in kinds:
             ends = ending and not self.alarm(kind).reasons

@@ -1,4 +1,4 @@
-"""Holds the inventory against what devices really send, so that no listed limit is lost unseen."""
+"""Compares the inventory with what devices really send, so that no listed limit is lost unseen."""
 
 from firedamp.alarms import present
 from firedamp.alarms.devices import WatchedDevices

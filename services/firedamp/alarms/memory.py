@@ -26,7 +26,10 @@ class Reason:
     late: bool = False
     since: int = 0
     inherited: int | None = None
-    """Set while the detector does not know of it: the last reading time that bore it out."""
+    """The time of the last reading that confirmed it.
+
+    It is set only while the detector does not know of this reason.
+    """
 
 
 @dataclass(slots=True)
@@ -37,7 +40,7 @@ class Alarm:
     latest: AlarmEvent | None = None
     least_severity: Severity = Severity.LOW
     escalate_at: int | None = None
-    """Wall time; 0 until a tick tells the time."""
+    """The wall time of the next reminder. It is 0 until a tick has told the time."""
     shelved_until: int | None = None
     shelving_reason: str | None = None
     reported: list[tuple[int, int]] = field(default_factory=list)
@@ -45,7 +48,7 @@ class Alarm:
     ended: dict[str, Reason] = field(default_factory=dict)
     """The reasons that have ended since it was raised, each as it was at its worst."""
     seen: Extent | None = None
-    """What people know of it, which is also what a shelving covers. None: all that stands."""
+    """What people know of it, which a shelving covers. None means all that stands."""
     began_aside: bool = False
     """It was raised in a test or out of service, and has not been annunciated since."""
 
@@ -62,9 +65,9 @@ class GasTest:
     until: int
     gas_seen: bool = False
     awaited: int | None = None
-    """Once no more test gas is coming: the reading time by which it must have shown itself."""
+    """Once no more test gas is coming, the reading time by which the gas must have shown."""
     check_at: int | None = None
-    """Once the operator has ended it: the wall time by which `gas` must have fallen."""
+    """Once the operator has ended the test, the wall time by which `gas` must have fallen."""
     gas: dict[str, float] = field(default_factory=dict)
 
 
@@ -97,19 +100,19 @@ class DeviceMemory:
     marks_made: int = 0
     maintenance: list[Maintenance] = field(default_factory=list)
     calibration_due: int | None = None
-    """For the channels that have no date from a calibration or the inventory."""
+    """The due date of the channels that have none from a calibration or the inventory."""
     channel_due: dict[str, int] = field(default_factory=dict)
     """Each channel's own date for calibration."""
     awaiting_clean_air: list[str] = field(default_factory=list)
     """Channels that were calibrated in a test, and are learned afresh once its gas has gone."""
     out_of_service: str | None = None
-    """The reason."""
+    """Why the device is out of service, if it is."""
     taken_out_by: str | None = None
     taken_out_at: int | None = None
     first_reading: int | None = None
     test: GasTest | None = None
     forgotten: bool = False
-    """It was forgotten in gas: only its baselines are kept, in case it reports again."""
+    """It was forgotten during a gas alarm, so its baselines are kept in case it reports again."""
 
 
 @dataclass(slots=True)
@@ -130,4 +133,4 @@ class SiteMemory:
     signatures: Signatures | None = None
     gas_names: dict[str, str] = field(default_factory=dict)
     answers: dict[str, Answer] = field(default_factory=dict)
-    """To recent commands, by device and id, oldest first."""
+    """The answers to recent commands, by device and id, oldest first."""

@@ -180,7 +180,8 @@ class AlarmPanel:
         events += self._listing.review(wall_ms, listened_s)
         events += self._interpret(self._detector.call_roll(listened_s), wall_ms)
         for key in sorted(key for key, due in self._timers.items() if due <= wall_ms):
-            if timed := self._watched.devices.get(key):  # It may have been handed over.
+            # The device may have been handed to another panel.
+            if timed := self._watched.devices.get(key):
                 events += timers.run_timers(timed, self._detector, wall_ms)
             self._set_timer(key)
         self.incidents.note(events)
@@ -220,9 +221,11 @@ class AlarmPanel:
         return self._faults.report(key, cause, summary, wall_ms)
 
     def set_presence(self, key: DeviceKey, online: bool, wall_ms: int) -> list[AlarmEvent]:
-        """A last will shortens the wait. Alone it raises nothing: links drop, devices sleep.
+        """Note a device's status.
 
-        A gateway has one connection, so its will speaks for the devices behind it.
+        Being offline shortens the wait for silence, but raises nothing by itself, since links drop
+        and devices sleep. A gateway has one connection, so its status holds for the devices behind
+        it.
         """
         for device in (self._watched.devices.get(key), *self._watched.behind.get(key, ())):
             if device:

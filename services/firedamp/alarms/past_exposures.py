@@ -9,7 +9,10 @@ from firedamp_schemas.exposures import PastExposure
 
 
 def rebuild(device: WatchedDevice, detector: Detector, past: PastExposure) -> Exposure:
-    """Its strength is in today's thresholds. Channels that have no baseline are left out."""
+    """Rebuild an exposure, with its strength in today's thresholds.
+
+    Channels that have no baseline are left out.
+    """
     exposure = Exposure(0.0, lasted=past.duration_s, signature=past.signature)
     for name, response in past.channels.items():
         if (channel := device.channels.get(name)) is None:

@@ -52,7 +52,7 @@ def is_forgotten(device: WatchedDevice, detector: Detector) -> bool:
 
 
 def gas_reasons(device: WatchedDevice) -> list[tuple[Kind, str, Reason]]:
-    """The reasons that say there is gas in the air. An average may only remember some."""
+    """The reasons that show gas in the air now. An average may be of gas that has gone."""
     return [
         (kind, name, reason)
         for kind, alarm in device.memory.alarms.items()

@@ -32,7 +32,10 @@ class Lesson(NamedTuple):
 
 
 class Recovery:
-    """Where a method takes `replayed`, it says that the detector has seen all that was judged."""
+    """Restores a panel's alarms.
+
+    `replayed` is true where the detector has seen again all the readings that were judged before.
+    """
 
     def __init__(self, watched: WatchedDevices, detector: Detector) -> None:
         self._watched, self._detector = watched, detector
@@ -93,7 +96,7 @@ class Recovery:
 
     @property
     def listened_s(self) -> float:
-        """Where the clock stands that silence is measured by."""
+        """The present time on the clock by which silence is measured."""
         return self._detector.clock
 
     def hand_over(self, key: DeviceKey) -> bytes | None:
@@ -133,7 +136,7 @@ class Recovery:
         return sorted(keys & self.keys)
 
     def announce(self, key: DeviceKey, wall_ms: int) -> list[AlarmEvent]:
-        """The events that tell people how an unsettled device's alarms differ."""
+        """The events that tell people how a reinstated device's alarms differ from before."""
         device, events = self._watched.devices[key], []
         read_ms = self._detector.newest_ms(device.row) or wall_ms
         for kind in list(device.memory.alarms):
@@ -141,7 +144,7 @@ class Recovery:
         return events + service_state.sync_service(device, self._detector, wall_ms)
 
     def observe(self, readings: Readings) -> list[AlarmEvent]:
-        """Hold inherited alarms against a batch that the detector has judged."""
+        """Check the inherited alarms against a batch that the detector has judged."""
         events = self._revive_gateways(readings) if self._dead_gateways else []
         if not self._heirs:
             return events
@@ -174,7 +177,8 @@ class Recovery:
             same = (found.latest, found.shelved_until) == (alarm.latest, alarm.shelved_until)
             if found is alarm or (same and replayed):
                 continue
-            # A set point is plain to see. Gas ends only by the baseline that it was raised against.
+            # A set point needs no history, but a leak can be ended only by the baseline that it was
+            # raised against.
             if replayed and (kind is not Kind.LEAK or found.reasons):
                 alarm.reasons = found.reasons
             else:
@@ -187,7 +191,7 @@ class Recovery:
 
 
 def alarm_behind(event: AlarmEvent) -> Alarm:
-    """As much of an alarm as its latest event shows."""
+    """Rebuild as much of an alarm as its latest event shows."""
     alarm = Alarm(latest=event, shelved_until=event.shelved_until)
     if event.shelved_until:
         alarm.shelving_reason = event.reason

@@ -9,10 +9,10 @@ from firedamp_schemas.commands import Action
 from firedamp_schemas.state import Maintenance, RegisterEntry
 
 WHOLE_DEVICE = ""
-"""Stands for every channel among the due dates."""
+"""Among the due dates, this key stands for every channel."""
 
 _NOON = time(12, tzinfo=UTC)
-"""A listed day is then the same day in nearly every time zone."""
+"""At this time of day, a listed date is the same date in nearly every time zone."""
 
 
 def sensors_of(device: WatchedDevice) -> list[str]:
@@ -42,7 +42,7 @@ def set_due(memory: DeviceMemory, channels: Iterable[str], due_ms: int) -> None:
 
 
 def records_of(device: WatchedDevice, channel: str) -> list[Maintenance]:
-    """In the order in which the work was done, which a backdated record does not follow."""
+    """The records in the order in which the work was done, since some are entered late."""
     found = [one for one in device.memory.maintenance if one.channel in {None, channel}]
     return sorted(found, key=lambda one: one.time)
 

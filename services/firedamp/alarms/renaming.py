@@ -59,7 +59,8 @@ class Renaming:
         self._watched.remove(former)
         heir = self._watched.require(key)
         new = heir.memory
-        if heir.channels or new.out_of_service:  # A new name must not quieten a device at work.
+        # A rename must not put a working device out of service.
+        if heir.channels or new.out_of_service:
             old.out_of_service = new.out_of_service
             old.taken_out_by, old.taken_out_at = new.taken_out_by, new.taken_out_at
         is_renewed = any(one.action != "bump_test" for one in new.maintenance)

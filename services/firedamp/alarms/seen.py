@@ -27,7 +27,7 @@ def note(alarm: Alarm, now: Extent) -> None:
 
 
 def lapse(alarm: Alarm, now: Extent) -> Extent:
-    """Forget what was critical and has ended: it is news each time that it comes back."""
+    """Forget the critical dangers that have ended, so that each is news when it comes back."""
     if alarm.seen is None:
         alarm.seen = now if alarm.is_active else {}
     alarm.seen = {

@@ -21,7 +21,7 @@ _GAS_IN_THE_AIR = Condition.GAS | Condition.LOW | Condition.HIGH
 def close_test(
     device: WatchedDevice, detector: Detector, test: GasTest, *, ended_at: int | None = None
 ) -> None:
-    """No more test gas is coming. With `ended_at`, the operator says that it is off, too."""
+    """Note that no more test gas is coming. `ended_at` is when the operator turned it off."""
     gas, interval_s = present.gas_by_channel(device, detector), present.interval_s(device, detector)
     may_be_unseen = not test.gas_seen and interval_s >= _LEAST_LAG_S
     lag_ms = round(1000 * max(_LAG_INTERVALS * interval_s, _LEAST_LAG_S))
@@ -34,7 +34,7 @@ def close_test(
 def review_test(
     device: WatchedDevice, detector: Detector, wall_ms: int, author: str | None = None
 ) -> list[AlarmEvent]:
-    """End the test once its gas has cleared, stays when it should not, or time is up."""
+    """End the test if its gas has cleared, if the gas stays too long, or if its time is up."""
     test = device.memory.test
     if test is None:
         return []
@@ -56,7 +56,7 @@ def review_test(
 
 
 def end_spent_test(device: WatchedDevice, detector: Detector, time_ms: int) -> list[AlarmEvent]:
-    """Before a reading is judged: gas that follows the test gas must not wait for a tick."""
+    """End a finished test before a reading is judged, so that real gas does not wait for a tick."""
     test = device.memory.test
     if test is None or test.awaited is None or time_ms <= test.awaited:
         return []
@@ -69,7 +69,7 @@ def end_spent_test(device: WatchedDevice, detector: Detector, time_ms: int) -> l
 def dismiss_gas_that_has_gone(
     device: WatchedDevice, detector: Detector, wall_ms: int
 ) -> list[AlarmEvent]:
-    """Alarms are slow to clear. One that began while set aside need not be waited for."""
+    """End the reasons that test gas gave, without the usual wait before an alarm clears."""
     reasons, kept = present.gas_reasons(device), {*present.gas_by_channel(device, detector)}
     kept.update(one.channel or "" for kind, _, one in reasons if not device.alarm(kind).began_aside)
     for kind, name, reason in reasons:
@@ -124,7 +124,7 @@ def sync_service(
             continue
         fields = {}
         if not aside:
-            # What ended out of service needs no answer; what still stands does.
+            # An alarm that ended out of service needs no acknowledgement, but one that stands does.
             fields["acknowledged"] = not latest.standing
             alarm.began_aside = False
             if latest.active and latest.severity is Severity.CRITICAL:

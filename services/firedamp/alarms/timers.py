@@ -39,7 +39,7 @@ def next_timer(device: WatchedDevice) -> int | None:
 
 
 def _remind(device: WatchedDevice, unanswered: AlarmEvent, wall_ms: int) -> AlarmEvent:
-    """Announce an alarm again, at high severity or above. A critical one goes on calling."""
+    """Announce an alarm again, at high severity or above. A critical one is repeated."""
     kind, alarm = unanswered.kind, device.alarm(unanswered.kind)
     summary = device.describe(kind).get("summary", unanswered.summary)
     wait_s = device.config.escalate_after_s
@@ -69,7 +69,7 @@ def _review_calibration(device: WatchedDevice, wall_ms: int) -> list[AlarmEvent]
 
 
 def _pending_calibration(device: WatchedDevice) -> int | None:
-    """The due date, or at once if a record or the inventory has moved one that had passed."""
+    """When to check the due date: on that date, or at once if an overdue one has moved."""
     due, alarm = register.device_due(device), device.memory.alarms.get(Kind.DRIFT)
     if not (alarm and _DUE in alarm.reasons):
         return due

@@ -150,7 +150,7 @@ class Upkeep:
         self._settle(Kind.FAULT, ending)
 
     def _is_last_word(self, *actions: Action) -> bool:
-        """Leave out the channels on which such work, or any, has been done since. Is any left?"""
+        """Leave out the channels on which later work is on record, and tell whether any is left."""
         actions = actions or (Action.BUMP_TEST, Action.CALIBRATE, Action.SWAP_SENSOR)
         current = [
             name

@@ -92,7 +92,7 @@ def limit(
 ) -> Reason:
     code = str(condition.name).lower()
     point, falling = set_point(channel, code)
-    assert point is not None  # No limit, no condition.
+    assert point is not None  # The kernel finds this condition only where there is a limit.
     if condition in Condition.LOW | Condition.HIGH:
         extreme = finding.lowest if falling else finding.highest
         peak = _furthest(falling, earlier, finding.value, extreme)
@@ -118,7 +118,7 @@ def limit(
 
 
 def _is_far_short_of_oxygen(channel: Channel, shortfall: float) -> bool:
-    """Where the high set point stands for enrichment, nothing else would make this critical."""
+    """Whether a lack of oxygen is critical, where the high set point stands for enrichment."""
     description = channel.description
     if description.role is not Role.OXYGEN or description.high_falls:
         return False
@@ -168,7 +168,7 @@ def latched(lead: Reason, gravest: Reason | None) -> str:
 
 
 def at_its_worst(evidence: dict[str, Any]) -> dict[str, Any]:
-    """An ended alarm's evidence is its gas, and not the clean reading that cleared it."""
+    """The evidence for an ended alarm, which shows its peak and not the reading that cleared it."""
     quoted = [name for name in ("value", "average") if name in evidence and "peak" in evidence]
     worst = dict.fromkeys(quoted, evidence.get("peak"))
     others = {name: at_its_worst(each) for name, each in evidence.get("others", {}).items()}

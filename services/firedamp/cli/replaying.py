@@ -76,7 +76,8 @@ def _write_report(
 ) -> None:
     from firedamp.reports.replay.page import render
 
-    logging.getLogger("firedamp.files").setLevel(logging.ERROR)  # It has said all that once.
+    # The first pass over the file has already printed these notes.
+    logging.getLogger("firedamp.files").setLevel(logging.ERROR)
     with progress("Charts", tally.readings) as advance:
         batches = _counted(read_recording(file, options, inventory), advance)
         page = render(file.name, tally, batches, settings.detection, inventory)

@@ -53,7 +53,8 @@ class Gate:
         self.accounts = accounts
         self.session_s = round(settings.session_days * 86_400)
         self._shared = settings.password.get_secret_value().encode() if settings.password else b""
-        self._shared_seal = b"shared:" + self._shared  # So a new password ends its sessions.
+        # The password is part of the seal, so changing it ends its sessions.
+        self._shared_seal = b"shared:" + self._shared
         self._on_loopback = on_loopback
         self._wrong: Counter[str] = Counter()
         self._new_minute = Every(60)
@@ -147,7 +148,7 @@ class Gate:
     def _user_named(self, login: str | Account) -> User:
         if isinstance(login, Account):
             return _holder_of(login)
-        # Where some names in the journal can be trusted, the others must not pass for them.
+        # Beside verified names in the journal, an unverified one must be marked.
         return User(f"{login[:100]} (unverified)" if self.accounts.exist() else login)
 
 
@@ -174,7 +175,10 @@ def _is_local(request: Request) -> bool:
 
 
 def _is_from_another_site(request: Request) -> bool:
-    """Browsers say where a request comes from, and pages cannot alter that. Scripts say nothing."""
+    """Whether a browser says that another site made the request.
+
+    Pages cannot forge that, and scripts do not send it.
+    """
     if site := request.headers.get("sec-fetch-site"):
         return site != "same-origin"
     origin = request.headers.get("origin")

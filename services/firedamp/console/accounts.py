@@ -167,7 +167,7 @@ def revoke_token(id: str, admin: Admin, backend: TheBackend) -> None:  # noqa: A
 
 
 def _spare_own_account(accounts: Accounts, admin: User, name: str) -> None:
-    """So the last admin cannot lock everyone out, or leave the console open."""
+    """Refuse changes by which the last admin would lock everyone out, or leave the console open."""
     if (account := accounts.named(name)) and account.name == admin.name:
         raise HTTPException(HTTPStatus.CONFLICT, "Ask another admin to do that to your account.")
 

@@ -124,6 +124,6 @@ def command(
         raise HTTPException(HTTPStatus.UNPROCESSABLE_ENTITY, in_words(error.errors()[0])) from None
     result = send_command(backend.settings.broker_address(), key, signed, COMMAND_TIMEOUT_S)
     response.status_code = HTTPStatus.OK if result.ok else HTTPStatus.CONFLICT
-    if ZONE_COOKIE in request.cookies:  # A page asks, and not a script.
+    if ZONE_COOKIE in request.cookies:  # The request came from a page, and not from a script.
         result.message = clock_for(request).localised(result.message)
     return result

@@ -16,7 +16,7 @@ from firedamp_schemas.times import DAY_MS, to_ms
 Floats = NDArray[np.float64]
 
 _MOST_TICKS = 5
-"""As many as a phone has room for."""
+"""A phone has room for this many labels."""
 _CLOCK_STEPS_S = (5, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200)
 _DAY_STEPS = (1, 2, 4, 7, 14)
 _MONTH_STEPS = (1, 2, 3, 6, 12, 24, 60, 120)
@@ -59,7 +59,7 @@ def across(span: Span, times: ArrayLike) -> Floats:
 
 
 def time_ticks(span: Span, clock: Clock) -> list[Tick]:
-    """At round times of the reader's zone, also across a change of its clocks."""
+    """Ticks at round times of the reader's zone, also across a change of its clocks."""
     moments = ((to_ms(moment), label) for moment, label in _round_times(span, clock))
     return [
         Tick(float(across(span, time_ms)), label)

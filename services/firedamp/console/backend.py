@@ -23,7 +23,7 @@ class Backend:
 
     @property
     def sites(self) -> tuple[str, ...]:
-        """Those whose records this console's users may see and add to. Empty for all."""
+        """The sites whose records this console's users may see and add to. Empty means all."""
         return (*self.settings.sites, SERVICES_SITE) if self.settings.sites else ()
 
     def serves(self, site: str) -> bool:

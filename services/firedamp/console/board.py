@@ -25,7 +25,7 @@ class ZoneInAlarm:
     site: str
     zone: str | None
     sensors: list[Sensor]
-    """Most endangered first."""
+    """The sensors, with the most endangered first."""
 
     @property
     def id(self) -> str:
@@ -45,7 +45,7 @@ class ZoneInAlarm:
 
     @cached_property
     def kinds(self) -> set[Kind]:
-        """Of the alarms that describe the present, as far as any do."""
+        """The kinds of the alarms that are still active or, if there are none, of the others."""
         active = [alarm for alarm in self.standing if alarm.active]
         return {alarm.kind for alarm in active or self.standing or self.alarms}
 
@@ -61,7 +61,7 @@ class ZoneInAlarm:
 
     @cached_property
     def incident(self) -> Incident | None:
-        """That of the most endangered sensor that has one, as its latest event describes it."""
+        """The incident of the most endangered sensor that has one."""
         known = [(alarm.time, alarm.incident) for alarm in self.alarms if alarm.incident]
         same = [pair for pair in known if pair[1].id == known[0][1].id]
         return max(same, key=lambda pair: pair[0])[1] if same else None
@@ -96,7 +96,7 @@ class Call:
     title: str
     sentence: str
     alarms: list[AlarmEvent]
-    """All that call for an answer."""
+    """All the alarms that wait for an acknowledgement."""
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ class Board:
     gas: list[ZoneInAlarm]
     faults: list[AlarmEvent]
     set_aside: list[list[AlarmEvent]]
-    """Shelved or out of service. What one Shelve covered is one list."""
+    """The alarms that are shelved or out of service. Those shelved together form one list."""
 
     @property
     def standing_gas(self) -> list[ZoneInAlarm]:
@@ -149,7 +149,10 @@ class Board:
 
     @cached_property
     def call(self) -> Call | None:
-        """Gas calls unless it is marked harmless. A fault calls if it leaves a place unwatched."""
+        """What the console should sound for.
+
+        Gas counts unless it is marked harmless, and a fault counts if it leaves a place unwatched.
+        """
         gas = [
             (place, calling)
             for place in self.gas

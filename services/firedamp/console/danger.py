@@ -52,7 +52,7 @@ class Reading:
 
     @property
     def set_point(self) -> tuple[str, float, bool] | None:
-        """The gravest one that it is past: its name, its value, and whether it lies below air."""
+        """The gravest set point passed: its name, its value, and whether it lies below air."""
         return next((one for one in _set_points(self.state) if self._is_past(*one[1:])), None)
 
     def _is_past(self, point: float, falling: bool) -> bool:
@@ -153,7 +153,7 @@ def _sensor(
 
 
 def _readings(alarm: AlarmEvent, device: DeviceState | None) -> Iterator[Reading]:
-    """None from a state that is older than the alarm, as it is for a moment after each raising."""
+    """The device's present readings, but none while its state is still older than the alarm."""
     if device is None or (device.last_reading or 0) < (alarm.raised_at or 0):
         return
     named = [cause.channel for cause in alarm.causes if cause.channel]
@@ -163,7 +163,10 @@ def _readings(alarm: AlarmEvent, device: DeviceState | None) -> Iterator[Reading
 
 
 def _usual_thresholds(devices: Iterable[DeviceState]) -> dict[str, float]:
-    """One yardstick for each channel name, or a quiet sensor would outrank one in more gas."""
+    """One scale for each channel name.
+
+    With a scale of its own, a quiet sensor would outrank one in more gas.
+    """
     rises = defaultdict(list)
     for device in devices:
         for name, state in device.channels.items():

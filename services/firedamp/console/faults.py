@@ -32,7 +32,10 @@ _LABELS = {
 
 
 def sentences(alarm: AlarmEvent, device: DeviceState | None, clock: Clock) -> list[str]:
-    """One for each cause. An event says how long a cause had lasted when it was found."""
+    """The fault's causes as they stand now.
+
+    An event says only how long each had lasted when it was found.
+    """
     if not (alarm.active and alarm.causes):
         return [clock.localised(alarm.summary)]
     return [clock.localised(_up_to_now(alarm, cause, device, clock)) for cause in alarm.causes]

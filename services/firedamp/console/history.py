@@ -1,4 +1,4 @@
-"""What the console reads from the store. A store that hangs holds up nothing but this."""
+"""What the console reads from the store. If the store hangs, only these reads wait."""
 
 import asyncio
 import threading
@@ -93,7 +93,7 @@ class History:
         if query is None or query.fresh_until < time.monotonic():
             self._make_room()
             query = self._queries[key] = _Query()
-            # A daemon, unlike a pool's thread, lets the process end while the store hangs.
+            # A daemon thread, unlike a pool's, lets the process end while the store hangs.
             threading.Thread(
                 target=_run, args=(query, partial(read, self._store, *arguments)), daemon=True
             ).start()

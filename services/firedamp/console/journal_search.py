@@ -26,7 +26,7 @@ class JournalSearch:
     kind: Kind | None = None
     show: Show = ""
     words: tuple[tuple[str, frozenset[DeviceKey]], ...] = ()
-    """Each with the devices whose present name or zone has it."""
+    """The words to find, each with the devices whose present name or zone contains it."""
     served: tuple[str, ...] = ()
     """The sites that the reader may see."""
 

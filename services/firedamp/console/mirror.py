@@ -18,9 +18,9 @@ from firedamp_schemas.signatures import Signatures
 from firedamp_schemas.state import DeviceState
 
 QUIET_AFTER_S = 20
-"""Four missed heartbeats."""
+"""A service is doubted after this time, which is four missed heartbeats."""
 REPUBLISHED_WITHIN_S = 180
-"""A running stream service has published all that it still knows of by then."""
+"""Within this time, a running stream service has published all that it still knows of."""
 
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -144,7 +144,8 @@ class Mirror:
                 _keep(self._signatures, Signatures, message)
             case ["plan"]:
                 _keep(self._plans, SitePlan, message)
-            case [device, "state"] if not device.startswith("_"):  # Reserved for what is no device.
+            # Names with an underscore are reserved for what is not a device.
+            case [device, "state"] if not device.startswith("_"):
                 before = self._states.get(message.topic)
                 _keep(self._states, DeviceState, message)
                 after = self._states.get(message.topic)
@@ -170,7 +171,10 @@ class Mirror:
         ]
 
     def _catch_up(self, services: Sequence[Service]) -> str | None:
-        """A heartbeat overtakes the alarms that are still on their way, so it says how many."""
+        """A doubt, if some of a service's alarms have yet to arrive.
+
+        Its heartbeat can overtake them, so it gives their number.
+        """
         for health in [one.health for one in services if one.running]:
             if health.alarm_topics is None:
                 self._caught_up.discard(health.instance)
@@ -182,7 +186,7 @@ class Mirror:
         return None
 
     def _missing_alarms(self) -> int:
-        """A broker with a short queue drops retained messages without a word."""
+        """Count the missing alarms. A broker with a short queue drops retained ones silently."""
         return sum(
             topics.alarm(state.key, kind) not in self._alarms
             for state in self._states.values()

@@ -27,7 +27,7 @@ pages = APIRouter(include_in_schema=False, dependencies=[Depends(operator)])
 
 MAX_CHARTS = 16
 MAX_SENSORS = 8
-"""As many as there are colours that can be told apart."""
+"""A chart shows only as many sensors as there are colours that can be told apart."""
 _MOST_LISTED = 100
 
 
@@ -80,7 +80,7 @@ async def chart_page(frame: InFrame, keys: Sensors, period: AskedPeriod) -> HTML
 async def chart_of_alarm(
     keys: Sensors, alarm_id: Annotated[str, Query(alias="id")], backend: TheBackend, now: Now
 ) -> RedirectResponse:
-    """Leads to an address with times in it, which stays true when it is shared."""
+    """Redirect to an address with fixed times in it, which stays true when it is shared."""
     key = keys[0]
     stored = await backend.history.alarm_events(key, ALL_TIME)
     for alarm in piece_together(stored, now.alarms_of(key)):
@@ -93,7 +93,7 @@ async def chart_of_alarm(
 async def chart_of_incident(
     record: TheIncident, now: Now, backend: TheBackend, device: str = ""
 ) -> RedirectResponse:
-    """Of one device, or of those that saw most."""
+    """The chart of an incident, for one device or for those that saw most gas."""
     names = [device] if device else [one.device for one in record.sensors[:MAX_SENSORS]]
     renamed = await backend.history.new_names(record.site, record.start)
     first, *others = (renamed.get(name, name) for name in names)

@@ -103,7 +103,7 @@ def _exposure(events: list[AlarmEvent], duration_s: float) -> PastExposure | Non
             )
     if not responses or any(one.get("saturated") for one in evidence):
         return None
-    # An alarm outlasts its gas, whose own length the event that ends it gives.
+    # An alarm outlasts its gas. The event that ends it says how long the gas lasted.
     duration_s = max((one["lasted_s"] for one in evidence if "lasted_s" in one), default=duration_s)
     signature = next((one["signature"] for one in reversed(evidence) if "signature" in one), None)
     return PastExposure(channels=responses, duration_s=duration_s, signature=signature)

@@ -43,7 +43,7 @@ class Period:
 
     @classmethod
     def around(cls, start_ms: int, end_ms: int, interval_s: float | None = None) -> "Period":
-        """With enough on either side to show what the air was like."""
+        """The period around a span, with enough on either side to show what the air was like."""
         readings_ms = round((interval_s or 0) * 1000 * _ENOUGH_READINGS / 2)
         margin_ms = max((end_ms - start_ms) // 2, readings_ms, 5 * MINUTE_MS)
         return cls.between(start_ms - margin_ms, end_ms + margin_ms)
@@ -66,7 +66,7 @@ class Period:
 
     @property
     def query(self) -> dict[str, str | None]:
-        """The parameters that name it. None is one to leave out."""
+        """The parameters that name this period in an address. One that is None is left out."""
         if self.end_ms is None:
             return {"window": self.window, "from": None, "to": None}
         start, end = (to_iso(time_ms // 1000 * 1000) for time_ms in self.span(self.end_ms))

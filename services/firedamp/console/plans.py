@@ -58,5 +58,5 @@ async def plan_fragment(request: Request, site: str, now: Now, backend: TheBacke
 
 
 def _this_minute() -> int:
-    """So that the answers of the store can be shared."""
+    """Times are rounded, so that requests can share the store's answers."""
     return now_ms() // MINUTE_MS * MINUTE_MS

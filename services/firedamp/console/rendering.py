@@ -102,5 +102,6 @@ _TEMPLATES.globals.update(
     assess=danger.assess, neighbours=fleet.neighbours, cause_sentences=faults.sentences
 )
 _TEMPLATES.globals.update(link=link, incident_words=incident_words, SERVICES_SITE=SERVICES_SITE)
-for _name in _TEMPLATES.list_templates():  # Compiled now, so that the first page is quick too.
+# The templates are compiled now, so that the first page is quick too.
+for _name in _TEMPLATES.list_templates():
     _TEMPLATES.get_template(_name)

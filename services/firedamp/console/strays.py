@@ -17,7 +17,10 @@ from firedamp_schemas.names import DeviceKey
 log = logging.getLogger(__name__)
 
 MOST_DEVICES = 20
-"""When more are silent, the cause is the network. Each also adds to the broker's work."""
+"""If more devices than this are silent, the cause is the network.
+
+Each one also adds to the broker's work.
+"""
 REVIEW_S = 2.0
 _REFUSED_WAIT_S = 600
 _POLL_S = 0.5
@@ -25,7 +28,7 @@ _OWN_LEAVES = {"readings", "status", "receipt", "alarms", "state", "commands", "
 
 
 def keep_listening(broker: Broker, mirror: Mirror, stop: threading.Event) -> None:
-    """It has a session of its own, so that a broker's refusal of these filters costs no alarm."""
+    """Listen on a separate session, so that no alarm is lost if the broker refuses the filters."""
     while not stop.wait(REVIEW_S):
         if missed := _missed(mirror):
             try:

@@ -17,7 +17,7 @@ class Role(StrEnum):
     TEMPERATURE = "temperature"
     HUMIDITY = "humidity"
     PRESSURE = "pressure"
-    """Of the open air."""
+    """The pressure of the open air."""
     WIND_SPEED = "wind_speed"
     WIND_DIRECTION = "wind_direction"
     RESISTANCE = "resistance"
@@ -64,7 +64,7 @@ class Meaning:
     gas: Gas | None
     unit: Unit | None
     measured: bool
-    """Nothing marks it as an estimate, an index or a ratio."""
+    """It is a measurement: nothing marks it as an estimate, an index or a ratio."""
     raw: bool
     """It names a metal-oxide part, so with no unit it is that part's signal."""
 
@@ -134,7 +134,7 @@ class _Name:
 
     def role(self) -> Role:
         if (self._subject >= 0 or self.gas_unit) and self._ends_in_fault():
-            return Role.FAULT  # `cl2_ppm_fault` is no chlorine.
+            return Role.FAULT  # For example, `cl2_ppm_fault` is a flag and not a chlorine reading.
         if any(Sense.ABOUT in own for own in self._senses[max(self._subject - 1, 0) :]):
             return Role.UNWATCHED
         if self._subject >= 0 and self._has_concentration:
@@ -166,7 +166,10 @@ class _Name:
         return any(own & others for own in after) or bool({"status", "alarm"}.intersection(near))
 
     def _role_of_concentration(self) -> Role:
-        """A gas with its unit is that gas, whatever place or correction the name also gives."""
+        """The role of a name that gives a gas and its unit.
+
+        Any place or correction in the name then makes no difference.
+        """
         after = self.words[self._subject + 1 :]
         if self.gas_unit is units.PERCENT_LEL and after[-1:] == ("alarm",):
             return Role.VERDICT
@@ -223,7 +226,7 @@ class _Name:
         return any(Sense.FAULT in own for own in last) or self.words[-2:] == ("fault", "alarm")
 
     def _own_report(self) -> Role | None:
-        """`gas_alarm`, `alarm_co`, `co_alarm_state` or `sensor_fault`, but not `gas_alarm_time`."""
+        """The role of `gas_alarm`, `alarm_co` or `sensor_fault`, but not of `gas_alarm_time`."""
         if self._ends_in_fault():
             return Role.FAULT
         if not (telling := self._telling_senses()) or self.gas_unit:
@@ -255,7 +258,10 @@ def role_of(channel: str) -> Role:
 
 
 def names_only_a_gas(channel: str) -> bool:
-    """As `CO` and `carbon monoxide (ppm)` do, while `co_2` and `inlet_co` also say which one."""
+    """Whether a name only names a gas, as `CO` and `carbon monoxide (ppm)` do.
+
+    `co_2` and `inlet_co` also say which sensor it is.
+    """
     words = words_in(channel)
     told = [word for word in words if word not in units.BY_SPELLING and word not in _AMOUNTS]
     has_no_number = "".join(words) == simplified(units.spelled_out(channel))

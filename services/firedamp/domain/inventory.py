@@ -23,7 +23,7 @@ USUAL_HEIGHT_M = 2.0
 
 
 class ChannelProfile(BaseModel):
-    """Whatever is left out follows from the channel's name."""
+    """What the user has said of a channel. Whatever is left out follows from its name."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -174,7 +174,10 @@ class Inventory:
             if profile.formerly
             and (former := DeviceKey(profile.site, profile.formerly)) not in self.devices
         }
-        """By former name. A device keeps its limits while it still reports by that name."""
+        """The devices by their former names.
+
+        A device keeps its limits while it still reports by that name.
+        """
 
     def is_like(self, other: "Inventory") -> bool:
         return vars(self) == vars(other)
@@ -256,7 +259,7 @@ def _unit_of(name: str, profile: ChannelProfile) -> Unit | None:
 
 
 def _factor(listed: Unit | None, sent: Meaning) -> float | None:
-    """What turns a listed figure into the unit that a gas is sent in. None if nothing does."""
+    """The factor from a listed figure to the unit that a gas is sent in, if there is one."""
     usual = units.usual_unit(sent.gas)
     if listed is sent.unit:
         return 1.0

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from firedamp_schemas.names import DeviceKey
 
-_as_device_key = partial(tuple.__new__, DeviceKey)  # Twice as fast as calling the class.
+_as_device_key = partial(tuple.__new__, DeviceKey)  # This is twice as fast as calling the class.
 
 
 @dataclass(frozen=True, slots=True, eq=False)

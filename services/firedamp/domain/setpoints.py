@@ -27,7 +27,7 @@ _POSSIBLE = {
 _ERROR_CODES_BELOW = -900.0
 """Zeros drift below zero, but a concentration such as -999 or -9999 is a driver's error code."""
 _MOST_ALARM_STAGES = 4.0
-"""A verdict past this is a set point or a reading under a misleading name."""
+"""A value above this is no verdict, but a set point or a reading under a misleading name."""
 
 
 class Bounds(NamedTuple):
@@ -75,7 +75,7 @@ class Description:
 
     @property
     def kind(self) -> tuple[Role, str | None, str | None] | None:
-        """What the like elements of an array share. None where the scale is not known."""
+        """A key that the like elements of an array share, or None if the scale is not known."""
         comparable = self.role is Role.RESISTANCE or (self.role is Role.GAS and self.unit)
         return (self.role, self.gas, self.unit) if comparable else None
 

@@ -32,7 +32,7 @@ class Unit:
     symbol: str
     quantity: Quantity
     spellings: str
-    """As `spelled_out` writes them. The first serves in a channel's name."""
+    """Its spellings, as `spelled_out` writes them. The first is used in a channel's name."""
     scale: float = 1.0
     offset: float = 0.0
     """A value times `scale`, plus this, is in the quantity's standard unit."""
@@ -62,7 +62,8 @@ UNITS = (
     PERCENT_LEL,
     PPM,
     Unit("ppb", Quantity.FRACTION, "ppb ppbv", 1e-3),
-    Unit("ppt", Quantity.OTHER, "ppt"),  # Per thousand to some makers, and per trillion to others.
+    # `ppt` means per thousand to some makers, and per trillion to others.
+    Unit("ppt", Quantity.OTHER, "ppt"),
     Unit("mmol/mol", Quantity.FRACTION, "mmolmol", 1e3),
     Unit("mmol/m3", Quantity.FRACTION, "mmolm3", _LITRES_PER_MOLE),
     Unit("mg/L", Quantity.OTHER, "mgl"),
@@ -150,7 +151,7 @@ def unit_named(text: str) -> Unit | None:
 
 
 def usual_unit(gas: Gas | None) -> Unit | None:
-    """Two gases are hardly ever reported in another unit, so their bare names are enough."""
+    """The unit to assume for CO2 and oxygen, which are hardly ever reported in another."""
     return PPM if gas is CARBON_DIOXIDE else PERCENT if gas is OXYGEN else None
 
 

@@ -101,7 +101,10 @@ def is_status(channel: str) -> bool:
 
 
 def says_nothing(channel: str, word: str) -> bool:
-    """No reading is lost with this word, as with `preheat`, or any in a field for a state."""
+    """Whether a word hides no reading.
+
+    That holds for `preheat`, and for any word in a field for a state.
+    """
     return is_status(channel) or simplified(word[:MAX_NAME_LENGTH]) in _NO_VERDICT
 
 
@@ -119,14 +122,15 @@ def own_reports(channel: str, sent: object, *, beside_gas: bool) -> dict[str, fl
 @lru_cache(maxsize=4096)
 def _reports(field: _Field, channel: str, sent: str, beside_gas: bool) -> Mapping[str, float]:
     word = simplified(sent)
-    if sent == "None" or not word or word[0].isdigit():  # `None` is a failed read.
+    if sent == "None" or not word or word[0].isdigit():  # The word `None` stands for a failed read.
         return {}
     if field in {_Field.ALARM, _Field.STATE, _Field.HEALTH} and not beside_gas:
         return {}
     says_gas = field in {_Field.GAS, _Field.ALL_CLEAR, _Field.GAS_STATE}
     suffix = "_alarm" if says_gas else "_gas_alarm"
     alarm = channel if field is _Field.VERDICT else _suffixed(channel, suffix)
-    if word == "active" and words_in(channel)[-1:] == ("alarm",):  # A status may be merely on.
+    # An active alarm is gas, but an active status may only mean that the device is on.
+    if word == "active" and words_in(channel)[-1:] == ("alarm",):
         word = "alarm"
     if word in SWITCH_STATES:
         if field is _Field.FAULT:
@@ -168,7 +172,7 @@ def _may_hide_gas(field: _Field, word: str) -> bool:
 
 
 def _level(field: _Field, word: str) -> float | None:
-    if word == "low":  # Little gas, or the low alarm.
+    if word == "low":  # The word may mean little gas, or the low alarm.
         return WARNING if field in {_Field.VERDICT, _Field.ALARM} else 0.0
     if field is _Field.STATE and word in _SOUND:
         return None if word in _NO_VERDICT or word == "online" else 0.0

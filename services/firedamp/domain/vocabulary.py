@@ -16,7 +16,7 @@ class Sense(Enum):
     """One gas of the catalogue."""
     UNIT = auto()
     SOME_GAS = auto()
-    """Gas, with no telling which."""
+    """It names gas, but not which one."""
     PART = auto()
     """A metal-oxide sensor, whose signal is no concentration unless a unit says so."""
     AIR_QUALITY = auto()
@@ -152,7 +152,7 @@ def _parted(run: str) -> tuple[str, ...]:
 
 
 def _joined(words: list[str]) -> list[str]:
-    """Words in a row that make a known one are that one. A number stays apart: `co_2` is CO."""
+    """Join neighbouring words that make a known word. A number stays apart, so `co_2` is CO."""
     joined: list[str] = []
     while words:
         sizes = range(min(_MOST_JOINED, len(words)), 1, -1)

@@ -166,7 +166,7 @@ class ChannelColumns:
         return self._inventory.role(_ANY_DEVICE, channel)
 
     def _channel(self, name: str, unit: str | None = None) -> str:
-        """A unit that is given apart joins the name, unless the user has spoken of that name."""
+        """Join a unit that is given apart to the name, unless the user has described that name."""
         try:
             channel = check_channel(self._rename.get(name) or fit_channel(name))
         except ValueError as error:
@@ -243,7 +243,10 @@ class ChannelColumns:
         return {channel: self._table.try_numbers(chunk[column])[0]} | reports
 
     def _values(self, chunk: Chunk, column: str, channel: str) -> NDArray[np.float64]:
-        """A cell that cannot be read stops the file only where it could hide gas or weather."""
+        """Read a column.
+
+        An unreadable cell stops the file only where it could hide gas or weather.
+        """
         cells = chunk[column]
         values, unreadable = self._table.try_numbers(cells)
         if not unreadable.any():

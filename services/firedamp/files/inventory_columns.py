@@ -32,7 +32,7 @@ _NAMED_LIKE_A_LIMIT = re.compile(r"low$|high$|twa$|stel$|limit|setpoint|threshol
 _MAY_BE_A_LIMIT = re.compile(
     r"alarm|alert|warn|trip|danger|hihi|lolo|ceiling|^max|^a\d|^(?:hh|ll)$"
 )
-# A heading that is near one of these is more likely another column than a slip.
+# A heading that resembles one of these is more likely another column than a misspelt limit.
 _FREELY_NAMED = {"serial", "sensitivity", "latitude", "longitude", "height_m", "altitude_m"}
 _FREELY_NAMED |= {"calibration_due", "formerly"}
 

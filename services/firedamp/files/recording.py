@@ -124,7 +124,10 @@ class _Recording:
         )
 
     def _refuse_unnamed_marker(self, values: NDArray[np.float64]) -> None:
-        """A number such as -999 in one channel is a sensor's fault; in several, a convention."""
+        """Refuse a number such as -999 in several channels.
+
+        In one it is a sensor's fault, but in several it probably marks a missing value.
+        """
         if self._options.missing or self._is_export:
             return
         markers = Counter(

@@ -81,7 +81,7 @@ class DeviceColumns:
             or options.device_column
             or simplified(self._device_column or "") == "device"
         )
-        """No user or plain column name has said what the devices are."""
+        """Whether neither the user nor a plain column name has said what the devices are."""
         self.keys: dict[DeviceKey, int] = {}
         self._spellings: dict[str, str] = {}
         self._fitted: dict[str, str] = {}

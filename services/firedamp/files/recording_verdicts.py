@@ -11,7 +11,10 @@ _MOST_WORDS = 100
 
 
 def reports_in(cells: pl.Series, channel: str) -> dict[str, NDArray[np.float64]]:
-    """None come from a column of readings, in which a word is a cell that cannot be read."""
+    """The channels that a column's words give.
+
+    A column of readings gives none, since a word there is a cell that cannot be read.
+    """
     first = cells.drop_nulls().head(1).to_list()
     is_report = role_of(channel) in {Role.VERDICT, Role.FAULT}
     if not first or not (is_report or first[0][:1].isalpha()):

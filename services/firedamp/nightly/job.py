@@ -43,7 +43,7 @@ class StoppedError(FiredampError):
 @dataclass
 class NightlyPass:
     runs: list[Run] = field(default_factory=list)
-    """Of every window that was checked, whether it had changed or not."""
+    """The runs of every window that was checked, whether it had changed or not."""
     analysed: int = 0
     signatures: list[Signatures] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)
@@ -106,7 +106,8 @@ class Job:
                     raise
                 except (FiredampError, OSError) as error:
                     self._outcome.failures[site] = str(error)
-                except Exception as error:  # Not even a bug may cost the other sites their night.
+                # Even a bug at one site must not stop the analysis of the others.
+                except Exception as error:
                     log.exception("nightly: %s failed", site)
                     self._outcome.failures[site] = f"{type(error).__name__}: {error}"
         mark_runs(self._nightly, [run for run in self._outcome.runs if run.report])
@@ -144,7 +145,10 @@ class Job:
         return not run.report or (report.folder_of(self._directory, run.site) / run.report).exists()
 
     def _has_grown(self, run: Run) -> bool:
-        """A past night is redone only for more data, never because a retention has taken some."""
+        """Whether to redo a past night.
+
+        More data is a reason, and data that the retention deleted is not.
+        """
         was_open = run.time_ms < run.window.end_ms - 1
         gained = self._counts(run.site, run.window).total() - run.values
         return gained > 0 or (gained == 0 and was_open)
@@ -160,7 +164,8 @@ class Job:
             report.write_report(result, path, is_latest=is_latest)
         run = Run(site, window, self._time_of(result), result.values, inputs, result.summary, name)
         points.write_result(self._store, result, run)
-        for device in devices:  # So that the console's long charts need not read every reading.
+        # With these summaries, the console's long charts need not read every reading.
+        for device in devices:
             self._check_stop()
             fill_hours(self._store, device, window)
         log.info("nightly: %s, %s: %s", site, window.describe(), run.summary)
@@ -210,7 +215,7 @@ class Job:
             raise StoppedError("nightly was stopped before it had finished")
 
     def _digest(self, devices: Sequence[DeviceKey], window: Span) -> str:
-        """Of all that a result depends on. Late readings show in the counts."""
+        """A digest of all that a result depends on. Late readings change the counts in it."""
         inventory = self._inventory
         inputs = (
             window,
@@ -224,7 +229,10 @@ class Job:
         return hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]
 
     def _time_of(self, result: Result) -> int:
-        """The window's last moment. Dashboards hide the future, so an open one uses its data's."""
+        """The window's last moment.
+
+        Dashboards hide the future, so an open window ends with its data.
+        """
         if result.window.end_ms <= self._now_ms:
             return result.window.end_ms - 1
         times = (each.study.last_ms for found in result.conclusions for each in found.histories)

@@ -55,7 +55,7 @@ def read_live_alarms(store: Store, site: str, window: Span) -> LiveAlarms:
 
 
 def read_signatures(store: Store, site: str, names: Mapping[str, str]) -> Signatures | None:
-    """The newest form of each signature that is still of use. None if there never was one."""
+    """The newest form of each signature that is still in use, or None if there never was one."""
     points = store.read_points("signature", tags={"site": site})
     if not points:
         return None

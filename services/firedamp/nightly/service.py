@@ -65,7 +65,8 @@ def run_once(settings: Settings, span: Span | None) -> list[str]:
     from firedamp.nightly.job import Job
     from firedamp.nightly.report import folder_of
 
-    context = ServiceContext("nightly", settings)  # Not entered, since the service may be running.
+    # The folder is not locked, since the service may be running.
+    context = ServiceContext("nightly", settings)
     with (
         _turn_to_analyse(context.directory, threading.Event()),
         closing(open_store(settings)) as store,

@@ -31,7 +31,10 @@ class Courier:
         self._tried_at = 0.0
 
     def is_due(self, waiting: Batch) -> bool:
-        """A new notice does not wait out the pauses that older ones have earned."""
+        """Whether it is time to try.
+
+        A new notice does not wait out the pause after older ones failed.
+        """
         if not (waiting and self.failed_rounds):
             return bool(waiting)
         doublings = min(self.failed_rounds - 1, 16) * (waiting.keys() <= self._failing_since.keys())

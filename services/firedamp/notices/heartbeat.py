@@ -1,4 +1,4 @@
-"""Tells an outside watchdog that alarms would get through. Its silence is the warning."""
+"""Tells an outside watchdog that alarms would get through. The watchdog warns if that stops."""
 
 import threading
 import time

@@ -11,7 +11,7 @@ from firedamp_schemas.alarms import AlarmEvent, Change, Kind, Severity
 from firedamp_schemas.times import MINUTE_MS
 
 SAME_NEWS_MS = 10 * MINUTE_MS
-"""Sensors that join an unanswered alarm this soon after its notice see what it told of."""
+"""A notice also covers the sensors that join its unanswered alarm within this time."""
 STALE_NEWS_MS = 120 * MINUTE_MS
 """A danger that a sensor has not shown for this long is news again."""
 _FRINGE = 0.5
@@ -53,7 +53,7 @@ class Member(BaseModel):
     reminders: int = 0
     noted_ms: int = 0
     steps: list[str] = []
-    """Its latest events, so that one which is submitted again after a crash is known."""
+    """Its latest events, by which one that is submitted again after a crash is recognised."""
 
     @property
     def is_calling(self) -> bool:
@@ -68,7 +68,7 @@ class DeviceNews(BaseModel):
     """When each danger was last about as great as they were told."""
 
     def age(self, extent: Extent, time_ms: int) -> None:
-        """Keep what the device has shown until now, and forget what it has long not."""
+        """Keep the dangers that the device still shows, and forget those that are long gone."""
         for danger, level in list(self.known.items()):
             if not outgrows({danger: level}, extent, MUCH_MORE):
                 self.shown_ms[danger] = time_ms
@@ -95,7 +95,7 @@ class Story(BaseModel):
     told_ms: int = 0
     zones: list[str | None] = []
     heard_by: list[str] | None = None
-    """The targets that were sent a notice. None where that was not kept."""
+    """The targets that were sent a notice, or None in a story that the first release saved."""
     reminders: int = 0
     answered: bool = False
     """Whether anybody has acknowledged one of its alarms since the last notice."""
@@ -237,7 +237,10 @@ class Story(BaseModel):
         return News(occasion, event, event.severity)
 
     def _remind(self, event: AlarmEvent, member: Member) -> News | None:
-        """Every alarm of a story is repeated when nobody answers: the first speaks for all."""
+        """Pass on the first reminder of each round.
+
+        Every alarm of a story is repeated when nobody answers, and one notice covers them all.
+        """
         place = self.places.setdefault(event.device, DeviceNews())
         place.known = joined(place.known, {_ALARM: Level(event.severity, 0.0)})
         told = self.told or event.severity

@@ -24,7 +24,7 @@ from firedamp_schemas.alarms import GAS_KINDS, AlarmEvent
 from firedamp_schemas.incidents import IncidentRecord
 
 MAX_WAITING = 10_000
-"""For each target. Beyond it the oldest notices are dropped, those about gas last."""
+"""The most notices that wait for one target. Beyond it the oldest are dropped, gas last."""
 FAILURES_BEFORE_PROBLEM = 3
 _POLL_S = 0.1
 _NOTICE, _STORY, _CALL = "notice", "incident", "call"
@@ -190,7 +190,10 @@ class Notifier:
     def _address(
         self, notice: Notice, destinations: Iterable[Destination], waited_s: float = 0
     ) -> None:
-        """A later tier hears nothing of a story until it has waited, and all of it from then on."""
+        """Queue a notice for the targets that want it.
+
+        A later tier hears nothing of a story until its wait is over, and everything from then on.
+        """
         story = self._stories.by_key.get(notice.story or "")
         heard_by = (story and story.heard_by) or []
         due = [one for one in destinations if one.after_s <= waited_s or one.name in heard_by]
@@ -223,7 +226,10 @@ class Notifier:
                 self._report(name, failing=courier.failed_rounds >= FAILURES_BEFORE_PROBLEM)
 
     def _ready(self, target: str) -> Batch:
-        """Gas never waits. Other notices wait a little for more, to share a message."""
+        """The notices to send now.
+
+        Gas never waits, but others wait a little, to share a message.
+        """
         with self._lock:
             waiting = dict(self._waiting.get(target, {}))
         oldest = next((notice for notice in waiting.values() if not notice.urgent), None)
@@ -256,7 +262,7 @@ class Notifier:
 
 
 def _add_news(items: list[News], news: News) -> None:
-    """A story that starts and grows within one batch makes one notice, as it last stood."""
+    """Add a piece of news. A story that starts and grows within one batch makes one notice."""
     last = items[-1] if items else None
     if (
         last

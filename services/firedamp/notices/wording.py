@@ -14,7 +14,8 @@ from firedamp_schemas.alarms import GAS_KINDS, Kind, Severity
 from firedamp_schemas.incidents import IncidentRecord
 from firedamp_schemas.names import SERVICES_SITE
 
-_DIGEST_CHARACTERS = 1500  # With its footer, this fits the 2,000 that chat services allow.
+# With its footer, this fits the 2,000 characters that chat services allow.
+_DIGEST_CHARACTERS = 1500
 _KINDS = {Kind.LEAK: "Leak", Kind.LIMIT: "Limit", Kind.DRIFT: "Drift", Kind.FAULT: "Fault"}
 _HEADLINES = {
     Occasion.NEW: "{kind} at {place} ({severity})",
@@ -107,7 +108,10 @@ def write_notice(news: News, story: str, now_ms: int, source: str | None = None)
 def write_source_notice(
     incident: IncidentRecord, told: Severity | None, story: str, now_ms: int
 ) -> Notice:
-    """It is as severe as people were `told`, so that it takes the same routes."""
+    """A notice that names the source.
+
+    It has the severity that people were `told`, so that it takes the same routes.
+    """
     lines = [
         f"Source: {incident_words.source(incident)}",
         f"Rate: {incident_words.rate(incident) or 'unknown'}",
@@ -136,7 +140,7 @@ def write_letter(notices: Sequence[Notice], console_url: str | None) -> Letter:
 
 
 def write_stub(notices: Sequence[Notice], console_url: str | None) -> Letter:
-    """For a target that refuses these notices: none of the names that it may object to."""
+    """A short letter for a target that refuses these notices, with no name to object to."""
     worst = _ranked(notices)[0]
     title = f"{_tally(notices)} ({worst.severity})"
     body = "This target refused the full text. See the console, or `firedamp alarms list`."

@@ -117,7 +117,7 @@ class Control:
 
     def delete(self, username: str) -> None:
         """Delete a login, if it exists, and disconnect whoever is using it."""
-        # In this order: Mosquitto 2.0 can crash on a client whose role has gone.
+        # The order matters, since Mosquitto 2.0 can crash on a client whose role has gone.
         self._call("deleteClient", tolerate="Client not found", username=username)
         self._call("deleteRole", tolerate="Role not found", rolename=username)
 

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 class Seeding(NamedTuple):
     devices: int
     is_handed_over: bool = False
-    """To a stream service that is running."""
+    """Whether the baselines were handed to a stream service that is running."""
 
 
 Seeder = Callable[[Settings, Iterator[Readings]], Seeding]
@@ -126,7 +126,10 @@ class _Loader:
         self._first_ms, self._last_ms = ALL_TIME.end_ms, ALL_TIME.start_ms
 
     def store_each(self, batches: Iterator[Readings]) -> Iterator[Readings]:
-        """What the retention would delete within the hour is not stored, but still passed on."""
+        """Store the batches and pass them on.
+
+        What the retention would soon delete is passed on without being stored.
+        """
         self.started = True
         for batch in batches:
             if len(kept := batch[batch.times >= self._kept_from_ms]):

@@ -64,7 +64,7 @@ class IncidentHistory:
         return f"Recorded {counted(len(new), 'incident')}.{known if len(new) < len(found) else ''}"
 
     def _imported(self, record: IncidentRecord) -> IncidentRecord:
-        """Nothing would ever end an incident that outlasts the history."""
+        """End an incident that outlasts the history, since nothing else ever would."""
         end = self._last_ms if record.end is None else record.end
         return record.model_copy(update={"end": end, "imported": True})
 

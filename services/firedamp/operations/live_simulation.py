@@ -23,7 +23,8 @@ def play(
     window = max(WINDOW, math.ceil(len(site.devices) / site.interval_s * _RECEIPT_S))
     with Sender(broker, [site.name], window=window) as sender:
         past = site.readings(site.start_ms, sent_until)
-        # Whole devices at a time are far quicker, but gas can only be traced beside its own wind.
+        # Sending whole devices at a time is far quicker, but gas can be traced only if its wind
+        # arrives with it.
         for history in [past] if isinstance(site, OutdoorSite) else past.by_device():
             sender.send(history)
         while not stop.is_set() and now_ms() < end_ms:

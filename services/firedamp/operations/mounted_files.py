@@ -47,7 +47,7 @@ def _tree(path: Path) -> Iterator[Path]:
 
 
 def _share(path: Path, reader: Reader) -> None:
-    """Through the container's group, so that the host's other users gain nothing."""
+    """Give access through the container's group, so that the host's other users gain nothing."""
     mode = stat.S_IMODE(path.stat().st_mode)
     needed = stat.S_IROTH | (stat.S_IXOTH if path.is_dir() else 0)
     if mode & needed != needed:

@@ -1,1 +1,1 @@
-"""Where a gas comes from, and how much: readings and wind in, emissions out."""
+"""Estimates where a gas comes from and how much there is, from readings and the wind."""

@@ -9,9 +9,9 @@ from firedamp.plume.arrays import Floats
 
 _FIRST_READINGS = 10
 _NOISES_IN_THRESHOLD = 6.0
-"""In mean departures, which makes about five standard deviations."""
+"""The threshold is this many mean departures, which makes about five standard deviations."""
 _LEAST_THRESHOLD = 0.05
-"""As a share of the background, for a sensor so steady that it shows no noise."""
+"""The least threshold as a share of the background, for a sensor that shows no noise."""
 
 
 @dataclass(slots=True)

@@ -10,7 +10,7 @@ from firedamp.plume.arrays import Flags, Floats, Integers
 from firedamp.plume.layout import Layout
 
 UNLISTED, OUTSIDE = -1, -2
-"""Groups that are no listed source."""
+"""The groups of points that belong to no listed source."""
 
 _GRID_SIDE = 36
 _LEAST_SIDE_M = 80.0
@@ -41,7 +41,7 @@ class Candidates:
     step_m: float
 
     def thinned(self, count: int) -> "Candidates":
-        """The likeliest so many on listed sources, and as many others that stand for the rest."""
+        """Keep the `count` likeliest points on listed sources, and as many for the rest."""
         listed, free = np.flatnonzero(self.groups >= 0), np.flatnonzero(self.groups < 0)
         stride = len(free) // count + 1
         likeliest = listed[np.argsort(-self.prior[listed], kind="stable")[:count]]

@@ -25,11 +25,14 @@ class Emission:
     """The time of the reading that brought this estimate about."""
     start_ms: int
     end_ms: int | None = None
-    """Set once, in hindsight. It stays None while the wind points away from every sensor."""
+    """This is set once, in hindsight.
+
+    It stays None while the wind points away from every sensor.
+    """
     seen_ms: int
     """When its gas last reached a sensor."""
     devices: tuple[str, ...] = ()
-    """Those that its gas has reached, most first."""
+    """The devices that its gas has reached, those with most gas first."""
     peaks: tuple[float, ...] = ()
     """The highest minute at each of those devices above its background, in ppm if that is known."""
     origin: Origin = "unknown"

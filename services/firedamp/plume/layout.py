@@ -30,7 +30,7 @@ class Layout:
     source_points: Floats
     altitude_m: float | None
     heights_m: dict[str, float]
-    """By plain spelling: those that are listed, also of devices without a position."""
+    """The listed heights by each device's plain spelling, also for devices without a position."""
 
     @property
     def fingerprint(self) -> str:

@@ -1,4 +1,4 @@
-"""Where the gas comes from, judged by the winds in which each sensor smelt it and did not."""
+"""Finds where the gas comes from, by the winds in which each sensor did and did not see it."""
 
 import math
 from dataclasses import dataclass
@@ -76,7 +76,7 @@ def place_of(rose: Rose, among: Candidates, layout: Layout) -> Whereabouts:
     group = int(shares.argmax()) + OUTSIDE
     weights = np.where(among.groups == group, probabilities, 0) / shares.max()
     centre = weights @ among.points
-    # The region allows for the other groups too, short of the far rings, which would swamp it.
+    # The region allows for the other groups too, except the far rings, which would swamp it.
     rivals = np.where((among.groups == OUTSIDE) & (group != OUTSIDE), 0, probabilities)
     offsets = (among.points - centre)[:, :2]
     covariance = (rivals * offsets.T) @ offsets / rivals.sum() + np.eye(2) * among.step_m**2 / 2

@@ -20,7 +20,7 @@ _SCATTER = 1.2
 _WISPS = 0.3
 """The share of hits that are only a wisp of the plume, of any size below its mean."""
 _MOST_ODDS = 2.0
-"""A minute is one witness, however many sensors stand in the plume."""
+"""One minute gives at most this much evidence, however many sensors stand in the plume."""
 _UNSEEN_MINUTES = 45.0
 """How long a release is expected to go on unseen, before its first gas and after its last."""
 
@@ -53,7 +53,10 @@ def _visible(ppm: Floats, window: Window) -> Floats:
 
 
 def _stray_density(window: Window, stray_hit: Floats | float = _STRAY_HIT) -> Floats:
-    """Most stray hits are barely over the threshold, but some are of any size."""
+    """The density of hits from no release.
+
+    Most are barely over the threshold, but some are of any size.
+    """
     over = np.fmax(window.excess / window.threshold, 1)
     return np.asarray(stray_hit * (0.7 / over + 0.05))
 
@@ -109,7 +112,7 @@ def likeliest_span(log_odds: Floats, latest_start: int) -> slice | None:
 
 
 def minutes_unseen(log_odds: Floats) -> int:
-    """The median of how far it lasted into them, which allows for those in which it was hidden."""
+    """The median time that a release lasted into these minutes, seen or unseen."""
     lasted = _lasted(log_odds)
     weights = np.cumsum(np.exp(lasted - lasted.max()))
     return int(np.searchsorted(weights, weights[-1] / 2))

@@ -19,7 +19,7 @@ from firedamp.plume.rose import nearest_sensors, rose_of
 
 _MOST_AT_ONCE = 3
 _FIRST_HITS, _FIRST_MINUTES = 3, 20
-"""So many minutes with gas among so many begin a release."""
+"""A release begins when this many minutes have gas, among this many."""
 _RIVAL_HITS, _RIVAL_MINUTES = 8, 60
 """The same for gas that the releases under way do not explain."""
 _RIVAL_ODDS = 3.0
@@ -27,21 +27,21 @@ _RIVAL_ODDS = 3.0
 _PROBATION_MINUTES, _PROOF = 20, 15.0
 """The age and the log odds at which a release beside another is believed."""
 _SETTLING_MINUTES = 30
-"""For so long, a new release's place and start are only first guesses."""
+"""For this long, a new release's place and start are only first guesses."""
 _END_ODDS, _LEAST_QUIET_MINUTES = 10.0, 30
 """The log odds, and the time without its gas, that end a release."""
 _RETURN_ODDS = 2.5
-"""Gas that seems this likely to be coming back puts the end off."""
+"""The end is put off while the gas seems at least this likely to be coming back."""
 _LEAST_BLIND_MINUTES, _MOST_BLIND_MINUTES = 150, 360
-"""How long a release is believed in while the wind points away from every sensor."""
+"""How long a release is assumed to go on while the wind points away from every sensor."""
 _LOOK_BACK_MINUTES = 180
 """How much earlier than its first gas a release may prove to have begun."""
 _GROWTH_BEFORE_REFIT, _MOST_MINUTES_BEFORE_REFIT = 1.25, 60
-"""A fit is the costly step, and a little more gas hardly changes it."""
+"""A fit is repeated only this often, since it is costly and a little more gas hardly changes it."""
 _CHANGE_EVERY_MINUTES, _CHANGE_MINUTES = 15, 360
 """How often a change of rate is looked for, and how far back."""
 _VANE_POINTS = 400
-"""Fewer than a fit takes, since each turn of the vane needs one."""
+"""The vane's fit takes fewer points than others, since it is repeated for each turn."""
 
 
 class Reassessment:
@@ -96,7 +96,7 @@ class Reassessment:
         return self._now - release.found >= _PROBATION_MINUTES and release.proof > _PROOF
 
     def _is_over(self, release: Release, after: Floats) -> bool:
-        """The longer a release has shown itself, the longer it is believed in unseen."""
+        """Whether a release has ended. The longer it has been seen, the longer it may go unseen."""
         quiet = self._now - release.seen
         if quiet > min(
             _LEAST_BLIND_MINUTES + release.seen - release.first_seen, _MOST_BLIND_MINUTES
@@ -126,7 +126,7 @@ class Reassessment:
             return self._now
         needed, span = (_RIVAL_HITS, _RIVAL_MINUTES) if under_way else (_FIRST_HITS, _FIRST_MINUTES)
         if any(each.fitted - each.first_seen < _SETTLING_MINUTES for each in under_way):
-            needed = _FIRST_HITS  # A first guess at a place is soon doubted.
+            needed = _FIRST_HITS  # A first guess at a place is checked again soon.
         window = self._window(max(self._now - span, self._all.settled), self._now)
         if not window.hits.any():
             return self._now
@@ -155,11 +155,13 @@ class Reassessment:
                 is_taken = True
         if is_taken or len(self._all.under_way) - len(swamped) >= _MOST_AT_ONCE:
             return
-        for release, surge in swamped.items():  # Nothing can be told of it beside so much gas.
+        # Beside so much gas, nothing can be estimated of this release.
+        for release, surge in swamped.items():
             self._end(release, by=surge)
         earliest = self._all.last_end if swamped else min(self._all.last_end, first)
         self._fit(self._begin(max(first, earliest), seen, earliest), seen)
-        for release in self._all.under_way[:-1]:  # It may have taken the new gas for its own.
+        # The older release may have been fitted to the new gas.
+        for release in self._all.under_way[:-1]:
             self._date(release)
 
     def _begin(self, first: int, seen: int, earliest: int) -> Release:
@@ -169,7 +171,10 @@ class Reassessment:
         return release
 
     def _split_if_two(self, release: Release) -> None:
-        """Two sources that began together leave no stray gas, only a poor fit."""
+        """Split a release that two sources explain better.
+
+        If they began together, they leave no stray gas, only a poor fit.
+        """
         if len(self._all.under_way) > 1 or not release.place:
             return
         window = self._beside(release, release.first_seen, release.seen)
@@ -251,7 +256,7 @@ class Reassessment:
         )
         if earliest > self._now - KEPT_MINUTES:
             odds = self._evidence(release, earliest, until or self._now)
-            # Once people have been told of it, it may not move off to be some other gas.
+            # Once people have been told of a release, its start may not move on to some later gas.
             told = release.told and self._now > release.found + _SETTLING_MINUTES
             latest = release.first_seen - earliest + _SETTLING_MINUTES if told else len(odds)
             span = presence.likeliest_span(odds, latest)

@@ -26,18 +26,21 @@ class Release:
     """It cannot have begun before this, since the release before it had not ended."""
     found: int
     told: bool = False
-    """One that is found beside another is not reported until it has proved to be no part of it."""
+    """Whether it has been reported.
+
+    One that is found beside another must first prove to be separate.
+    """
     proof: float = 0.0
     """The log odds that it has been on."""
     end: int | None = None
     place: Whereabouts | None = None
     rate: Rate | None = None
     best_kmol_h: float | None = None
-    """The rate if it is at the likeliest point, with which its gas is foretold."""
+    """The rate if the source is at the likeliest point. Its gas is predicted from this."""
     fitted: int = 0
     """The minute up to which the place and the rate were worked out."""
     sensors: list[int] = field(default_factory=list)
-    """Those that its gas has reached, most first."""
+    """The sensors that its gas has reached, those with most gas first."""
     peaks: list[float] = field(default_factory=list)
     """The highest minute at each of those sensors, above the background."""
 

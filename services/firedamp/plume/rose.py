@@ -95,7 +95,7 @@ class Rose:
 
 
 def nearest_sensors(window: Window) -> list[int]:
-    """Those that smelt most gas and their neighbours, so that a large site costs no more."""
+    """The sensors that saw most gas and their neighbours, so that a large site costs no more."""
     heard = np.flatnonzero(~np.isnan(window.excess).all(axis=0))
     gas = window.gas_by_sensor()
     distances = np.linalg.norm(window.sensors[heard] - window.sensors[gas.argmax()], axis=1)

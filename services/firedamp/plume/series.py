@@ -28,7 +28,10 @@ _POSSIBLE = {
 class GasSeries(NamedTuple):
     molar_mass: float | None
     numbers: Integers
-    """Choices by placed devices. A device's first choice that has a value counts."""
+    """The series numbers, as choices by placed devices.
+
+    A device's first choice that has a value counts.
+    """
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ class Series:
         self._indices = {key: index for index, key in enumerate(layout.devices)}
         self._numbers: dict[tuple[str, str], int] = {}
         self._ignored: set[tuple[str, str]] = set()
-        """Only saves describing them again in each batch."""
+        """The channels that do not matter are kept only to save describing them in each batch."""
         self._descriptions: dict[int, Description] = {}
         self._roles: Roles | None = None
 

@@ -11,7 +11,7 @@ TURNS = np.radians(np.arange(-20.0, 21, 5))
 _USUAL_TURN = np.radians(8.0)
 """Vanes are set by eye or by a compass, and magnetic north is often this far from true."""
 _MOST_EVIDENCE = 4.0
-"""In log odds, so that one release that is misunderstood cannot turn the vane far."""
+"""One release gives at most these log odds, so that a misread one cannot turn the vane far."""
 _KEPT = 0.9
 """The share of the evidence that outlives each release, since a vane may be set anew."""
 
@@ -22,7 +22,7 @@ def vane_error(evidence: Floats) -> float:
 
 
 def vane_doubt(evidence: Floats) -> float:
-    """The standard deviation of that."""
+    """The standard deviation of the vane's error."""
     return float(np.sqrt(_probabilities(evidence) @ (TURNS - vane_error(evidence)) ** 2))
 
 

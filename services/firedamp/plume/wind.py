@@ -12,7 +12,7 @@ _STUCK_MINUTES = 60
 _STUCK_SPEED_MINUTES = 180
 _LEAST_MOVE = math.radians(1)
 _BREEZE_M_S = 1.5
-"""Enough to swing any vane."""
+"""A wind of this speed swings any vane."""
 _CARRIED_OVER = 0.25
 """The share of a minute's gas that set out in the wind of the minute before."""
 _SPREAD_MINUTES = 8

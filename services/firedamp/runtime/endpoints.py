@@ -43,7 +43,7 @@ def serve_health(host: str, port: int, monitors: Sequence[Monitor]) -> Iterator[
             self.wfile.write(body)
 
         def log_message(self, *_: Any) -> None:
-            """Health checks come too often to be worth a line each."""
+            """Log nothing, since health checks come too often to be worth a line each."""
 
     try:
         server = ThreadingHTTPServer((host, port), Handler)

@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 HEARTBEAT_S = 5
 _RETAINED_ARRIVES_S = 0.1
 _LISTENING_FILE = "listening"
-"""Empty. Its time of change is when the service last kept up with the broker."""
+"""An empty file, whose time of change is when the service last kept up with the broker."""
 
 
 def client_id_of(monitor: Monitor) -> str:

@@ -100,7 +100,7 @@ def _start_amqtt(port: int, stack: ExitStack) -> EmbeddedBroker:
 
 
 def _supervise(broker: EmbeddedBroker, stop: threading.Event) -> None:
-    """stream is told directly, since a broker in trouble may not pass a report on."""
+    """Tell stream directly of the broker's trouble, since that broker may not pass a report on."""
     while not stop.wait(1):
         problem = broker.problem()
         for monitor in list(running_monitors):

@@ -15,7 +15,7 @@ _ATTEND_S = 0.5
 
 
 class SparkplugLink:
-    """Does nothing without a host, that is, where no source is in the Sparkplug format."""
+    """Serves the Sparkplug host. It does nothing if no source is in the Sparkplug format."""
 
     def __init__(self, host: "SparkplugHost | None", session: Session, database: Database) -> None:
         self._host = host

@@ -189,7 +189,8 @@ class Settings(BaseSettings):
 
             listed = read_devices(self.inventory)
             equipment = read_equipment(self.equipment) if self.equipment else []
-        if unknown := unknown_zones(self.zones, listed):  # Or a slip would cost a zone its limits.
+        # Otherwise a misspelt zone would lose its limits unnoticed.
+        if unknown := unknown_zones(self.zones, listed):
             raise FiredampError(f"bad setting zones: no listed device is in {unknown[0]!r}")
         for place, profiles in [
             ("[channels]", self.channels),

@@ -26,10 +26,11 @@ class SettingsWatch:
         self._running = settings
         self._named = _files_of(settings)
         self._seen: list[Stamp] = []
-        self._read: list[Stamp] | None = None  # The first look covers edits during the start.
+        # The first check also covers edits that were made during the start.
+        self._read: list[Stamp] | None = None
 
     def is_edited(self) -> bool:
-        """True once for each edit, when the files are as at the last call, and so fully written."""
+        """Return True once for each edit, as soon as the files have stopped changing."""
         before, self._seen = self._seen, [_stamp(path) for path in self._named]
         if self._seen != before or self._seen == self._read:
             return False
@@ -61,7 +62,10 @@ class SettingsWatch:
 
 
 def as_edited(settings: Settings) -> Settings:
-    """For work that begins now. An edit that is refused is left to the stream service to report."""
+    """The latest settings, for work that begins now.
+
+    A bad edit is ignored, since the stream service reports it.
+    """
     try:
         return SettingsWatch(settings).read().settings
     except FiredampError:

@@ -73,7 +73,10 @@ class Accounts:
         return next(iter(self._select("WHERE key = ?", plain_spelling(name))), None)
 
     def with_password(self, name: str, password: str) -> Account | None:
-        """It takes as long whether or not the account exists."""
+        """The account that this password opens.
+
+        The check takes as long if there is no such account.
+        """
         rows = self._database.query("SELECT hash FROM account WHERE key = ?", plain_spelling(name))
         try:
             _HASHER.verify((rows and rows[0][0]) or _hash_of_nothing(), _encoded(password))
@@ -95,7 +98,8 @@ class Accounts:
             if other := self.named(name):
                 raise AccountError(f"There is already an account named {other.name}.")
             connection.execute("INSERT INTO account VALUES (?, ?, ?, ?)", row)
-            _end_sessions(connection, row[0])  # Whoever gave that name before has not proved it.
+            # End any session that was begun under this name with the shared password.
+            _end_sessions(connection, row[0])
 
     def set_role(self, name: str, role: AccountRole) -> None:
         with self._database.transaction() as connection:

@@ -74,9 +74,10 @@ def _copy_site(other: Database, connection: sqlite3.Connection, site: str) -> No
 
 
 def _copy_notices(other: Database, connection: sqlite3.Connection, site: str) -> None:
-    """Those that wait, and what people have been told, so that none is dropped or repeated.
+    """Copy the waiting notices and what people have been told, so that none is dropped or repeated.
 
-    The first release's notices name no site. They are copied too, since a repeat does less harm.
+    The first release's notices name no site. They are copied too, since a repeat does less harm
+    than a loss.
     """
     connection.execute(f"DELETE FROM notification WHERE {_SITE_OF_NOTIFICATION} = ?", (site,))
     ours = f"SELECT * FROM notification WHERE coalesce({_SITE_OF_NOTIFICATION}, ?1) = ?1"

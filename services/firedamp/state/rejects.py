@@ -41,7 +41,7 @@ class Rejects:
             for message, reason in rejected:
                 payload = message.payload[
                     : MAX_PAYLOAD_BYTES + 1
-                ]  # Still too long if fed in again.
+                ]  # What is kept is still too long, so a retry rejects it again.
                 total += len(payload) + len(message.topic) + len(reason) + _ROW_OVERHEAD_BYTES
                 connection.execute(
                     "INSERT INTO reject VALUES (?, ?, ?, ?, ?, ?)",

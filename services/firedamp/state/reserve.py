@@ -27,7 +27,10 @@ def is_full(folder: Path) -> bool:
 
 
 def draw_on_reserve(folder: Path) -> None:
-    """If the disk is full, give up half. Others may take that before it has been of use."""
+    """Free half of the reserve if the disk is full.
+
+    The rest is kept, since another program may take that space first.
+    """
     with suppress(OSError):
         if is_full(folder):
             os.truncate(path := folder / "reserve", path.stat().st_size // 2)

@@ -15,7 +15,8 @@ class Seeds:
         self._taken = self._dropped = 0
 
     def leave(self, records: Iterable[tuple[DeviceKey, bytes]]) -> None:
-        for key, record in records:  # One at a time, so that the service never waits for long.
+        # Each is committed by itself, so that the service never waits for long.
+        for key, record in records:
             with self._database.transaction() as connection:
                 connection.execute("INSERT INTO seed VALUES (NULL, ?, ?, ?)", (*key, record))
 

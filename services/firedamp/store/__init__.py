@@ -21,7 +21,10 @@ def open_store(settings: Settings) -> Store:
 
 
 def open_existing_store(settings: Settings) -> AbstractContextManager[Store]:
-    """For commands that only read: the wrong folder must not pass for an empty store."""
+    """Open the store for a command that only reads.
+
+    It must exist, so that a wrong folder cannot pass for an empty store.
+    """
     if settings.store is None and not settings.data_dir.is_dir():
         raise FiredampError(f"there is no {settings.data_dir}; give --data-dir or --store")
     return closing(open_store(settings))

@@ -16,7 +16,7 @@ ROUTINE_MEASUREMENTS = (
     "baseline", "device_state", "alarm_state", "health", "nightly_report", "nightly_page",
     "reading_hour", "late_hour",
 )  # fmt: skip
-"""Written over and over like readings, so a retention has to bound them too."""
+"""These are written as often as readings, so the retention deletes them too."""
 
 
 class StoreUnavailableError(FiredampError):
@@ -37,7 +37,7 @@ class StoreRefusedError(FiredampError):
     def __init__(self, reason: str, channel: str | None = None, dropped: int | None = None) -> None:
         super().__init__(reason)
         self.channel = channel
-        """The one that it objects to, if it says."""
+        """The channel that the store objects to, if it says."""
         self.dropped = dropped
         """How many rows it left out, if it says."""
 

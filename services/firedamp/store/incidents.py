@@ -13,7 +13,7 @@ MEASUREMENT = "incident"
 
 
 def incident_point(record: IncidentRecord) -> Point:
-    """At the time of its first alarm, since the estimate of its start may move.
+    """An incident's point, timed at its first alarm because the estimate of its start may move.
 
     A store cannot unset a field, so each is always written, as empty text where it is unknown.
     """

@@ -62,7 +62,8 @@ class InfluxStore(InfluxClient):
         return least, greatest
 
     def steps_with_readings(self, device: DeviceKey, span: Span, step_ms: int) -> NDArray[np.int64]:
-        # Each channel costs the server as much as the first, so the others only fill its gaps.
+        # Each channel costs the server as much as the first, so the others are asked for only where
+        # it has gaps.
         where = where_clause(span, device._asdict())
         firsts = list(self.query(f'SELECT *::field FROM "reading" {where} LIMIT 1'))
         if not firsts:

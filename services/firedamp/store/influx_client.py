@@ -112,7 +112,8 @@ class InfluxClient:
         try:
             list(self.query(f"CREATE DATABASE {quote_name(self._database)}"))
         except StoreUnavailableError as error:
-            if "not implemented" not in str(error):  # That is how version 2 declines.
+            # That is how version 2 declines to create a database.
+            if "not implemented" not in str(error):
                 raise
             name = self._database
             raise StoreSetupError(
@@ -124,14 +125,14 @@ class InfluxClient:
             ) from None
 
     def _refuse_version_3(self) -> None:
-        """It takes the same requests, but answers some of them in part, and says nothing."""
+        """Refuse InfluxDB 3, which takes the same requests but silently answers some in part."""
         if self._version is None:
             with self._errors():
                 response = self._http.get("/ping", timeout=3)
                 if response.status_code == httpx.codes.UNAUTHORIZED and self._password:
                     token = {b"Authorization": f"Bearer {self._password}".encode()}
                     response = self._http.get("/ping", headers=token, auth=None, timeout=3)
-            if response.is_server_error:  # A proxy, while the store is down.
+            if response.is_server_error:  # This answer comes from a proxy, while the store is down.
                 self._raise_unless_ok(response)
             self._version = response.headers.get("x-influxdb-version", "").lstrip("v")
         if self._version.startswith("3."):

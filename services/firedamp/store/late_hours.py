@@ -36,7 +36,8 @@ def mark_late_hours(store: Store, batches: Iterable[Readings]) -> None:
             late.update((site, hour) for hour in np.unique(hours[is_late & is_ours]).tolist())
     fields = {MARK: float(time_ms)}
     if marks := [Point(MEASUREMENT, {"site": site}, hour * HOUR_MS, fields) for site, hour in late]:
-        with suppress(StoreRefusedError):  # Beyond its retention, where it has no readings either.
+        # The mark lies beyond the store's retention, where there are no readings either.
+        with suppress(StoreRefusedError):
             store.write_points(marks)
 
 

@@ -31,7 +31,7 @@ class SqliteStore:
 
     @cached_property
     def _database(self) -> Database:
-        """Opened on first use, so that a bad file is an outage and not the end of a service."""
+        """Open the file on first use, so that a bad one is an outage and ends no service."""
         database = Database(self._path)
         database.require("device", "reading", "series", "point")
         return database

@@ -14,7 +14,7 @@ from firedamp_edge.core.spool_format import to_json
 from firedamp_edge.core.transport import Transport
 
 ASK_TIME = "?time"
-"""Ends an id, to ask that the receipt carry the sink's time."""
+"""An id that ends in this asks for a receipt that carries the sink's time."""
 
 BACKLOG_DELAY_MS = 5000
 """After a broker's restart, the service that raises alarms needs time to subscribe again."""

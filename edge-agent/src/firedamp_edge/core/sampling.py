@@ -42,7 +42,10 @@ class Sensor:
 
 
 def _tidy(value: float) -> float:
-    """Seven digits are more than any sensor has. They keep rows short, and equal to ranges."""
+    """Round to seven digits, which is more than any sensor has.
+
+    That keeps rows short, and lets a value equal the end of its range.
+    """
     return value if isinstance(value, int) else float(f"{value:.7g}")
 
 

@@ -213,7 +213,7 @@ class Spool:
         header, rows = records[0] if records else b"", records[1:]
         progress = self._progress.setdefault(segment, _Progress(len(rows)))
         progress.is_damaged = exists and not all(records)
-        # Rows mean nothing without their channels; and a file may have lost its end.
+        # Rows cannot be read without their channels, and a file may have lost its end.
         rows = (rows[: progress.rows] if header else []) + [b""] * progress.rows
         rows = rows[: progress.rows]
         for index, row in enumerate(rows):

@@ -64,7 +64,7 @@ def _build(options: Options) -> tuple[Agent, Wifi]:
 
 
 def _run(agent: Agent, wifi: Wifi) -> None:
-    # Left until the heap is full, collection leaves it in pieces too small for a segment.
+    # Collect early, since a heap that is left to fill ends up in pieces too small for a segment.
     gc.collect()
     gc.threshold(_COLLECT_AFTER_BYTES)
     watchdog = machine.WDT(timeout=_WATCHDOG_MS)

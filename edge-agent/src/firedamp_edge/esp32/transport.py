@@ -37,7 +37,7 @@ _LOOK_UP_AGAIN_MS = 300_000
 
 
 def _tls_context(broker: Broker) -> "Any":
-    import ssl  # Only if it is used: it takes memory.
+    import ssl  # This is imported only if it is used, since it takes memory.
 
     if not broker.ca_file:
         raise ConfigError("broker.ca_file is needed with mqtts://, as a board trusts no authority")

@@ -8,7 +8,7 @@ from firedamp_edge.core.clock import EARLIEST_DATE_MS, TimeSource
 
 _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 _SAVED_DATES = (Path("/etc/fake-hwclock.data"), Path("/var/lib/systemd/timesync/clock"))
-"""With one of these, the machine boots with the date at which it stopped: plausible, but wrong."""
+"""With one of these files, the machine boots with the plausible but wrong date of its last stop."""
 _TIME_ERROR = 5
 
 

@@ -44,7 +44,7 @@ def _tls_context(broker: Broker) -> ssl.SSLContext:
 
 
 def _hang_up(link: socket.socket) -> None:
-    """Leave without a DISCONNECT, so that the will is the one and last `offline`."""
+    """Leave without a DISCONNECT, so that the broker sends the will as the only `offline`."""
     link.settimeout(_CLOSE_S)
     link.shutdown(socket.SHUT_WR)
     # Closing with unread data resets the link, which can discard the last readings sent.
@@ -101,7 +101,7 @@ class Connection:
         self._wake = wake
         self._announces = announces
         self._last_backlog: dict[int, mqtt.MQTTMessageInfo] = {}
-        """Under its connection's number, as no later connection will acknowledge it."""
+        """Each is kept under its connection's number, as no later one will acknowledge it."""
         self._connections = 0
         self._client = self._new_client()
         self._closing = threading.Event()

@@ -1,1 +1,1 @@
-"""Leak alarms in, one record for each release of gas out."""
+"""Gathers leak alarms into one record for each release of gas."""

@@ -29,13 +29,13 @@ from firedamp_schemas.times import DAY_MS, to_ms
 
 _SAVED_AS = "_incidents"
 SNAPSHOT_NAMES = frozenset({_SAVED_AS, estimates.SAVED_AS})
-"""What takes a device's place in the keys that `snapshot` yields."""
+"""These names take the place of a device's name in the keys that `snapshot` yields."""
 _ADMITS_FOR_MS = DAY_MS
-"""After this, only gas that has never gone keeps an incident going, so that puffs cannot."""
+"""An older incident goes on only while its gas never stops, so that puffs cannot prolong it."""
 _MUCH_MORE = 10
-"""So many times an incident's peak, in a place that it has not reached, is another release."""
+"""This many times an incident's peak, at a sensor that it has not reached, is another release."""
 _KEPT_ENDED = 16
-"""In each zone, for alarms in readings that arrive late."""
+"""How many ended incidents each zone keeps, for alarms in readings that arrive late."""
 _SAVED = snapshot.Form(TypeAdapter(list[TrackedIncident]))
 
 
@@ -45,7 +45,7 @@ class IncidentBook:
         self._gap_ms = round(1000 * config.incident_gap_s)
         self._clears_after_ms = round(1000 * config.clear_after_s)
         self._zones: defaultdict[tuple[str, str | None], list[TrackedIncident]] = defaultdict(list)
-        """The newest first. Devices with no zone share their site's."""
+        """Each zone's incidents, newest first. Devices with no zone count as one zone."""
         self._in_alarm: dict[DeviceKey, TrackedIncident] = {}
         self._changed: dict[str, TrackedIncident] = {}
 
@@ -62,7 +62,7 @@ class IncidentBook:
         return faults
 
     def finish(self) -> None:
-        """A recording has ended."""
+        """Conclude the open estimates, because a recording has ended."""
         self._attribute(self.estimates.finish())
 
     def note(self, events: Sequence[AlarmEvent]) -> None:
@@ -83,7 +83,7 @@ class IncidentBook:
     def align(self, alarms: Iterable[AlarmEvent]) -> None:
         """After a restart, follow the alarms that people were told of.
 
-        Under new settings the journal may have given others, which are no news now.
+        Under new settings, replaying the journal may have raised other alarms. Those are dropped.
         """
         told = {
             event.key: event
@@ -130,7 +130,7 @@ class IncidentBook:
         self._changed[incident.id] = incident
 
     def _gas_seen_ms(self, ending: AlarmEvent) -> int:
-        """An alarm waits a while before it clears, and not always equally long."""
+        """When the gas of a cleared alarm was last seen. The wait before clearing varies."""
         if ending.author:
             return ending.time
         if isinstance(seen := ending.evidence.get("gas_last_seen"), str):

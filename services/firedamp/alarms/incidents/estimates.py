@@ -48,7 +48,7 @@ class Estimates:
         self._inventory, self._methane_lel_percent = inventory, methane_lel_percent
         self._layouts = {plain_spelling(site): each for site, each in layouts(inventory).items()}
         self.sites: dict[str, SiteWatch] = {}
-        """Those with positions that have reported, as their readings spell them."""
+        """The sites with positions that have reported, under the names that their readings use."""
         self._waiting: defaultdict[str, list[Emission]] = defaultdict(list)
         self._alarms: defaultdict[str, dict[str, AlarmEvent]] = defaultdict(dict)
         """The latest event of each placed device's leak alarm."""
@@ -121,7 +121,7 @@ class Estimates:
             self._alarms[event.site][event.device] = event
 
     def alarms_of(self, emission: Emission) -> list[AlarmEvent]:
-        """The leak alarms that stood while it gave gas to their devices, the oldest first."""
+        """The leak alarms that stood while this release reached their devices, oldest first."""
         alarms = self._alarms[emission.site]
         reached = (alarms[device] for device in emission.devices if device in alarms)
         during = [
@@ -145,13 +145,16 @@ class Estimates:
         return peak / (description.ppm_per_unit or 1.0) if is_its_gas else None
 
     def plans(self) -> list[SitePlan]:
-        """A site that has yet to report has one too, for setting up and for imported history."""
+        """Each site's plan.
+
+        A site that has not reported has one too, for setting up and for imported history.
+        """
         heard = set(map(plain_spelling, self.sites))
         unheard = (each for spelling, each in self._layouts.items() if spelling not in heard)
         return [plan_of(watch) for watch in (*self.sites.values(), *map(self._new_watch, unheard))]
 
     def is_followed(self, emission: Emission) -> bool:
-        """False once the release has been lost, as when its sensors' positions have changed."""
+        """Whether a release is still followed. It is lost if its sensors' positions change."""
         site = emission.site
         waiting = (each.id for each in self._waiting[site])
         return site in self.sites and emission.id in {*waiting, *self.sites[site].under_way()}
@@ -169,6 +172,9 @@ class Estimates:
 
 
 def is_of_gas(event: AlarmEvent, emission: Emission) -> bool:
-    """An alarm that has cleared may no longer say what it was of."""
+    """Whether an alarm is about this release's gas.
+
+    A cleared alarm may no longer name any gas, and then counts.
+    """
     names = {name for cause in event.causes for name in (cause.gas, cause.channel)}
     return not names or emission.gas in names

@@ -26,13 +26,19 @@ def revised(kept: IncidentRecord | None, found: IncidentRecord) -> IncidentRecor
 
 
 def _has_forgotten(kept: IncidentRecord, found: IncidentRecord) -> bool:
-    """Only an estimate from the wind can take alarms from an incident, and none is withdrawn."""
+    """Whether the panel has lost part of an incident that is on record.
+
+    Only an estimate from the wind can take alarms from an incident, and no estimate is withdrawn.
+    """
     has_shrunk = found.gas is None and (kept.gas is not None or found.alarms < kept.alarms)
     return has_shrunk or found.raised_at != kept.raised_at
 
 
 def _earlier_part(kept: IncidentRecord, found: IncidentRecord) -> dict[str, object]:
-    """A panel that lost its state knows only the alarms that stood then or came later."""
+    """The fields to restore from the kept record.
+
+    A panel that lost its state knows only the alarms that stood then or came later.
+    """
     known = {sighting.device for sighting in kept.sensors}
     added = [sighting for sighting in found.sensors if sighting.device not in known]
     estimate = {name: getattr(kept, name) for name in (*ESTIMATED, "region") if found.gas is None}
@@ -56,7 +62,7 @@ def acknowledged(record: IncidentRecord, event: AlarmEvent) -> IncidentRecord:
 
 
 def has_review(record: IncidentRecord, command: Command) -> bool:
-    """MQTT may deliver a command twice."""
+    """Whether this command has been applied already, since MQTT may deliver it twice."""
     return any(review.id == command.id for review in record.reviews)
 
 

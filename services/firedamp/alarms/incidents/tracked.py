@@ -44,7 +44,7 @@ class Witness:
 
 @dataclass(slots=True)
 class TrackedIncident:
-    """Its times are those of readings, so that it is the same live and in a replay."""
+    """An incident's times are those of readings, so that it is the same live and in a replay."""
 
     id: str
     site: str
@@ -61,7 +61,7 @@ class TrackedIncident:
     severity: Severity = Severity.LOW
     resembles: str | None = None
     emission: Emission | None = None
-    """What the wind tells of the release. It knows the times better than the alarms do."""
+    """The estimate from the wind. Its start and end are truer than those of the alarms."""
 
     @classmethod
     def opened_by(cls, event: AlarmEvent, incident_id: str) -> "TrackedIncident":
@@ -124,7 +124,7 @@ class TrackedIncident:
         self.resembles = event.resembles or self.resembles
 
     def leave(self, device: str, time_ms: int, gas_seen_ms: int) -> None:
-        """The device's alarm has ended."""
+        """Note that the device's alarm has ended."""
         witness = self.witnesses[device]
         witness.alarm = None
         self.active_alarms -= 1
@@ -158,7 +158,7 @@ class TrackedIncident:
         self.gas_seen_ms = max(self.gas_seen_ms, gas_seen_ms)
 
     def summary(self) -> Incident:
-        """What its alarms' events say of it."""
+        """The short form of the incident that goes into its alarms' events."""
         size = len(self.witnesses)
         return Incident(id=self.id, first=self.first, strongest=self.strongest, size=size)
 
@@ -211,7 +211,8 @@ def rise_of(event: AlarmEvent) -> float:
     scale = max(
         min(abs(peak), abs(baseline)), 0.0 if threshold is None else abs(threshold - baseline)
     )
-    return min(abs(peak - baseline) / scale, sys.float_info.max) if scale else 0.0  # Valid in JSON.
+    # Infinity would not be valid in JSON.
+    return min(abs(peak - baseline) / scale, sys.float_info.max) if scale else 0.0
 
 
 def _peak(event: AlarmEvent) -> float | None:

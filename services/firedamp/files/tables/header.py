@@ -134,7 +134,10 @@ def column_names(head: Head) -> list[str]:
 
 
 def numbered_repeats(names: list[str]) -> list[str]:
-    """A log's second `Unit` or `CO` becomes `CO (2)`. Which of two times holds, nobody can say."""
+    """Rename a log's second `Unit` or `CO`, as in `CO (2)`.
+
+    Two time columns of one name are refused, since nothing shows which one holds.
+    """
     seen: Counter[str] = Counter()
     numbered = []
     for name in names:
@@ -156,7 +159,8 @@ def _body(rows: list[Row]) -> list[Row]:
     """Rows that are surely data: the later half, without the words of a long header."""
     with_figures = [row for row in rows if any(map(_FIGURES.fullmatch, row.cells))]
     if len(with_figures) > 1 and len(with_figures[-1].cells) > 1:
-        rows = [row for row in rows if len(row.cells) > 1]  # Without a signature at the end.
+        # A signature at the end of the file is left out.
+        rows = [row for row in rows if len(row.cells) > 1]
     ends_in_figures = with_figures[-1:] == rows[-1:] or 2 * len(with_figures) >= len(rows)
     candidates = with_figures if ends_in_figures else rows
     return candidates[len(candidates) // 2 :]

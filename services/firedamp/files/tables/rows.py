@@ -48,7 +48,7 @@ def read_lines(file: TextIO) -> Iterator[str]:
             raise FiredampError(
                 f"{file.name}: a line is past the limit of {MAX_LINE_CHARACTERS:,} characters"
             )
-        yield line.replace("\0", "")  # A power cut leaves runs of these on an SD card.
+        yield line.replace("\0", "")  # A power cut leaves runs of NUL bytes on an SD card.
 
 
 def split_text(file: TextIO, head: Head) -> Iterator[pl.DataFrame]:

@@ -280,7 +280,8 @@ class TableFile:
                 break
             self.note(f"left out: {reason}", int(chunk.lines[last]))
             wanted[last] = False
-            if not self._is_log:  # In a list, the row above may be a device called Peak.
+            # In a list of devices, such a row may be a device that is called Peak.
+            if not self._is_log:
                 break
         if head.separator == SPACES:
             wanted &= ~self._have_gaps(chunk, frame, wanted)

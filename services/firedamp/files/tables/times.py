@@ -17,7 +17,7 @@ from firedamp.files.tables.rows import Chunk
 from firedamp.files.tables.table import TableFile
 from firedamp_schemas.times import DAY_MS, to_ms
 
-_EARLIEST_MS = 315_532_800_000  # 1980. What comes before is a clock that was never set.
+_EARLIEST_MS = 315_532_800_000  # This is 1980. An earlier time is from a clock that was never set.
 _LATEST_MS = 7_258_118_400_000  # 2200
 _UNIT_MS = {"s": 1e3, "ms": 1.0, "us": 1e-3, "ns": 1e-6, "excel": float(DAY_MS)}
 _EXCEL_EPOCH_MS = -2_209_161_600_000
@@ -214,7 +214,11 @@ class TimeReader:
 
     @cached_property
     def _day_first(self) -> bool:
-        """A date that reads in only one way outweighs the header, which a spreadsheet keeps."""
+        """Decide the order of day and month.
+
+        A date that reads in only one way outweighs the header, since a spreadsheet rewrites the
+        dates but keeps the header.
+        """
         if self._options.day_first is not None:
             return self._options.day_first
         for chunk in self._table.chunks():

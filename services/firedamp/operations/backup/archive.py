@@ -37,7 +37,7 @@ class Manifest(BaseModel):
     folders: list[str]
     store: Literal["sqlite", "influxdb", "left out"]
     versions: dict[str, int] = {}
-    """Of each stored format, in the release that took the backup."""
+    """The version of each stored format, in the release that took the backup."""
 
 
 def back_up(
@@ -104,7 +104,7 @@ def _check_places(sources: Mapping[str, Path], target: Path) -> None:
         raise FiredampError(f"{target} exists, and a backup never replaces a file")
     if not target.parent.is_dir():
         raise FiredampError(f"there is no folder {target.parent}")
-    if not target.suffix:  # Such as a share that is not mounted.
+    if not target.suffix:  # The folder may be on a share that is not mounted.
         raise FiredampError(f"there is no folder {target}; make it, or name a file ending in .zip")
     for name, folder in sources.items():
         if not folder.is_dir() or (name == folders.DATA and not any(folder.iterdir())):
@@ -117,7 +117,8 @@ def _publish(draft: Path, target: Path) -> None:
     """A backup gets its name only once it is whole and on the disk."""
     with draft.open("rb") as file:
         os.fsync(file.fileno())
-    if os.geteuid() == 0:  # In Compose, for the user who made the folder.
+    # In Compose this runs as root, so the file is given to the folder's owner.
+    if os.geteuid() == 0:
         owner = target.parent.stat()
         os.chown(draft, owner.st_uid, owner.st_gid)
     draft.rename(target)

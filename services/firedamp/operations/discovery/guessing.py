@@ -27,7 +27,10 @@ Settings = dict[str, Any]
 
 
 def guess_source(message: Message) -> Settings | None:
-    """Messages of one family give equal settings. None for one that holds no reading."""
+    """Guess a source, or None if the message holds no reading.
+
+    Messages of one family give equal settings.
+    """
     for name, pattern in _USUAL_TOPICS.items():
         if pattern.match(message.topic) is not None:
             return {"format": name.value}

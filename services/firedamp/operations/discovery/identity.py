@@ -138,7 +138,8 @@ def _mixture(readings: list[_Reading], device_field: str | None) -> str | None:
 
 def _tells_readings_apart(path: str, values: list[Any]) -> bool:
     name = simplified(path.rpartition(".")[2])
-    if name in {"gas", "type"}:  # As often a reading or a verdict, and a kind of message.
+    # `gas` is often a reading or a verdict, and `type` is often the kind of a message.
+    if name in {"gas", "type"}:
         return sum(role_of(str(value)).watched for value in set(values)) > 1
     if name == "id":
         return len(set(values)) < len(values)

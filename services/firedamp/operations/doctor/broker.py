@@ -48,7 +48,10 @@ def check_broker(broker: Broker, clocks: ClockOffsets) -> Iterator[Diagnosis]:
 
 
 def _round_trips(broker: Broker) -> Diagnosis:
-    """Brokers drop a forbidden message in silence, so only its return proves anything."""
+    """Send a message on each kind of topic, and wait for it.
+
+    Brokers drop a forbidden message silently, so only its return proves anything.
+    """
     device = DeviceKey(SERVICES_SITE, f"doctor-{uuid4().hex[:8]}")
     paths = {
         "readings": topics.readings(device),

@@ -9,7 +9,7 @@ from firedamp.operations.doctor.diagnosis import ClockOffsets, Diagnosis, fail, 
 TOLERANCE_S = 5
 _TURN_ON_NTP = "turn on time synchronisation: `timedatectl set-ntp true`"
 _TIME_ERROR = 5
-_TIMEX_BYTES = 512  # More than `struct timex` takes anywhere.
+_TIMEX_BYTES = 512  # This is more than `struct timex` takes on any platform.
 
 
 def check_clock(clocks: ClockOffsets) -> Iterator[Diagnosis]:

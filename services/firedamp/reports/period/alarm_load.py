@@ -22,7 +22,7 @@ class RaisedAlarm:
 
 
 def raised_in(history: PeriodHistory) -> list[RaisedAlarm]:
-    """The period's alarms, without those of test gas or of a device out of service."""
+    """The period's alarms, except those from test gas or from a device that was out of service."""
     alarms = {
         event.id: RaisedAlarm(event)
         for event in history.events

@@ -17,7 +17,7 @@ from firedamp_schemas.commands import Action
 from firedamp_schemas.names import DeviceKey
 
 _MISSED_INTERVALS = 3
-"""As for the `silent` fault, fewer are no gap."""
+"""Fewer missed intervals than this are no gap, as for the `silent` fault."""
 _ENDS_A_TEST = frozenset({Action.BUMP_TEST, Action.CALIBRATE})
 _RETURNS = frozenset({Action.IN_SERVICE, Action.FORGET})
 _COLUMNS = (
@@ -98,7 +98,10 @@ def _set_aside(deeds: Iterable[Deed]) -> Iterator[Span]:
 def _gaps(
     steps: NDArray[np.int64], step_ms: int, interval_s: float | None, span: Span
 ) -> list[Span]:
-    """A reading vouches for one interval. With none listed, that is the device's usual one."""
+    """The gaps between readings.
+
+    Each reading covers one interval, which is the listed one or else the device's usual one.
+    """
     if not len(steps):
         return [span]
     if interval_s:

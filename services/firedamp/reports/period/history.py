@@ -40,11 +40,12 @@ class PeriodHistory:
     inventory: Inventory
     incidents: list[IncidentRecord]
     events: list[AlarmEvent]
-    """From the period's start until now, since an alarm may be answered after its end."""
+    """The events from the period's start until now, since an alarm may be answered later."""
     earlier_faults: list[AlarmEvent]
     """Each device's last fault event before the period."""
     deeds: list[Deed]
-    """Of all time: a device may have left service long before, and upkeep be entered long after."""
+    """All commands ever, since a device may have left service long before the period, and upkeep
+    may be entered long after."""
     step_ms: int
     heard: dict[DeviceKey, NDArray[np.int64]]
     """For each device that the report covers, the starts of the steps that hold a reading."""

@@ -32,7 +32,10 @@ class PeriodReport:
 
 
 def build(store: Store, settings: Settings, span: Span, zone: tzinfo, now_ms: int) -> PeriodReport:
-    """The report ends now at the latest, or the future would count against availability."""
+    """Build the report.
+
+    It ends now at the latest, since the future would count against availability.
+    """
     if span.start_ms >= now_ms:
         raise FiredampError("the period has not begun yet")
     span = span._replace(end_ms=min(span.end_ms, now_ms))
@@ -82,7 +85,7 @@ def build(store: Store, settings: Settings, span: Span, zone: tzinfo, now_ms: in
 
 
 def _percent(percent: float) -> str:
-    """Rounded down, so that only what is whole shows as 100%."""
+    """A percentage that is rounded down, so that only what is whole shows as 100%."""
     return f"{math.floor(round(10 * percent, 6)) / 10:g}%"
 
 

@@ -16,7 +16,7 @@ from firedamp_schemas.times import to_iso
 
 
 def summary_lines(tally: Tally, inventory: Inventory, config: DetectionConfig) -> Iterator[str]:
-    """Say what was watched, so that no alarms cannot be mistaken for no gas."""
+    """Say what was watched, so that a lack of alarms cannot be mistaken for a lack of gas."""
     channels: defaultdict[str, dict[str, None]] = defaultdict(dict)
     for key, names in tally.channels.items():
         for name in names:
@@ -48,7 +48,8 @@ def _limits_not_in_force(
         sent[profile.key if profile else key] = names
     if unlimited:
         yield f"A dangerous gas with no limits (give its unit or limits): {', '.join(unlimited)}"
-    # Listed devices that the recording lacks matter only if it has others, which may be they.
+    # A listed device that is missing matters only if the recording has unlisted ones, which may be
+    # it under another name.
     has_strangers = not sent.keys() <= inventory.devices.keys()
     lost = [
         f"{channel} of {key}"

@@ -32,7 +32,10 @@ class I2cDevice:
 
 @contextmanager
 def switched_on(bus: str) -> Iterator[None]:
-    """A new Pi has its buses off. Blinka's words for that speak of pins, and name no remedy."""
+    """Explain that a new Pi has its buses off.
+
+    Blinka's own error speaks of pins, and names no remedy.
+    """
     try:
         yield
     except PermissionError as error:

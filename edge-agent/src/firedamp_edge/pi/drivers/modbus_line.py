@@ -43,7 +43,8 @@ class DeadUnits:
     def missed(self, unit: int, waited_s: float) -> None:
         self._misses[unit] += 1
         if self._misses.keys() == self.units:
-            # There is nobody to hold up, and all will return at once when the power does.
+            # With all heads dead, the tries hold up nobody, and all will return at once when the
+            # power does.
             self._turn_at.clear()
         elif self._misses[unit] >= _MISSES_TO_BE_DEAD:
             last_turn_at = max([self._clock(), *self._turn_at.values()])
