@@ -12,7 +12,7 @@ from firedamp.clustering.kernels.summary import Floats
 _USUAL_HORIZON_POINTS = 1000
 _PACING_POINTS = 256
 _MOST_LEVELS = 10
-# Enough to reach a leaf of the tallest tree, and split every node on the way back.
+# This is enough to reach a leaf of the tallest tree, and to split every node on the way back.
 _AMPLE_BUDGET = 2 * _MOST_LEVELS
 
 

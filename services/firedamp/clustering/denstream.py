@@ -10,7 +10,7 @@ from firedamp.clustering.clusterer import NO_SUMMARIES, Clusterer, Clusters
 from firedamp.clustering.kernels import dbscan, denstream, scale, summary
 from firedamp.clustering.kernels.summary import CENTRE, NOISE, WEIGHT, Floats, Integers
 
-# The paper's decay, for each `stream_speed` points.
+# This is the paper's decay, for each `stream_speed` points.
 _USUAL_DECAY = 0.25
 # Micro-clusters note their cluster's label this often, in points, so that labels last.
 _LABEL_PERIOD = 512

@@ -53,7 +53,7 @@ class Features:
         if packed := self.pack(x):
             return self.unpack(bytearray(packed)), self
         if not isinstance(x, Mapping):
-            if hasattr(x, "to_dict"):  # a row of a data frame
+            if hasattr(x, "to_dict"):  # This is a row of a data frame.
                 return self.read_one(x.to_dict())
             point = checks.floats("x", x)
             if point.ndim != 1:

@@ -81,7 +81,7 @@ class MEWMA(StreamModel[Floats]):
         self._feed_one(x, None, t)
         return self._statistic
 
-    update = learn_one  # its name among river's drift detectors
+    update = learn_one  # This is its name among river's drift detectors.
 
     def learn_many(self, X: ArrayLike, t: Any = None) -> Floats:  # noqa: N803
         """Chart the rows in order, and return the T² of each. Those above `limit` are signals."""
