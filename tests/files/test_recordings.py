@@ -351,3 +351,9 @@ def test_a_serial_monitors_text_is_refused_for_its_lack_of_dates(data_dir):
 def test_a_row_of_dashes_for_units_is_not_a_row_of_the_table(tmp_path):
     (tmp_path / "samples.csv").write_text("gas,s1,s2\n,-,-\nmethane,1,2\nethanol,3,4\n")
     assert TableFile(tmp_path / "samples.csv").sample["gas"].to_list() == ["methane", "ethanol"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_time_too_large_to_convert_is_refused_with_no_warning(read):
+    with pytest.raises(FiredampError, match=r"line 4: '-1e308' .* is not a time"):
+        read(column("time", "1700000000", "1700000001", "-1e308"))

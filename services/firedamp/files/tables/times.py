@@ -51,10 +51,15 @@ def _what_it_holds(table: TableFile, cells: pl.Series) -> _Holds:
         return _Holds.MOMENT if parts["hour"].count() else _Holds.DATE
     counts, _ = table.try_numbers(cells)
     if 2 * np.isfinite(counts).sum() > len(cells):
-        is_epoch = 2 * _plausible(counts * _guess_unit_ms(counts)).sum() > len(cells)
+        is_epoch = 2 * _plausible(_in_ms(counts)).sum() > len(cells)
         return _Holds.EPOCH if is_epoch else _Holds.COUNT
     is_clock = 2 * cells.str.contains(r"^\d\d?(?::\d|\.\d\d)").sum() > len(cells)
     return _Holds.TIME_OF_DAY if is_clock else _Holds.OTHER
+
+
+def _in_ms(counts: NDArray[np.float64], unit_ms: float | None = None) -> NDArray[np.float64]:
+    with np.errstate(over="ignore"):  # Infinity is refused like any other implausible time.
+        return counts * (unit_ms or _guess_unit_ms(counts))
 
 
 def _guess_unit_ms(counts: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -179,13 +184,13 @@ class TimeReader:
         counts, _ = self._table.try_numbers(cells)
         unit, start = self._options.time_format, self._options.start
         if unit == "excel":
-            return counts * DAY_MS + _EXCEL_EPOCH_MS, np.ones(len(counts), np.bool_)
+            return _in_ms(counts, DAY_MS) + _EXCEL_EPOCH_MS, np.ones(len(counts), np.bool_)
         if start:
             in_ms = re.search(r"milli|ms$", simplified(self.columns[0]))
             start_ms = to_ms(start.replace(tzinfo=start.tzinfo or self._zone))
-            times = start_ms + counts * _UNIT_MS[unit or ("ms" if in_ms else "s")]
+            times = start_ms + _in_ms(counts, _UNIT_MS[unit or ("ms" if in_ms else "s")])
         else:
-            times = counts * (_UNIT_MS[unit] if unit else _guess_unit_ms(counts))
+            times = _in_ms(counts, _UNIT_MS[unit] if unit else None)
         return times, np.zeros(len(counts), np.bool_)
 
     def _written(self, cells: pl.Series) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
