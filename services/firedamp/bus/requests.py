@@ -1,7 +1,7 @@
 """Short conversations with the broker, for commands and pages."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from firedamp.bus.address import Broker
 from firedamp.bus.session import Session
@@ -10,15 +10,25 @@ from firedamp_schemas import topics
 from firedamp_schemas.commands import Command, CommandResult
 from firedamp_schemas.names import DeviceKey
 
-_QUIET_S = 0.5
+_QUIET_S, _SHORTEST_QUIET_S = 0.5, 0.05
 
 
-def read_retained(broker: Broker, filters: Sequence[str]) -> dict[str, bytes]:
-    """Each matching topic's retained payload. MQTT marks no last one, so this waits for a pause."""
+def read_retained(
+    broker: Broker,
+    filters: Sequence[str],
+    looks_whole: Callable[[Mapping[str, bytes]], bool] = lambda _: False,
+) -> dict[str, bytes]:
+    """Each matching topic's retained payload.
+
+    MQTT marks no last one, so this waits for a pause. A shorter one will do once nothing seems to
+    be missing.
+    """
     payloads: dict[str, bytes] = {}
     with Session(broker, qos0_filters=filters) as session:
+        began = time.monotonic()
         session.connect()
         asked_at = heard_at = time.monotonic()
+        short_s = _SHORTEST_QUIET_S + heard_at - began  # Connecting shows how slow the link is.
         # Stop only after a poll that began once the quiet time was over. Otherwise a stall of this
         # process would look like a broker with nothing more to send.
         while asked_at < heard_at + _QUIET_S:
@@ -27,6 +37,8 @@ def read_retained(broker: Broker, filters: Sequence[str]) -> dict[str, bytes]:
                 payloads[message.topic] = message.payload
                 if message.retained:
                     heard_at = time.monotonic()
+            if asked_at >= heard_at + short_s and looks_whole(payloads):
+                break
     return {topic: payload for topic, payload in payloads.items() if payload}
 
 

@@ -1,32 +1,22 @@
-"""Alarms, devices and the journal, printed for people or as JSON Lines."""
+"""Alarms and devices, printed for people or as JSON Lines."""
 
-import time
 from collections.abc import Iterable, Sequence
-from contextlib import closing
 from typing import TYPE_CHECKING
 
-import orjson
 import typer
 from pydantic import BaseModel
 
 from firedamp.cli.terminal import moment, print_table
 from firedamp.domain.errors import FiredampError
 from firedamp.domain.phrases import counted, duration, number
-from firedamp.domain.time import Span
-from firedamp.settings import Settings
-from firedamp.store import open_existing_store, open_store
-from firedamp.store.journal import JournalEntry, read_journal
-from firedamp.store.upkeep import read_upkeep
 from firedamp_schemas.alarms import AlarmEvent
-from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.state import ChannelState, DeviceState, Limits, Maintenance
 
 if TYPE_CHECKING:
     from firedamp.operations.what_if import Difference
-from firedamp_schemas.times import to_iso
 
 
-def _print_json(models: Iterable[BaseModel]) -> None:
+def print_json(models: Iterable[BaseModel]) -> None:
     for model in models:
         typer.echo(model.model_dump_json())
 
@@ -42,7 +32,7 @@ def _standing(event: AlarmEvent) -> str:
 def print_alarms(events: list[AlarmEvent], as_json: bool) -> None:
     events.sort(key=lambda event: (not event.annunciated, -event.severity.rank, -event.time))
     if as_json:
-        _print_json(events)
+        print_json(events)
     elif not events:
         typer.echo("No alarm needs attention.")
     else:
@@ -56,7 +46,7 @@ def print_alarms(events: list[AlarmEvent], as_json: bool) -> None:
 def print_devices(states: list[DeviceState], as_json: bool) -> None:
     states.sort(key=lambda state: state.key)
     if as_json:
-        _print_json(states)
+        print_json(states)
         return
     rows = [
         (
@@ -98,13 +88,13 @@ def _upkeep_row(record: Maintenance) -> Sequence[object]:
     return moment(record.time), record.action.replace("_", " "), record.author, listed
 
 
-def _print_upkeep(records: Iterable[Maintenance]) -> None:
+def print_upkeep(records: Iterable[Maintenance]) -> None:
     print_table(("TIME", "UPKEEP", "BY", "DETAILS"), map(_upkeep_row, records))
 
 
 def print_device(state: DeviceState, as_json: bool) -> None:
     if as_json:
-        _print_json([state])
+        print_json([state])
         return
     facts = {
         "name": state.name,
@@ -133,7 +123,7 @@ def print_device(state: DeviceState, as_json: bool) -> None:
     print_table(header, [_channel_row(*item) for item in state.channels.items()])
     if state.maintenance:
         typer.echo()
-        _print_upkeep(state.maintenance)
+        print_upkeep(state.maintenance)
     if state.marks:
         typer.echo()
         print_marks([state])
@@ -199,42 +189,3 @@ def print_difference(difference: "Difference") -> None:
         f"On {counted(difference.readings, 'reading')}: {counted(len(difference.gained), 'alarm')} "
         f"gained, {len(difference.lost):,} lost, and {difference.kept:,} kept."
     )
-
-
-def _journal_row(entry: JournalEntry) -> dict[str, object]:
-    what = entry.what if entry.is_command else f"{entry.kind} {entry.what}"
-    return {
-        "time": to_iso(entry.time),
-        "device": f"{entry.site}/{entry.device}",
-        "what": what + (" (refused)" if entry.refused else ""),
-        "author": entry.author,
-        "reason": entry.reason,
-        "summary": entry.summary,
-    }
-
-
-def print_records(settings: Settings, key: DeviceKey, as_json: bool) -> None:
-    with open_existing_store(settings) as store:
-        records = read_upkeep(store, key)
-    if as_json:
-        _print_json(records)
-    elif records:
-        _print_upkeep(records)
-    else:
-        typer.echo(f"Nothing has been recorded for {key}.")
-
-
-def print_journal(settings: Settings, key: DeviceKey | None, last_s: float, as_json: bool) -> None:
-    if settings.store is None and not (settings.data_dir / "store").exists():
-        raise FiredampError(f"there is no store in {settings.data_dir}: give --data-dir or --store")
-    start_ms = max(round(1000 * (time.time() - last_s)), Span().start_ms)
-    span, tags = Span(start_ms), key._asdict() if key else None
-    with closing(open_store(settings)) as store:
-        entries = list(map(_journal_row, read_journal(store, span, tags)))
-    if as_json:
-        for entry in entries:
-            typer.echo(orjson.dumps(entry))
-    elif entries:
-        print_table([name.upper() for name in entries[0]], [list(one.values()) for one in entries])
-    else:
-        typer.echo(f"Nothing has happened since {moment(start_ms)}.")

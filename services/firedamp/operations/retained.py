@@ -42,7 +42,16 @@ def ask_broker(broker: Broker, model: type[Model], topic: str) -> Retained[Model
 
 
 def _ask_once(broker: Broker, model: type[Model], topic: str) -> Retained[Model]:
-    payloads = read_retained(broker, [topic, topics.health(topics.ANY)])
+    def looks_whole(payloads: Mapping[str, bytes]) -> bool:
+        """Only of alarms does stream say how many there are."""
+        found = _interpret(model, payloads) if model is AlarmEvent else None
+        return found is not None and found.is_running and not found.is_behind
+
+    return _interpret(model, read_retained(broker, [topic, topics.health(topics.ANY)], looks_whole))
+
+
+def _interpret(model: type[Model], retained: Mapping[str, bytes]) -> Retained[Model]:
+    payloads = {name: payload for name, payload in retained.items() if payload}
     heartbeats = {name: payloads.pop(name) for name in list(payloads) if _is_health(name)}
     unreadable: dict[str, str] = {}
     streams = [one for one in _parsed(Health, heartbeats, unreadable) if one.service == "stream"]

@@ -141,9 +141,9 @@ def journal(
     config: ConfigOption = None,
 ) -> None:
     """Print alarm events and operators' commands from the store, oldest first."""
-    from firedamp.cli import listings, stream_client
+    from firedamp.cli import stored_listings, stream_client
     from firedamp.settings import load_settings
 
     key = stream_client.parse_key(device) if device else None
     settings = load_settings(config, store=store, data_dir=data_dir)
-    listings.print_journal(settings, key, parse_seconds(last), as_json)
+    stored_listings.print_journal(settings, key, parse_seconds(last), as_json)

@@ -83,11 +83,11 @@ def records(
     config: ConfigOption = None,
 ) -> None:
     """Print every calibration, bump test and new baseline from the store, oldest first."""
-    from firedamp.cli import listings, stream_client
+    from firedamp.cli import stored_listings, stream_client
     from firedamp.settings import load_settings
 
     settings = load_settings(config, store=store, data_dir=data_dir)
-    listings.print_records(settings, stream_client.parse_key(device), as_json)
+    stored_listings.print_records(settings, stream_client.parse_key(device), as_json)
 
 
 @with_operator
