@@ -116,6 +116,8 @@ def measure(devices: int, agents: int, seconds: int, *, embedded: bool) -> None:
     p50, p99, worst = np.percentile(delays_ms or [np.nan], [50, 99, 100]).round()
     print(f"  {len(delays_ms)} alarms for {len(fleet.in_gas_until)} leaks")
     print(f"  their delay in ms: median {p50:g}, p99 {p99:g}, worst {worst:g}")
+    worsts = [max(part, default=0) for part in np.array_split(delays_ms, 10)]
+    print(f"  the worst in each tenth of the run: {list(map(int, worsts))}")
     tenths = np.array_split(np.array(memory), min(10, len(memory)))
     for column, name in enumerate(programs):
         peaks = [round(part[:, column].max()) for part in tenths]

@@ -17,10 +17,13 @@ _SHOWN_RECORDS = 20
 _PHASE_NAMES = {phase: phase.name.lower() for phase in ChannelPhase}
 
 
-def describe(device: WatchedDevice, detector: Detector) -> DeviceState:
+def describe(device: WatchedDevice, detector: Detector, *, habits: bool = True) -> DeviceState:
     now, memory, profile = detector.device_summary(device.row), device.memory, device.profile
     alarms = memory.alarms.items()
-    channels = {name: of_channel(device, detector, one) for name, one in device.channels.items()}
+    channels = {
+        name: of_channel(device, detector, one, habits=habits)
+        for name, one in device.channels.items()
+    }
     sensors = register.entries(device)
     return DeviceState(
         site=device.key.site,
@@ -88,7 +91,9 @@ def _listed(habit: findings.Habit) -> Habit:
     )
 
 
-def of_channel(device: WatchedDevice, detector: Detector, channel: Channel) -> ChannelState:
+def of_channel(
+    device: WatchedDevice, detector: Detector, channel: Channel, *, habits: bool = True
+) -> ChannelState:
     description, now = channel.description, detector.summary(channel)
     has_baseline, history = description.role.learned, device.memory.drift.get(channel.name)
     return ChannelState(
@@ -106,5 +111,5 @@ def of_channel(device: WatchedDevice, detector: Detector, channel: Channel) -> C
         twa=figure(now.twa),
         stel=figure(now.stel),
         range=description.range or device.memory.ranges.get(channel.name),
-        habits=[*map(_listed, detector.habits(channel))],
+        habits=[*map(_listed, detector.habits(channel))] if habits else [],
     )

@@ -88,9 +88,10 @@ class AlarmPanel:
         devices = self._watched.devices.values()
         return [one.latest for each in devices for one in each.memory.alarms.values() if one.latest]
 
-    def state(self, key: DeviceKey) -> DeviceState:
+    def state(self, key: DeviceKey, *, habits: bool = True) -> DeviceState:
+        """Listing a device's habits takes longer than all the rest."""
         if device := self._watched.devices.get(key):
-            return device_state.describe(device, self._detector)
+            return device_state.describe(device, self._detector, habits=habits)
         return DeviceState(site=key.site, device=key.device, phase=Phase.UNWATCHED)
 
     def phase(self, key: DeviceKey) -> Phase:

@@ -32,7 +32,7 @@ class _Pending(NamedTuple):
     topic: str
     payload: bytes
     rows: int
-    sent_at: float = 0.0
+    sent_at: float
 
 
 class Sender:
@@ -63,14 +63,16 @@ class Sender:
 
     def send(self, readings: Readings) -> None:
         """Send in the batch's order, across devices too, so that live alarms equal a replay's."""
+        topic_of = [topics.readings(key) for key in readings.devices]
         for run in _runs_of_one_device(readings):
             while len(self._pending) >= self._window:
                 self.wait(0.05)
             if not self._pending:
                 self._heard_at = time.monotonic()
             message_id = next(self._ids)
-            topic = topics.readings(run.devices[run.device_index[0]])
-            self._transmit(message_id, _Pending(topic, run.to_payload(message_id), len(run)))
+            topic = topic_of[readings.device_index.item(run.start)]
+            payload = readings.to_payload(message_id, run)
+            self._transmit(message_id, topic, payload, run.stop - run.start)
         self.wait(0)
 
     def finish(self) -> None:
@@ -93,12 +95,12 @@ class Sender:
             message_id, oldest = next(iter(self._pending.items()))
             if now - oldest.sent_at < RESEND_S:
                 break
-            self._transmit(message_id, oldest)
+            self._transmit(message_id, oldest.topic, oldest.payload, oldest.rows)
 
-    def _transmit(self, message_id: str, pending: _Pending) -> None:
-        self._pending[message_id] = pending._replace(sent_at=time.monotonic())
+    def _transmit(self, message_id: str, topic: str, payload: bytes, rows: int) -> None:
+        self._pending[message_id] = _Pending(topic, payload, rows, time.monotonic())
         self._pending.move_to_end(message_id)
-        self._session.publish(pending.topic, pending.payload)
+        self._session.publish(topic, payload)
 
     def _settle(self, receipt: Receipt) -> None:
         settled = [self._pending.pop(key) for key in receipt.ids if key in self._pending]
@@ -107,11 +109,12 @@ class Sender:
             self._on_receipt(sum([pending.rows for pending in settled]))
 
 
-def _runs_of_one_device(readings: Readings) -> Iterator[Readings]:
+def _runs_of_one_device(readings: Readings) -> Iterator[slice]:
     rows_per_message = max(1, VALUES_PER_MESSAGE // (len(readings.channels) + 1))
     changes = (
         np.flatnonzero(np.diff(readings.device_index) | np.diff(readings.times // MESSAGE_SPAN_MS))
         + 1
     )
     for start, end in pairwise([0, *changes.tolist(), len(readings)]):
-        yield from readings[start:end].chunks(rows_per_message)
+        for first in range(start, end, rows_per_message):
+            yield slice(first, min(first + rows_per_message, end))

@@ -113,19 +113,21 @@ class Session:
                 raise FiredampError(self.problem)
         return self
 
-    def poll(self, timeout_s: float, linger_s: float = 0.0) -> list[Message]:
+    def poll(
+        self, timeout_s: float, linger_s: float = 0.0, enough: int = BATCH_MESSAGES
+    ) -> list[Message]:
         """Return the oldest messages not yet acknowledged, waiting up to `timeout_s` for one.
 
-        A small batch is left to grow until `linger_s` after the one before it, so the time that
-        the caller took counts too. A busy link waits longer, since the fixed cost of each batch
-        and each waking would take much of its CPU.
+        A batch of fewer than `enough` is left to grow until `linger_s` after the one before it, so
+        the time that the caller took counts too. A busy link waits longer, since the fixed cost of
+        each batch and each waking would take much of its CPU.
         """
         if self._latest_count >= _BUSY_PER_S * linger_s and not self._in_bursts:
             linger_s *= _BUSY_LINGERS
         self._in_bursts = False
         self.pump(0 if self._held else timeout_s)
         deadline = self._batched_at + linger_s
-        while self._may_grow() and (left_s := deadline - time.monotonic()) > 0:
+        while self._may_grow(enough) and (left_s := deadline - time.monotonic()) > 0:
             pause_s = max(0.01, linger_s / 3) if self._window_is_wide else 0.001
             # Waking costs CPU time, so a short remainder is slept in one go.
             time.sleep(left_s if left_s <= 2 * pause_s else pause_s)
@@ -224,9 +226,9 @@ class Session:
         client.keep_alive(is_reading=self._has_room())
         client.flush()
 
-    def _may_grow(self) -> bool:
+    def _may_grow(self, enough: int) -> bool:
         """Whether the batch can still grow. It cannot once the broker awaits acknowledgements."""
-        enough = BATCH_MESSAGES if self._window_is_wide else _USUAL_WINDOW
+        enough = enough if self._window_is_wide else _USUAL_WINDOW
         return 0 < len(self._held) < enough and self._held_bytes < BATCH_BYTES
 
     def _has_room(self) -> bool:

@@ -257,6 +257,7 @@ def role_of(channel: str) -> Role:
     return meaning_of(channel).role
 
 
+@lru_cache(maxsize=16_384)
 def names_only_a_gas(channel: str) -> bool:
     """Whether a name only names a gas, as `CO` and `carbon monoxide (ppm)` do.
 

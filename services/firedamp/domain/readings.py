@@ -70,9 +70,9 @@ class Readings:
                 values[:, reported],
             )
 
-    def to_payload(self, message_id: str | None = None) -> bytes:
-        """The MQTT payload of a batch that holds one device."""
-        rows = zip(self.times.tolist(), self.values.tolist(), strict=True)
+    def to_payload(self, message_id: str | None = None, part: slice = slice(None)) -> bytes:
+        """The MQTT payload of some rows, which are all of one device."""
+        rows = zip(self.times[part].tolist(), self.values[part].tolist(), strict=True)
         body = {"channels": self.channels, "rows": [[time, *values] for time, values in rows]}
         return orjson.dumps({"id": message_id} | body if message_id else body)
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import lru_cache
 
 from firedamp.domain.gases import CARBON_DIOXIDE, OXYGEN, Gas
 
@@ -134,6 +135,7 @@ _SIGNS = [
 _LOOK_ALIKES = str.maketrans({"\N{GREEK SMALL LETTER MU}": "u", "\N{MINUS SIGN}": "-"})
 
 
+@lru_cache(maxsize=16_384)
 def spelled_out(text: str) -> str:
     """The text with each unit as one plain word: `CO (µg/m³)` becomes `CO ( ugm3 )`."""
     text = text.replace("\N{MASCULINE ORDINAL INDICATOR}", "°")
@@ -143,6 +145,7 @@ def spelled_out(text: str) -> str:
     return text
 
 
+@lru_cache(maxsize=1_024)
 def unit_named(text: str) -> Unit | None:
     """The unit that a text names, if it says nothing else: `ppm`, `[% vol]`, `mg m-3`."""
     words = re.findall(r"[^\W_]+", spelled_out(text).lower())

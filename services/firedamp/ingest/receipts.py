@@ -26,6 +26,11 @@ class Receipts:
         self._gathering: dict[DeviceKey, tuple[float, list[str]]] = {}
         self._urgent: set[DeviceKey] = set()
 
+    @property
+    def are_awaited(self) -> bool:
+        """Whether a device waits for its receipt before it sends more."""
+        return bool(self._urgent)
+
     def add(self, receipts: Iterable[tuple[DeviceKey, str, bool]], now_s: float) -> None:
         """Queue receipts. Those for backlog go at once, as the device waits for them to go on."""
         for device, message_id, is_backlog in receipts:

@@ -33,6 +33,7 @@ log = logging.getLogger(__name__)
 POLL_S = 0.1
 LINGER_S = 0.15
 """Lets a batch grow, since each commit costs a flush of the disk."""
+BACKLOG_LINGER_S = 0.01
 DISK_LEFT_FREE_BYTES = 500_000_000
 """A growing outbox leaves this much, or a quarter of a small disk, to stream and the store."""
 _FLOWING_BYTES = 1_000_000
@@ -90,12 +91,14 @@ class Intake:
 
     def run(self, stop: threading.Event) -> None:
         with self._link:
+            linger_s = LINGER_S
             while not stop.is_set():
-                messages = self._session.poll(POLL_S, LINGER_S)
+                messages = self._session.poll(POLL_S, linger_s)
                 has_repeats = self._sparkplug.attend()
                 if (messages or has_repeats) and not self._accept(messages):
                     self._session.pump(POLL_S)
                     stop.wait(POLL_S)
+                linger_s = BACKLOG_LINGER_S if self._receipts.are_awaited else LINGER_S
                 self._send_receipts(time.monotonic())
                 self._report()
             # The broker will not send QoS 0 messages again, so finish what has arrived.

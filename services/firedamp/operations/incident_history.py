@@ -42,7 +42,7 @@ class IncidentHistory:
             self._panel.observe(piece)
             for index in np.unique(piece.device_index).tolist():
                 key = piece.devices[index]
-                state = self._panel.state(key)
+                state = self._panel.state(key, habits=False)
                 if (state.last_reading or 0) - self._noted_ms.get(key, 0) >= MINUTE_MS:
                     self._noted_ms[key] = state.last_reading or 0
                     yield from baseline_points(state)

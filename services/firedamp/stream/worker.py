@@ -46,6 +46,8 @@ alarm_log = logging.getLogger("firedamp.alarms")
 POLL_S = 0.1
 LINGER_S = 0.04
 """Lets a batch grow, since each has a fixed cost. It is most of an alarm's delay."""
+ENOUGH_MESSAGES = 700
+"""Beside this many, the fixed cost is too small to be worth any more delay."""
 DISK_RETRY_S = 5.0
 RETAINED_ARRIVE_S = 1.0
 ROUTINE_POINTS_BYTES = 32_000_000
@@ -117,7 +119,7 @@ class Worker:
         if self._watching and self._engine.backlog:
             self._session.pump(0)
             return []
-        return self._session.poll(POLL_S, LINGER_S)
+        return self._session.poll(POLL_S, LINGER_S, ENOUGH_MESSAGES)
 
     def _step(self, messages: list[Message]) -> None:
         if self._link.newly_connected():
