@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from firedamp.clustering import checks
 from firedamp.clustering.checks import ClusteringError
 from firedamp.clustering.clusterer import NO_SUMMARIES, Clusterer, Clusters
+from firedamp.clustering.features import Point
 from firedamp.clustering.kernels import dbscan, denstream, scale, summary
 from firedamp.clustering.kernels.summary import CENTRE, NOISE, WEIGHT, Floats, Integers
 
@@ -119,6 +122,13 @@ class DenStream(Clusterer):
     def o_micro_clusters(self) -> Clusters:
         """The outlier micro-clusters."""
         return Clusters.of(self._faded(potential=False))
+
+    def predict_one(self, x: Point, t: Any = None) -> int:
+        """Return a point's cluster as of time `t`; by default, that of the latest point."""
+        if t is None and self._seen and (packed := self._features.pack(x)):
+            within = self._membership * self._epsilon
+            return dbscan.assign_packed(self._model, self._groups(self._now), within, packed)
+        return super().predict_one(x, t)
 
     def _faded(self, *, potential: bool) -> Floats:
         if not self._seen:

@@ -61,8 +61,9 @@ def label(
     rules = Settings(*plain)
     stop = 1 + int(model[0, POTENTIAL_COUNT])
     weights = np.zeros(stop)
-    scratch = np.zeros((4, len(model)), np.int64)
-    groups, waiting = scratch[0, :stop], scratch[1]
+    scratch = np.zeros(3 * stop + len(model), np.int64)
+    groups, waiting = scratch[:stop], scratch[stop : 2 * stop]
+    elders, holders = scratch[2 * stop : 3 * stop], scratch[3 * stop :]
     groups[0] = NOISE
     count = 0
     for row in range(1, stop):
@@ -71,7 +72,7 @@ def label(
             waiting[count] = row
             count += 1
     found = _connect(model, weights, rules.core_weight, reach, touching, waiting[:count], groups)
-    _inherit_labels(model, weights, groups, scratch[2, :found], scratch[3])
+    _inherit_labels(model, weights, groups, elders[:found], holders)
     return groups
 
 
@@ -152,8 +153,20 @@ def _inherit_labels(
 def assign(model: Floats, groups: Integers, reach: float, points: Floats, labels: Integers) -> None:
     """Write the cluster of each point's nearest clustered micro-cluster in reach, or noise."""
     for index in range(len(points)):
-        point, labels[index], least = points[index], NOISE, reach * reach
-        for row in range(1, len(groups)):
-            distance = summary.squared_distance(model[row], point, least)
-            if distance <= least and groups[row] != NOISE:
-                labels[index], least = groups[row], distance
+        labels[index] = _cluster_of(model, groups, reach, points[index])
+
+
+@compiled
+def assign_packed(model: Floats, groups: Integers, reach: float, packed: bytes) -> int:
+    """Return what `assign` writes, for one point whose doubles need no array made for them."""
+    return _cluster_of(model, groups, reach, np.frombuffer(packed, np.float64))
+
+
+@compiled(allocates=False, inline=True)
+def _cluster_of(model: Floats, groups: Integers, reach: float, point: Floats) -> int:
+    cluster, least = NOISE, reach * reach
+    for row in range(1, len(groups)):
+        distance = summary.squared_distance(model[row], point, least)
+        if distance <= least and groups[row] != NOISE:
+            cluster, least = groups[row], distance
+    return cluster
