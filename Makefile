@@ -10,7 +10,7 @@ demo: .venv/.runtime ## Watch a simulated site
 install: .venv/.runtime ## Put the command at .venv/bin/firedamp
 
 test: .venv/.dev .tools/pysparkplug/pysparkplug ## Run the tests
-	$(BIN)/python -c "from firedamp.alarms.panel import warm_up; warm_up()"
+	$(BIN)/python -c "from firedamp.runtime.compiling import load_detector; load_detector()"
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 4 --dist loadfile
 
 check: .venv/.dev ## Lint, check types and hold the import rules

@@ -6,7 +6,6 @@ from tempfile import TemporaryDirectory
 
 import orjson
 
-from benchmarks.pipeline.rig import cpu_s
 from firedamp.bus.address import Broker
 from firedamp.bus.session import Session
 from firedamp.domain.time import now_ms
@@ -27,10 +26,9 @@ def _uncompiled(folder: str, *arguments: str | int) -> Process:
 def time_demo() -> None:
     began = time.monotonic()
     with TemporaryDirectory() as folder, _uncompiled(folder, "demo") as demo:
-        demo.wait_for_output("leak raised")
-        print(
-            f"demo: the first alarm after {time.monotonic() - began:.1f} s, {cpu_s(demo):.1f} CPU-s"
-        )
+        # The yard's history raises alarms too, but this is the leak that the demo announces.
+        demo.wait_for_output("leak raised  demo/boiler")
+        print(f"demo: the boiler room's alarm after {time.monotonic() - began:.1f} s")
         demo.stop()
 
 

@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 
 from firedamp.clustering.compiled import compiled
+from firedamp.detection import learning_kernels
+from firedamp.detection.kernels import channel
 
 # Root may write anywhere, so a read-only install is imitated by refusing as the system would.
 READ_ONLY = """
@@ -45,8 +47,8 @@ def run(tmp_path):
     environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
     environment["XDG_CACHE_HOME"] = str(tmp_path / "home")
 
-    def call(read_only=None):
-        script = READ_ONLY.format(folder=str(read_only)) if read_only else ""
+    def call(read_only=None, first=""):
+        script = READ_ONLY.format(folder=str(read_only)) if read_only else first
         script += (
             "from kernels.outer import answer; print(answer(21), len(answer.func.stats.cache_hits))"
         )
@@ -67,6 +69,24 @@ def test_the_cache_follows_imports_and_serves_a_read_only_install(run, tmp_path)
     assert run(read_only=tmp_path) == (63, "compiled")
     assert run(read_only=install) == (63, "compiled")
     assert run(read_only=install) == (63, "cached")
+
+
+def test_a_caller_takes_what_another_process_compiled_while_it_waited(run):
+    imports = "from firedamp.clustering.compiled import *; from kernels.inner import scale; "
+    helper = imports + "compile_for(scale, numba.int64)"
+    script = f"""{imports}import subprocess
+wait = functools.cache(lambda: subprocess.check_call([sys.executable, "-B", "-c", {helper!r}]))
+take_from_disk(scale, wait)
+from kernels.outer import answer
+assert answer(21) == 42 and scale.func.stats.cache_hits and not scale.func.stats.cache_misses
+"""
+    assert run(first=script) == (42, "compiled")
+    assert run() == (42, "cached")
+
+
+def test_the_kernels_that_learn_take_the_types_that_they_are_compiled_apart_for():
+    learning_kernels.compile_them()
+    assert len(channel.learn.func.signatures) == 1
 
 
 def test_kernels_load_no_heavy_library():

@@ -70,11 +70,11 @@ def test_what_people_have_answered_or_shelved_is_not_raised_again(tmp_path, monk
 SLOW_COMPILER = """
 import pathlib, time
 from firedamp.stream import engine
-def compile_when_told(warm_up=engine.warm_up):
+def compile_when_told(load=engine.load_detector):
     while not pathlib.Path("compiled").exists():
         time.sleep(0.05)
-    warm_up()
-engine.warm_up = compile_when_told
+    load()
+engine.load_detector = compile_when_told
 import runpy; runpy.run_module("firedamp", run_name="__main__")
 """
 

@@ -3,6 +3,7 @@
 import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 
 from firedamp.alarms.replay import replay
@@ -15,6 +16,7 @@ from firedamp.files.incident_table import incidents_as_csv
 from firedamp.files.recording import RecordingOptions, read_recording
 from firedamp.reports.replay.summary import coverage_lines, summary_lines
 from firedamp.reports.replay.tally import Tally
+from firedamp.runtime.compiling import load_detector
 from firedamp.settings import Settings
 from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.plans import SitePlan
@@ -38,6 +40,9 @@ def run(
     plans: list[SitePlan] = []
     with progress("Readings") as advance:
         batches = tally.passing(_counted(read_recording(file, options, inventory), advance))
+        first = list(islice(batches, 1))  # A bad file is refused before anything is compiled.
+        load_detector()
+        batches = chain(first, batches)
         for event in replay(
             batches, settings.detection, inventory, tally.incidents.extend, plans.extend
         ):

@@ -98,6 +98,24 @@ def compiled(
     return decorate if function is None else decorate(function)
 
 
+def compile_for(kernel: Callable[..., Any], *types: Any) -> None:
+    """Compile a function for these numba types, and keep it on disk."""
+    cast(_Kernel, kernel).func.compile(types)  # type: ignore[attr-defined]
+
+
+def take_from_disk(kernel: Callable[..., Any], wait: Callable[[], object]) -> None:
+    """Have compiled callers `wait`, and then use what `compile_for` left in another process."""
+    dispatcher: Any = cast(_Kernel, kernel).func
+    resolve = dispatcher.get_call_template
+
+    def after_waiting(types: Any, named: Any) -> Any:
+        wait()
+        return resolve(types, named)
+
+    dispatcher.get_call_template = after_waiting
+    cast(_Kernel, kernel).for_kernels = _one_version_for_all_constants(dispatcher)
+
+
 @functools.cache
 def _read_module(name: str) -> tuple[bytes, frozenset[str]]:
     """Return a module's source, and the loaded modules of its package that it imports."""

@@ -16,10 +16,10 @@ from rich.text import Text
 
 from firedamp import ADVISORY
 from firedamp.alarms.incidents import wording
-from firedamp.alarms.panel import warm_up
 from firedamp.bus.session import Session
 from firedamp.domain.time import now_ms
 from firedamp.operations.live_simulation import play
+from firedamp.runtime.compiling import load_detector
 from firedamp.runtime.one_process import Service, run_in_one_process
 from firedamp.runtime.service import background, stop_on_signals
 from firedamp.settings import Settings
@@ -57,7 +57,7 @@ def run_demo(
                 playing = partial(play, place, settings.broker_address(), duration_s=None)
                 stack.enter_context(background(playing, stop))
             with _terminal.status("Loading the detector (the first run compiles it)"):
-                warm_up()
+                load_detector()
             ending.wait(duration_s)
         stop.set()
 

@@ -15,11 +15,12 @@ from contextlib import contextmanager
 from functools import partial
 from queue import SimpleQueue
 
-from firedamp.alarms.panel import AlarmPanel, warm_up
+from firedamp.alarms.panel import AlarmPanel
 from firedamp.alarms.recovery import Lesson
 from firedamp.alarms.snapshot import DEVICE, SITE
 from firedamp.domain.errors import FiredampError
 from firedamp.domain.phrases import counted
+from firedamp.runtime.compiling import load_detector
 from firedamp.runtime.health import Monitor
 from firedamp.runtime.service import ServiceContext
 from firedamp.state.database import Database, DiskError
@@ -85,7 +86,7 @@ class Engine:
 
     def recover(self, recall: Callable[[], Recalled | None] = lambda: None) -> None:
         """Load the kernels and the state. Slow on a first run, so it may have its own thread."""
-        warm_up()
+        load_detector()
         self.has_kernels = True
         replay = partial(self._feed, output=PanelOutput([], []))
 
