@@ -29,11 +29,10 @@ from firedamp.simulator.device import Zone
 from firedamp.simulator.events import DAY, HOUR, MINUTE, Event, Fault, Leak
 from firedamp.simulator.sensors import ARRAY, METHANE
 from firedamp.simulator.site import Site
-from firedamp.store import open_store
+from firedamp.store import alarm_points, open_store
 from firedamp.store.base import Store
 from firedamp.store.baselines import baseline_points
 from firedamp.store.outline import fill_hours
-from firedamp.stream import points
 from firedamp_schemas import topics
 from firedamp_schemas.times import DAY_MS
 from support.listener import Listener
@@ -101,7 +100,7 @@ def judge(site: Site, store: Store) -> AlarmPanel:
         events += panel.tick(end_ms, MINUTE)
         states = map(panel.state, panel.devices)
         baselines = [point for state in states for point in baseline_points(state)]
-        store.write_points([*map(points.alarm_event, events), *baselines])
+        store.write_points([*map(alarm_points.alarm_event, events), *baselines])
     before = Site(1, [Zone("hall1", 1, ARRAY)], name="works", start_ms=site.at(-DAY), interval_s=1)
     store.write_readings(before.readings(before.start_ms, site.start_ms))
     store_a_year(store, before)

@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from firedamp.domain.readings import Readings
+from firedamp.store import alarm_points
 from firedamp.store.base import Store
 from firedamp.store.incidents import incident_point
 from firedamp.store.sqlite import SqliteStore
-from firedamp.stream import points
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.times import DAY_MS, MINUTE_MS, to_iso
 from support.incidents import new_book
@@ -50,7 +50,7 @@ def load(store: Store) -> None:
     book = new_book()
     book.note(sorted(events, key=lambda event: event.time))
     store.write_points(
-        [*map(points.alarm_event, events), *map(incident_point, book.take_changes())]
+        [*map(alarm_points.alarm_event, events), *map(incident_point, book.take_changes())]
     )
 
 

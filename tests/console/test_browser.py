@@ -9,9 +9,9 @@ from playwright.sync_api import expect
 
 from firedamp.domain.readings import Readings
 from firedamp.domain.time import now_ms
+from firedamp.store import alarm_points
 from firedamp.store.incidents import incident_point
 from firedamp.store.nightly_reports import NightlyReport, write_report
-from firedamp.stream import points
 from firedamp_schemas.signatures import Signature, Signatures
 from firedamp_schemas.times import DAY_MS, to_ms
 from support.browsing import PHONE, button
@@ -104,7 +104,7 @@ def test_markup_stays_text_and_every_page_fits_a_phone(page, stage):
     gas = Signature(id=text, channels=["a", "b"], noise=[1, 1], examples=[[1, 2]], **seen)
     known = Signatures(site=text, time=1, signatures=[gas])
     stage.broker.publish(f"firedamp/{text}/signatures", known.model_dump_json())
-    stage.store.write_points([points.alarm_event(leak)])
+    stage.store.write_points([alarm_points.alarm_event(leak)])
     write_report(stage.store, NightlyReport(site=text, name="night", written=1), "")
     stage.store.write_readings(Readings.of_device(device.key, [text], [now_ms() - 1000], [2]))
     stage.show(leak, alarm(**names, kind="fault", summary=text), device)

@@ -4,15 +4,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from firedamp.alarms.inputs import CommandAnswer, CommandRequest
 from firedamp.console import api, history
 from firedamp.domain.readings import Readings
 from firedamp.domain.time import ALL_TIME, now_ms
 from firedamp.nightly.report import share_reports
 from firedamp.reports.pages import chart_script
+from firedamp.store import alarm_points
 from firedamp.store.incidents import incident_point
 from firedamp.store.renaming import move_history
-from firedamp.stream import points
-from firedamp.stream.inputs import CommandAnswer, CommandRequest
 from firedamp_schemas.commands import Command, CommandResult
 from firedamp_schemas.names import DeviceKey
 from support.incidents import at, incident
@@ -74,7 +74,9 @@ def test_it_keeps_to_its_sites(make_stage):
     listed = stage.http.get("/api/alarms").json()["alarms"]
     assert {event["device"] for event in listed} == {"tank", "stream"}
 
-    stage.store.write_points([*map(points.alarm_event, [alarm(), alarm("tank", site="yard")])])
+    stage.store.write_points(
+        [*map(alarm_points.alarm_event, [alarm(), alarm("tank", site="yard")])]
+    )
     assert [entry["site"] for entry in stage.http.get("/api/journal").json()] == ["yard"]
     for order in (
         DEVICE | {"action": "forget", "incident": None},
@@ -96,7 +98,7 @@ def test_an_incident_opens_its_chart_under_the_name_that_has_the_readings_now(st
         command = Command(id=name, author="fitter", expires=0, action="rename", name=name)
         request = CommandRequest(device=key, command=command, wall_ms=at(minute))
         answer = CommandAnswer(request, CommandResult(id=name, ok=True, message=""), False)
-        stage.store.write_points([points.command(answer)])
+        stage.store.write_points([alarm_points.command(answer)])
         list(move_history(stage.store, key, key := answer.renamed_to, ALL_TIME))
     led = stage.http.get("/chart/incident", params={"id": record.id})
     assert "device=third&" in led.headers["location"]
@@ -129,7 +131,7 @@ def test_paging_through_the_journal_misses_and_repeats_nothing(stage):
     now = now_ms()
     times = [now - 7 ** (number % 13) for number in range(260)]  # Twenty share each time.
     events = [alarm(f"d{number}", time=time) for number, time in enumerate(times)]
-    stage.store.write_points(list(map(points.alarm_event, events)))
+    stage.store.write_points(list(map(alarm_points.alarm_event, events)))
     seen, before = [], {}
     while entries := stage.http.get("/api/journal", params=before).json():
         seen += [entry["device"] for entry in entries]

@@ -5,8 +5,8 @@ import re
 import numpy as np
 from playwright.sync_api import expect
 
+from firedamp.alarms.inputs import ReportedFault
 from firedamp.domain.time import now_ms
-from firedamp.stream.inputs import ReportedFault
 from firedamp_schemas.names import DeviceKey
 from support.browsing import button
 from support.waiting import wait_until

@@ -11,16 +11,15 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 
+from firedamp.alarms.inputs import CommandAnswer, CommandRequest
 from firedamp.domain.errors import FiredampError
 from firedamp.domain.readings import Readings
 from firedamp.domain.time import Span
 from firedamp.reports.period.page import build
 from firedamp.reports.period.releases import response
 from firedamp.settings import Settings
-from firedamp.store import open_store
+from firedamp.store import alarm_points, open_store
 from firedamp.store.incidents import incident_point
-from firedamp.stream import points
-from firedamp.stream.inputs import CommandAnswer, CommandRequest
 from firedamp_schemas.commands import Command, CommandResult
 from firedamp_schemas.names import DeviceKey
 from firedamp_schemas.state import Maintenance
@@ -46,7 +45,9 @@ def deed(device, minute, action, ok=True, **fields):
     record = Maintenance(time=done_ms, action=action, author="fitter", **fields)
     is_upkeep = ok and action in {"calibrate", "bump_test"}
     result = CommandResult(id=command.id, ok=ok, message="")
-    return points.command(CommandAnswer(request, result, False, record if is_upkeep else None))
+    return alarm_points.command(
+        CommandAnswer(request, result, False, record if is_upkeep else None)
+    )
 
 
 def write_day(store):
@@ -83,7 +84,9 @@ def write_day(store):
         deed("steady", DAY + 2 * HOUR, "bump_test", passed=True, performed_at=at(HOUR)),
         deed("serviced", 10 * HOUR + 5, "calibrate", performed_at=at(-HOUR)),
     ]
-    store.write_points([*map(points.alarm_event, events), *map(incident_point, incidents), *deeds])
+    store.write_points(
+        [*map(alarm_points.alarm_event, events), *map(incident_point, incidents), *deeds]
+    )
 
 
 @pytest.fixture(scope="module")

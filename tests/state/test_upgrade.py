@@ -15,15 +15,15 @@ from firedamp.domain.inventory import Inventory
 from firedamp.domain.time import now_ms
 from firedamp.nightly.points import read_runs, read_signatures
 from firedamp.runtime.health import Monitor
+from firedamp.runtime.judging.engine import Engine
 from firedamp.settings import load_settings
 from firedamp.state.database import Database
 from firedamp.state.journal import Journal
 from firedamp.state.outbox import Outbox
 from firedamp.store.documents import document_in
+from firedamp.store.recall import recall
 from firedamp.store.sqlite import SqliteStore
 from firedamp.store.upkeep import read_upkeep
-from firedamp.stream.engine import Engine
-from firedamp.stream.recall import recall
 from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.commands import Command
 from firedamp_schemas.names import DeviceKey

@@ -8,11 +8,11 @@ import pytest
 from firedamp.alarms.panel import AlarmPanel
 from firedamp.detection.config import DetectionConfig
 from firedamp.runtime.health import Monitor
+from firedamp.runtime.judging.engine import Engine
 from firedamp.simulator.events import HOUR, Leak
 from firedamp.simulator.site import Site
 from firedamp.state.database import Database, DiskError
 from firedamp.state.journal import Journal
-from firedamp.stream.engine import Engine
 
 SITE = Site(3, 3, [Leak("yard-1", 4 * HOUR, HOUR, ppm=400, every_s=4 * HOUR)])
 BATCHES = list(SITE.readings(SITE.start_ms, SITE.at(24 * HOUR)).chunks(60))
@@ -52,7 +52,7 @@ def unbroken():
 def snapshots(request, monkeypatch):
     """Constant ones, a row at a time, let crashes and failures fall on each of their steps."""
     if request.param == "constant snapshots":
-        monkeypatch.setattr("firedamp.stream.engine.SNAPSHOT_S", -1)
+        monkeypatch.setattr("firedamp.runtime.judging.engine.SNAPSHOT_S", -1)
         monkeypatch.setattr("firedamp.state.journal._RECORDS_PER_STEP", 1)
         monkeypatch.setattr("firedamp.state.journal._ROWS_DELETED_PER_STEP", 3)
 
@@ -83,7 +83,9 @@ def test_a_snapshot_cut_short_at_any_step_restores_the_same_state(tmp_path, monk
     monkeypatch.setattr("firedamp.state.journal._ROWS_DELETED_PER_STEP", 1)
     engine = start(path := tmp_path / "stream.db")
     for number, batch in enumerate(BATCHES[: 3 + steps]):
-        monkeypatch.setattr("firedamp.stream.engine.SNAPSHOT_S", -1 if number == 3 else 600)
+        monkeypatch.setattr(
+            "firedamp.runtime.judging.engine.SNAPSHOT_S", -1 if number == 3 else 600
+        )
         engine.submit([batch])
         judge_all(engine)
         with engine.transaction(snapshot=number == 0):

@@ -12,8 +12,8 @@ from firedamp.detection.config import DetectionConfig
 from firedamp.domain.inventory import Inventory
 from firedamp.domain.readings import Readings
 from firedamp.domain.time import now_ms
-from firedamp.stream import first_watch
-from firedamp.stream.first_watch import FirstWatch
+from firedamp.runtime.judging import first_watch
+from firedamp.runtime.judging.first_watch import FirstWatch
 from firedamp_schemas import topics
 from firedamp_schemas.names import DeviceKey
 from support.detection import MINUTE, SENSOR, START_MS
@@ -69,7 +69,7 @@ def test_what_people_have_answered_or_shelved_is_not_raised_again(tmp_path, monk
 
 SLOW_COMPILER = """
 import pathlib, time
-from firedamp.stream import engine
+from firedamp.runtime.judging import engine
 def compile_when_told(load=engine.load_detector):
     while not pathlib.Path("compiled").exists():
         time.sleep(0.05)

@@ -4,10 +4,10 @@ from contextlib import closing
 
 import pytest
 
+from firedamp.alarms.inputs import CommandRequest
 from firedamp.state.database import Database
 from firedamp.store.incidents import incident_point
 from firedamp.store.sqlite import SqliteStore
-from firedamp.stream.inputs import CommandRequest
 from firedamp.stream.ledger import RETAINED, Ledger
 from firedamp_schemas.commands import Command
 from firedamp_schemas.names import DeviceKey

@@ -1,10 +1,10 @@
 """What the store gives back when the worker's own file is lost."""
 
+from firedamp.alarms.inputs import CommandRequest
 from firedamp.settings import Settings
 from firedamp.state.outbox import Outbox
-from firedamp.stream import points
-from firedamp.stream.inputs import CommandRequest
-from firedamp.stream.recall import recall
+from firedamp.store import alarm_points
+from firedamp.store.recall import recall
 from firedamp_schemas.commands import Command
 from support.detection import HOUR, MINUTE, SENSOR
 from support.rig import Rig
@@ -19,7 +19,7 @@ def test_marks_and_due_dates_come_back_from_the_store(tmp_path):
         rig.engine.submit([CommandRequest(device=SENSOR, command=given, wall_ms=rig.now_ms)])
         (answer,) = rig.engine.judge().answers
         assert answer.result.ok, answer.result.message
-        rig.store.write_points([points.command(answer)])
+        rig.store.write_points([alarm_points.command(answer)])
         return recall(Settings(), rig.store, Outbox(rig.database)).devices[SENSOR]
 
     rig.hold(HOUR)

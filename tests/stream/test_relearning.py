@@ -3,8 +3,8 @@ from firedamp.detection.config import DetectionConfig
 from firedamp.domain.inventory import Inventory
 from firedamp.domain.readings import Readings
 from firedamp.domain.time import now_ms
+from firedamp.runtime.judging.relearning import relearn
 from firedamp.store.sqlite import SqliteStore
-from firedamp.stream.relearning import relearn
 from firedamp_schemas.names import DeviceKey
 
 

@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pytest
 
+from firedamp.alarms.inputs import Tick
 from firedamp.alarms.panel import AlarmPanel
 from firedamp.detection.config import DetectionConfig
 from firedamp.domain.errors import FiredampError
@@ -15,7 +16,6 @@ from firedamp.settings.watching import SettingsWatch, as_edited
 from firedamp.store import open_store
 from firedamp.store.upkeep import read_upkeep
 from firedamp.stream.delistings import Delistings
-from firedamp.stream.inputs import Tick
 from firedamp.stream.reloading import Reloader
 from firedamp_schemas.names import DeviceKey
 from support.detection import HOUR, MINUTE, SENSOR

@@ -2,7 +2,7 @@
 
 import pytest
 
-from firedamp.stream.relearning import relearn
+from firedamp.runtime.judging.relearning import relearn
 from support.detection import HOUR, MINUTE
 from support.rig import Rig
 

@@ -6,15 +6,15 @@ from collections import defaultdict
 
 import numpy as np
 
+from firedamp.alarms.inputs import CommandRequest, PanelOutput, feed
 from firedamp.alarms.panel import AlarmPanel
 from firedamp.detection.config import DetectionConfig
 from firedamp.domain.inventory import DeviceProfile, Inventory
 from firedamp.domain.readings import Readings
 from firedamp.domain.time import now_ms
+from firedamp.store import alarm_points
 from firedamp.store.baselines import baseline_points
 from firedamp.store.incidents import incident_point
-from firedamp.stream import points
-from firedamp.stream.inputs import CommandRequest, PanelOutput, feed
 from firedamp_schemas import topics
 from firedamp_schemas.commands import Command
 from firedamp_schemas.names import DeviceKey
@@ -61,8 +61,8 @@ class ControlRoom:
             states = {key: self.panel.state(key) for key in self.panel.devices}
             self.stage.store.write_points(
                 [
-                    *map(points.alarm_event, outcome.events),
-                    *(points.command(one) for one in outcome.answers),
+                    *map(alarm_points.alarm_event, outcome.events),
+                    *(alarm_points.command(one) for one in outcome.answers),
                     *(point for state in states.values() for point in baseline_points(state)),
                     *map(incident_point, self.panel.incidents.take_changes()),
                 ]

@@ -1,15 +1,15 @@
 """The stream service's engine, without its broker."""
 
+from firedamp.alarms.inputs import CommandRequest, Tick
 from firedamp.alarms.panel import AlarmPanel
 from firedamp.detection.config import DetectionConfig
 from firedamp.domain.inventory import ChannelProfile, Inventory
 from firedamp.domain.readings import Readings
+from firedamp.runtime.judging.engine import Engine, open_journal
 from firedamp.runtime.service import ServiceContext
 from firedamp.settings import Settings
 from firedamp.state.files import STREAM_FILE
 from firedamp.store.sqlite import SqliteStore
-from firedamp.stream.engine import Engine, open_journal
-from firedamp.stream.inputs import CommandRequest, Tick
 from firedamp_schemas.commands import Command
 from support.detection import SENSOR, START_MS, noisy
 

@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pydantic import ValidationError
 
+UNREADABLE = (ValueError, TypeError, LookupError, AttributeError)
+"""What a parser raises when its input has another form than it expects."""
+
 
 class FiredampError(Exception):
     """A failure whose one-line message tells the user its cause."""

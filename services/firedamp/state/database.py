@@ -10,14 +10,11 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from firedamp.domain.errors import FiredampError, first_problem
+from firedamp.domain.errors import UNREADABLE, FiredampError, first_problem
 from firedamp.domain.time import now_ms
 from firedamp.state.tables import FILE_FORMAT, TABLES, VERSIONS
 
 log = logging.getLogger(__name__)
-
-UNREADABLE = (ValueError, TypeError, LookupError, AttributeError)
-"""What a parser raises when its input has another form than it expects."""
 
 _PAGES_PER_TRIM = 1_000
 _ROOM_TO_GROW = 3

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import orjson
 
+from firedamp.domain.errors import UNREADABLE
 from firedamp.domain.points import Point
 from firedamp.domain.readings import Readings
-from firedamp.state.database import UNREADABLE, Database
+from firedamp.state.database import Database
 
 ROWS_PER_ENTRY = 5_000
 LOAD_BYTES = 2_000_000

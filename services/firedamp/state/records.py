@@ -10,8 +10,9 @@ import orjson
 from pydantic import ValidationError
 
 from firedamp.alarms.snapshot import Form
+from firedamp.domain.errors import UNREADABLE
 from firedamp.domain.time import now_ms
-from firedamp.state.database import UNREADABLE, Database
+from firedamp.state.database import Database
 from firedamp_schemas.names import DeviceKey
 
 WHOLE_SITE = ""

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from firedamp.alarms.inputs import CommandRequest
 from firedamp.alarms.panel import AlarmPanel
 from firedamp.alarms.renaming import is_held_back
 from firedamp.domain.inventory import DeviceProfile, Inventory
 from firedamp.state.database import Database, DiskError
-from firedamp.stream.inputs import CommandRequest
 from firedamp.stream.watch import Alarms
 from firedamp_schemas.alarms import GAS_KINDS
 from firedamp_schemas.commands import Action, Command

@@ -8,12 +8,12 @@ from contextlib import suppress
 from functools import partial
 
 from firedamp.alarms.incidents import reviews
+from firedamp.alarms.inputs import CommandAnswer, CommandRequest
 from firedamp.bus.session import Session
 from firedamp.domain.errors import FiredampError
 from firedamp.state.database import Database, DiskError
 from firedamp.store.base import Store
 from firedamp.store.incidents import find_incident
-from firedamp.stream.inputs import CommandAnswer, CommandRequest
 from firedamp_schemas import topics
 from firedamp_schemas.alarms import AlarmEvent, Kind
 from firedamp_schemas.commands import CommandResult

@@ -4,13 +4,13 @@ import logging
 import threading
 from collections.abc import Iterable
 
+from firedamp.alarms.inputs import CommandAnswer
 from firedamp.domain.errors import FiredampError
 from firedamp.domain.time import Span
 from firedamp.state.database import Database
 from firedamp.state.outbox import Outbox
 from firedamp.store.base import Store
 from firedamp.store.renaming import move_history
-from firedamp.stream.inputs import CommandAnswer
 from firedamp_schemas.names import DeviceKey
 
 log = logging.getLogger(__name__)

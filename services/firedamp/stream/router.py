@@ -7,13 +7,7 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel, ValidationError
 
-from firedamp.domain.errors import first_problem
-from firedamp.domain.messages import Message
-from firedamp.domain.time import now_ms
-from firedamp.payloads.decoder import Decoded, Decoder
-from firedamp.runtime.health import Monitor
-from firedamp.state.surroundings import Surroundings
-from firedamp.stream.inputs import (
+from firedamp.alarms.inputs import (
     CommandRequest,
     Input,
     NewSignatures,
@@ -21,6 +15,12 @@ from firedamp.stream.inputs import (
     Ranges,
     ReportedFault,
 )
+from firedamp.domain.errors import first_problem
+from firedamp.domain.messages import Message
+from firedamp.domain.time import now_ms
+from firedamp.payloads.decoder import Decoded, Decoder
+from firedamp.runtime.health import Monitor
+from firedamp.state.surroundings import Surroundings
 from firedamp_schemas import topics
 from firedamp_schemas.commands import Command, CommandResult
 from firedamp_schemas.health import Health

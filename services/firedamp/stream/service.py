@@ -6,13 +6,13 @@ from functools import partial
 
 from firedamp.notices.notifier import Notifier
 from firedamp.runtime.drain import LAST_DRAIN_S, Drain
+from firedamp.runtime.judging.engine import Engine, open_journal
+from firedamp.runtime.judging.relearning import keep_relearning
 from firedamp.runtime.service import ServiceContext, background
 from firedamp.settings import Settings
 from firedamp.state.files import STREAM_FILE
 from firedamp.store import open_store
-from firedamp.stream.engine import Engine, open_journal
-from firedamp.stream.recall import recall_in_time
-from firedamp.stream.relearning import keep_relearning
+from firedamp.store.recall import recall_in_time
 from firedamp.stream.reloading import Reloader
 from firedamp.stream.worker import Worker
 

@@ -13,8 +13,8 @@ from firedamp.domain.points import Point
 from firedamp.domain.time import now_ms
 from firedamp.notices import home_assistant
 from firedamp.runtime.service import Every
+from firedamp.store import alarm_points
 from firedamp.store.baselines import baseline_points
-from firedamp.stream import points
 from firedamp.stream.announcer import Announcer
 from firedamp_schemas import topics
 from firedamp_schemas.alarms import GAS_KINDS
@@ -154,10 +154,10 @@ class StateMirror:
         self._shown[key] = state.phase if state else None, now
         wall_ms = now_ms()
         alarms = self._announcer.latest.get(key, {}).values()
-        written = [points.alarm_state(event, wall_ms) for event in alarms]
+        written = [alarm_points.alarm_state(event, wall_ms) for event in alarms]
         if state:
             self._publish(state)
-            written += [points.device_state(state, wall_ms), *baseline_points(state)]
+            written += [alarm_points.device_state(state, wall_ms), *baseline_points(state)]
         return written
 
     def _publish(self, state: DeviceState, *, unless_as_of: int | None = None) -> None:

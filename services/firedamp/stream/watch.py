@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from firedamp.alarms.inputs import CommandRequest, ReportedFault
 from firedamp.domain.settling import Settling
 from firedamp.payloads.decoder import Decoded
 from firedamp.runtime.health import Monitor
+from firedamp.runtime.listening import Lap
 from firedamp.state.surroundings import Surroundings
-from firedamp.stream.inputs import CommandRequest, ReportedFault
-from firedamp.stream.listening import Lap
 from firedamp.stream.router import Routed
 from firedamp_schemas.alarms import AlarmEvent, Kind
 from firedamp_schemas.health import Health

@@ -5,6 +5,7 @@ import threading
 import time
 from contextlib import suppress
 
+from firedamp.alarms.inputs import CommandAnswer, CommandRequest, Orphan, PanelOutput, Seed, Tick
 from firedamp.bus.session import BATCH_MESSAGES
 from firedamp.domain.messages import Message
 from firedamp.domain.points import Point
@@ -12,7 +13,10 @@ from firedamp.domain.time import now_ms
 from firedamp.notices.notifier import Notifier
 from firedamp.payloads.decoder import Decoder
 from firedamp.runtime.health import health_point
+from firedamp.runtime.judging.engine import Engine
+from firedamp.runtime.judging.first_watch import FirstWatch
 from firedamp.runtime.link import ServiceLink
+from firedamp.runtime.listening import Lap, ListeningClock
 from firedamp.runtime.service import ServiceContext
 from firedamp.runtime.sparkplug import SparkplugLink
 from firedamp.settings import Settings
@@ -21,16 +25,12 @@ from firedamp.state.decoder_memory import StoredDecoderMemory
 from firedamp.state.outbox import Outbox
 from firedamp.state.seeds import Seeds
 from firedamp.state.surroundings import load_surroundings, save_surroundings
+from firedamp.store import alarm_points
 from firedamp.store.base import Store
 from firedamp.store.incidents import incident_point
-from firedamp.stream import points
 from firedamp.stream.announcer import Announcer
 from firedamp.stream.delistings import Delistings
-from firedamp.stream.engine import Engine
-from firedamp.stream.first_watch import FirstWatch
-from firedamp.stream.inputs import CommandAnswer, CommandRequest, Orphan, PanelOutput, Seed, Tick
 from firedamp.stream.ledger import Ledger
-from firedamp.stream.listening import Lap, ListeningClock
 from firedamp.stream.reloading import Reloader
 from firedamp.stream.renaming import Renamings
 from firedamp.stream.router import Router
@@ -246,14 +246,14 @@ class Worker:
             self._announcer.add(output.events)
             self._notifier.submit(output.events)
             self._states.mark_changed(event.key for event in output.events)
-            self._unsaved_points += map(points.alarm_event, output.events)
+            self._unsaved_points += map(alarm_points.alarm_event, output.events)
             self._monitor.count("alarm_events", len(output.events))
         for event in output.events:
             alarm_log.info("%s %s on %s: %s", event.kind, event.event, event.key, event.summary)
         self._keep_incidents(output)
         self.renamings.note(output.answers)
         self._unsaved_points += [
-            points.command(answer) for answer in output.answers if not answer.is_repeat
+            alarm_points.command(answer) for answer in output.answers if not answer.is_repeat
         ]
 
     def _has_news(self) -> bool:
@@ -297,7 +297,7 @@ class Worker:
 
     def _forget(self, key: DeviceKey) -> None:
         last_events = self._announcer.latest.get(key, {}).values()
-        self._unsaved_points += [points.alarm_state(event, now_ms()) for event in last_events]
+        self._unsaved_points += [alarm_points.alarm_state(event, now_ms()) for event in last_events]
         for keeper in (self._announcer, self._states, self._pipeline):
             keeper.forget(key)
 

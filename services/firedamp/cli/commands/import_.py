@@ -61,6 +61,8 @@ def _incident_history(settings: "Settings") -> "IncidentHistory":
 
 
 def _seeder() -> "Seeder":
-    from firedamp.stream.seeding import seed  # It loads the detector, which --no-seed can spare.
+    from firedamp.operations.seeding import (
+        seed,  # It loads the detector, which --no-seed can spare.
+    )
 
     return seed

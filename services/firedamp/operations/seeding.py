@@ -10,12 +10,12 @@ from firedamp.alarms.panel import AlarmPanel
 from firedamp.domain.errors import FiredampError
 from firedamp.domain.readings import Readings
 from firedamp.operations.importing import Seeding
+from firedamp.runtime.judging.engine import Engine, open_journal
 from firedamp.runtime.service import ServiceContext, lock_on
 from firedamp.settings import Settings
 from firedamp.state.database import Database
 from firedamp.state.files import STREAM_FILE
 from firedamp.state.seeds import Seeds
-from firedamp.stream.engine import Engine, open_journal
 
 
 def seed(settings: Settings, batches: Iterable[Readings]) -> Seeding:

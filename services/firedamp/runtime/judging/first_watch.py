@@ -10,11 +10,11 @@ from collections.abc import Callable
 from functools import cached_property
 
 from firedamp.alarms import snapshot
+from firedamp.alarms.inputs import Ranges
 from firedamp.alarms.panel import AlarmPanel
 from firedamp.domain.readings import Readings
+from firedamp.runtime.judging.engine import JUDGING_S, Engine
 from firedamp.state.records import WHOLE_SITE, Records
-from firedamp.stream.engine import JUDGING_S, Engine
-from firedamp.stream.inputs import Ranges
 from firedamp_schemas.alarms import AlarmEvent, Kind
 
 log = logging.getLogger(__name__)

@@ -1,8 +1,8 @@
-"""What the stream service writes to the store."""
+"""Alarms, commands and devices' states, as the store keeps them."""
 
+from firedamp.alarms.inputs import CommandAnswer
 from firedamp.domain.points import FieldValue, Point
 from firedamp.store.versions import stamped
-from firedamp.stream.inputs import CommandAnswer
 from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.state import DeviceState
 from firedamp_schemas.times import DAY_MS

@@ -11,7 +11,7 @@ import orjson
 from firedamp.alarms.memory import DeviceMemory
 from firedamp.alarms.recovery import Recovery
 from firedamp.alarms.snapshot import DEVICE
-from firedamp.state.database import UNREADABLE
+from firedamp.domain.errors import UNREADABLE
 from firedamp_schemas.names import DeviceKey
 
 log = logging.getLogger(__name__)

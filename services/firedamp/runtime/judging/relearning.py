@@ -5,13 +5,13 @@ import threading
 from collections.abc import Callable
 from queue import Empty
 
+from firedamp.alarms.inputs import Relearned
 from firedamp.alarms.panel import AlarmPanel
 from firedamp.alarms.recovery import Lesson
 from firedamp.domain.errors import FiredampError
 from firedamp.domain.time import Span, now_ms
+from firedamp.runtime.judging.engine import Engine
 from firedamp.store.base import Store
-from firedamp.stream.engine import Engine
-from firedamp.stream.inputs import Relearned
 from firedamp_schemas.times import DAY_MS
 
 log = logging.getLogger(__name__)

@@ -5,12 +5,12 @@ from collections.abc import Callable, Container, Iterable
 
 from firedamp.alarms import snapshot
 from firedamp.alarms.devices import is_real
+from firedamp.alarms.inputs import Input, decode
 from firedamp.alarms.panel import AlarmPanel
 from firedamp.alarms.recovery import Recovery
 from firedamp.state.journal import Journal
 from firedamp.state.records import WHOLE_SITE, Records
-from firedamp.stream.inputs import Input, decode
-from firedamp.stream.recall import Recalled
+from firedamp.store.recall import Recalled
 from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.names import DeviceKey
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from queue import Empty, SimpleQueue
 
+from firedamp.alarms.decisions import reinstate_decisions
 from firedamp.alarms.devices import is_real
 from firedamp.alarms.memory import DeviceMemory, SiteMemory
 from firedamp.alarms.recovery import alarm_behind
@@ -18,7 +19,6 @@ from firedamp.store.base import Store
 from firedamp.store.documents import document_in, documents_in
 from firedamp.store.incidents import read_incidents
 from firedamp.store.upkeep import upkeep_in
-from firedamp.stream.decisions import reinstate_decisions
 from firedamp_schemas.alarms import AlarmEvent, Change
 from firedamp_schemas.commands import Action, Command
 from firedamp_schemas.incidents import IncidentRecord

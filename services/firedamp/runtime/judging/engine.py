@@ -15,6 +15,7 @@ from contextlib import contextmanager
 from functools import partial
 from queue import SimpleQueue
 
+from firedamp.alarms.inputs import Input, Orphan, PanelOutput, Relearned, decode, encode, feed
 from firedamp.alarms.panel import AlarmPanel
 from firedamp.alarms.recovery import Lesson
 from firedamp.alarms.snapshot import DEVICE, SITE
@@ -22,15 +23,14 @@ from firedamp.domain.errors import FiredampError
 from firedamp.domain.phrases import counted
 from firedamp.runtime.compiling import load_detector
 from firedamp.runtime.health import Monitor
+from firedamp.runtime.judging.restart import restart
 from firedamp.runtime.service import ServiceContext
 from firedamp.state.database import Database, DiskError
 from firedamp.state.files import STREAM_FILE
 from firedamp.state.journal import Journal
 from firedamp.state.moving import take_over
 from firedamp.state.records import WHOLE_SITE, Records
-from firedamp.stream.inputs import Input, Orphan, PanelOutput, Relearned, decode, encode, feed
-from firedamp.stream.recall import Recalled
-from firedamp.stream.restart import restart
+from firedamp.store.recall import Recalled
 from firedamp_schemas.incidents import IncidentRecord
 from firedamp_schemas.names import DeviceKey
 

@@ -4,10 +4,10 @@ from typing import Annotated, Literal, NamedTuple, assert_never
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
+from firedamp.alarms.decisions import decisions_of
 from firedamp.alarms.panel import AlarmPanel
 from firedamp.alarms.recovery import Lesson
 from firedamp.domain.readings import Readings
-from firedamp.stream.decisions import decisions_of
 from firedamp_schemas.alarms import AlarmEvent
 from firedamp_schemas.commands import Action, Command, CommandResult
 from firedamp_schemas.names import DeviceKey
