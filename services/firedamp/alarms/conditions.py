@@ -1,6 +1,7 @@
 """Turns what the kernels find in a device's channels into alarm events."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from firedamp.alarms import describing, drift, exposures, service_state, wording
 from firedamp.alarms.extent import NEW_PEAK
@@ -20,8 +21,10 @@ _KINDS = {
     **dict.fromkeys(Condition.FROZEN | Condition.SATURATED, Kind.FAULT),
     **dict.fromkeys(Condition.IMPOSSIBLE | Condition.MISSING | Condition.CHECK, Kind.FAULT),
 }
-_LIMITS = Condition.LOW | Condition.HIGH | Condition.TWA | Condition.STEL
-_NO_VALUE = Condition.IMPOSSIBLE | Condition.MISSING
+# Plain numbers, since every finding is held against them and flags are far slower.
+_GAS = Condition.GAS.value
+_LIMITS = (Condition.LOW | Condition.HIGH | Condition.TWA | Condition.STEL).value
+_NO_VALUE = (Condition.IMPOSSIBLE | Condition.MISSING).value
 _ORDER = tuple(Kind)
 
 
@@ -31,6 +34,11 @@ def _kind_of(channel: Channel, condition: Condition) -> Kind:
     A device's own fault flag is judged like a set point, but it raises a fault.
     """
     return Kind.FAULT if channel.description.role is Role.FAULT else _KINDS[condition]
+
+
+@cache
+def _each_of(conditions: int) -> tuple[Condition, ...]:
+    return tuple(Condition(conditions))
 
 
 def _reason_name(condition: Condition, channel: str, late: bool) -> str:
@@ -60,12 +68,12 @@ class RowFindings:
             channel = self._detector.channels[finding.gauge]
             changed = finding.before ^ finding.after
             if finding.progress:
-                changed |= finding.after & Condition.GAS
+                changed |= finding.after & _GAS
             if not (finding.before | finding.after) & _NO_VALUE:
                 # A standing limit is restated, so that its figures follow the gas.
                 changed |= finding.after & _LIMITS
-            for condition in Condition(changed):
-                if finding.after & condition:
+            for condition in _each_of(changed):
+                if finding.after & condition.value:
                     self._hold(channel, finding, condition)
                 else:
                     self._end(channel, finding, condition)

@@ -61,10 +61,10 @@ def claimed_times(times: Sequence[object], zone: tzinfo | None = None) -> list[f
 
 
 def claimed_time(time: object, zone: tzinfo | None = None) -> float:
-    if isinstance(time, int | float):
-        return time * 1000.0 if time < LARGEST_SECONDS else float(time)
     if time is None:
         return math.nan
+    if isinstance(time, int | float):
+        return time * 1000.0 if time < LARGEST_SECONDS else float(time)
     if isinstance(time, str):
         return _claimed_in_text(time, zone)
     raise PayloadError(f"the time {quoted(time)} is neither a number nor text")
