@@ -38,14 +38,14 @@ def cpu_seconds(work: Callable[[], object], repeats: int = 5) -> float:
     return min(timings)
 
 
-def make_messages(count: int, rows: int) -> list[Message]:
+def make_messages(count: int, rows: int, model: type[Reading | ReadingRows]) -> list[Message]:
     values = np.random.default_rng(0).uniform(0, 100, (count, rows, len(CHANNELS))).round(3)
     messages = []
     for number, table in enumerate(values.tolist()):
         now = NOW_MS + number * rows
         document = (
             {"time": now, "values": dict(zip(CHANNELS, table[0], strict=True))}
-            if rows == 1
+            if model is Reading
             else {
                 "channels": CHANNELS,
                 "rows": [[now - age, *row] for age, row in enumerate(table)],
@@ -54,6 +54,11 @@ def make_messages(count: int, rows: int) -> list[Message]:
         topic = f"firedamp/plant/{number % DEVICES}/readings"
         messages.append(Message(topic, orjson.dumps(document), now))
     return messages
+
+
+def without_time(message: Message) -> Message:
+    values = orjson.loads(message.payload)["values"]
+    return message._replace(payload=orjson.dumps({"values": values}))
 
 
 def decode(decoder: Decoder, messages: list[Message]) -> None:
@@ -68,12 +73,18 @@ def validate(model: type[Reading | ReadingRows], messages: list[Message]) -> Non
 
 def report_decoding() -> None:
     print("CPU microseconds a reading of 8 channels   Firedamp   pydantic alone   ratio")
-    for rows, count, model in [(1, 50_000, Reading), (100, 1_000, ReadingRows)]:
-        messages = make_messages(count, rows)
+    singles = make_messages(50_000, 1, Reading)
+    cases: list[tuple[str, int, type[Reading | ReadingRows], list[Message]]] = [
+        ("values", 1, Reading, singles),
+        ("values with no time", 1, Reading, list(map(without_time, singles))),
+        ("1 row", 1, ReadingRows, make_messages(50_000, 1, ReadingRows)),
+        ("100 rows", 100, ReadingRows, make_messages(1_000, 100, ReadingRows)),
+    ]
+    for title, rows, model, messages in cases:
         ours = cpu_seconds(partial(decode, Decoder([], [], NoMemory()), messages))
         peer = cpu_seconds(partial(validate, model, messages))
-        each = 1e6 / count / rows
-        print(f"{rows:>3} to a message {ours * each:34.2f} {peer * each:16.2f} {peer / ours:7.1f}")
+        each = 1e6 / len(messages) / rows
+        print(f"{title:<20} {ours * each:30.2f} {peer * each:16.2f} {peer / ours:7.1f}")
 
 
 def read_with_firedamp(path: Path) -> int:
