@@ -114,10 +114,7 @@ class Drain:
         """A nearly empty file shrinks cheaply. A full disk cannot take its log until it has."""
         if self.outbox.size_bytes >= WORTH_WRITING_BYTES:
             return
-        if is_full(self._folder):
-            self._database.release_space()
-        else:  # Alarms and readings wait while the file shrinks, so it does so in short steps.
-            self._database.trim()
+        self._database.trim(disk_is_full=is_full(self._folder))
         if self._reserve_due():
             keep_reserve(self._folder)
 

@@ -156,10 +156,11 @@ class Database:
         """Give all free pages back to the file system. Other threads may wait many seconds."""
         self._vacuum(self._pages("freelist_count"))
 
-    def trim(self) -> None:
+    def trim(self, *, disk_is_full: bool) -> None:
         """Give a few pages back if the file is mostly empty. Other threads hardly wait."""
         free = self._pages("freelist_count")
-        if free - _ROOM_TO_GROW * (self._pages("page_count") - free) >= _PAGES_PER_TRIM:
+        spare = free - _ROOM_TO_GROW * (self._pages("page_count") - free)
+        if disk_is_full or spare >= _PAGES_PER_TRIM:
             self._vacuum(_PAGES_PER_TRIM)
 
     def _pages(self, counter: str) -> int:
