@@ -1,20 +1,16 @@
 """Prints the detection figures. `FIREDAMP_TEST_DATA` names the folder of public recordings."""
 
 import argparse
-import os
 import statistics
 import subprocess
 import sys
-from functools import cache
-from pathlib import Path
 from typing import Any
 
-from benchmarks.detection import peers, recordings, scenarios
-from benchmarks.detection.air import Air, Detect, Figures, left_out, mean_of
-from benchmarks.detection.scoring import Score, Truth, read_truth, score
+from benchmarks.detection import data, peers, recordings, rules, scenarios
+from benchmarks.detection.air import Detect, Figures, left_out, mean_of
+from benchmarks.detection.scoring import Score, score
 from firedamp.detection.detector import Part
 from firedamp.detection.tuning import Tuning
-from firedamp.domain.readings import Readings
 from firedamp_schemas.alarms import Change, Kind
 
 _FIRST_SEED = 5000
@@ -24,22 +20,11 @@ _CANDIDATES = {
     "defaults": Tuning(),
     "margins 10% narrower": Tuning(margin=1.3, gradual_margin=1.4),
     "margins 10% wider": Tuning(margin=1.6, gradual_margin=1.7),
-    "lower floors": Tuning(sudden_share=0.15, gradual_share=0.2, voc_least_ppm=0.4),
+    "lower floors": Tuning(sudden_share=0.15, gradual_share=0.18, voc_least_ppm=0.4),
     "higher floors": Tuning(sudden_share=0.3, gradual_share=0.4, voc_least_ppm=0.8),
     "less care in youth": Tuning(restless_width=4),
 }
 _HEADER = f"{'':34}{'caught':>8}{'delay s':>9}{'covered':>9}{'false':>7}{'quiet in alarm':>16}"
-
-
-def _load(name: str) -> tuple[Readings, Truth]:
-    folder = _data() / name
-    return recordings.load(folder), read_truth(folder / "truth.csv")
-
-
-def _data() -> Path:
-    if not os.environ.get("FIREDAMP_TEST_DATA"):
-        sys.exit("Set FIREDAMP_TEST_DATA to the folder of recordings: see docs/contributing.md")
-    return Path(os.environ["FIREDAMP_TEST_DATA"])
 
 
 def _print(label: str, *scores: Score) -> None:
@@ -53,11 +38,6 @@ def _print(label: str, *scores: Score) -> None:
     )
 
 
-@cache
-def _airs() -> list[Air]:
-    return [Air(folder) for folder in sorted((_data() / "air").iterdir())]
-
-
 def _detector(**options: Any) -> Detect:
     return lambda readings, inventory: recordings.detect([readings], inventory, **options)
 
@@ -69,34 +49,47 @@ def _print_air(label: str, figures: Figures) -> None:
 
 def air() -> None:
     print("\nOrdinary air")
-    scores = [each.score(_detector(), _AIR_SEEDS) for each in _airs()]
-    for each, figures in zip(_airs(), scores, strict=True):
+    scores = [each.score(_detector(), _AIR_SEEDS) for each in data.airs().values()]
+    for each, figures in zip(data.airs().values(), scores, strict=True):
         _print_air(each.name, figures)
     _print_air("all", mean_of(scores))
-    for each in _airs():
+    for each in data.airs().values():
         for event in recordings.detect([each.readings]):
             if event.kind is Kind.DRIFT and event.event is Change.RAISED:
                 print(f"  {each.name}: {event.summary}")
+
+
+def later_starts() -> None:
+    print("\nOrdinary air, in the first week of sensors that are switched on at other times")
+    scores = []
+    for each in data.airs().values():
+        scores.append(mean_of([week.score(_detector(), [0]) for week in each.later_starts()]))
+        _print_air(each.name, scores[-1])
+    _print_air("all", mean_of(scores))
 
 
 def held_out() -> None:
     print("\nOrdinary air, each recording under the tuning that is best on the other eight")
     candidates = []
     for label, tuning in _CANDIDATES.items():
-        candidates.append([each.score(_detector(tuning=tuning), [0]) for each in _airs()])
+        candidates.append(
+            [each.score(_detector(tuning=tuning), [0]) for each in data.airs().values()]
+        )
         _print_air(label, mean_of(candidates[-1]))
     _print_air("left out", mean_of(left_out(candidates)))
 
 
 def real() -> None:
     for name in (*recordings.RELEASES, "ch4-bubbles"):
-        readings, truth = _load(name)
+        readings, truth = data.release(name)
         print(f"\n{name}{_HEADER[len(name) :]}")
         _print("Firedamp", recordings.score_recording(readings, truth))
-        rules = peers.SIGMA_RULES | (peers.METHANE_RULES if name == "metec" else {})
-        for label, rule in rules.items():
+        others = peers.SIGMA_RULES | (peers.METHANE_RULES if name == "metec" else {})
+        for label, rule in others.items():
             _print(label, score(peers.spans(readings, rule, truth.recording[1]), truth))
-    reported, freezes = recordings.freezes_reported(recordings.load(_data() / "frozen-indoor"))
+    reported, freezes = recordings.freezes_reported(
+        recordings.load(data.folder() / "frozen-indoor")
+    )
     print(f"\nfrozen-indoor: {reported} of {freezes} freezes had a fault by their second hour")
 
 
@@ -105,7 +98,7 @@ def altered() -> None:
         ("metec", ["metec"]),
         ("The other six, at worst", recordings.RELEASES[1:]),
     ):
-        loaded = [_load(name) for name in names]
+        loaded = [data.release(name) for name in names]
         print(f"\n{title}{_HEADER[len(title) :]}")
         for label, alter in recordings.ALTERATIONS.items():
             _print(label, *(recordings.score_recording(alter(one), truth) for one, truth in loaded))
@@ -116,19 +109,24 @@ def _seeds(count: int) -> range:
 
 
 def simulated() -> None:
-    print("\nSimulated zones")
-    false = sum(len(scenarios.false_leaks(seed)) for seed in _seeds(36))
+    for pollution in (0.0, 1.0):
+        print(f"\nSimulated zones in {'polluted' if pollution else 'clean'} air")
+        _simulated(scenarios.Scenarios(pollution))
+
+
+def _simulated(sites: scenarios.Scenarios) -> None:
+    false = sum(len(sites.false_leaks(seed)) for seed in _seeds(36))
     print(f"  False leak alarms: {false} in {36 * scenarios.SENSORS} sensor-months")
-    held = sum(map(scenarios.holds_a_steady_leak, _seeds(24)))
+    held = sum(map(sites.holds_a_steady_leak, _seeds(24)))
     print(f"  A steady leak held for 7 days, then cleared: {held} of 24")
-    days = [day for day in map(scenarios.days_to_report_a_growing_leak, _seeds(24)) if day]
+    days = [day for day in map(sites.days_to_report_a_growing_leak, _seeds(24)) if day]
     median = statistics.median(days)
     print(
         f"  A leak growing over 14 days in alarm: {len(days)} of 24, typically on day {median:.0f}"
     )
-    called = sum(map(scenarios.calls_ageing_drift, _seeds(60)))
+    called = sum(map(sites.calls_ageing_drift, _seeds(60)))
     print(f"  20% ageing reported as drift, with no leak: {called} of 60")
-    air, methane, caught = zip(*map(scenarios.month_in_a_kitchen, _seeds(24)), strict=True)
+    air, methane, caught = zip(*map(sites.month_in_a_kitchen, _seeds(24)), strict=True)
     print(
         f"  24 months in a kitchen of 3 devices: {sum(air)} alarms on air quality (at most "
         f"{max(air)} a month), {sum(methane)} false on methane; {sum(caught)} dinner leaks caught"
@@ -136,20 +134,39 @@ def simulated() -> None:
 
 
 def ablation() -> None:
-    loaded = [_load(name) for name in recordings.RELEASES]
+    loaded = [data.release(name) for name in recordings.RELEASES]
     for without in (None, *Part):
         title = f"Without {without}" if without else "With all four"
         print(f"\n{title}{_HEADER[len(title) :]}")
-        scores = [recordings.score_recording(*each, without) for each in loaded]
+        scores = [recordings.score_recording(*each, without=without) for each in loaded]
         _print("metec", scores[0])
+        zone = recordings.one_zone(loaded[0][0])
+        _print(
+            "metec as one zone",
+            recordings.score_recording(*loaded[0], inventory=zone, without=without),
+        )
         _print("The other six, at worst", *scores[1:])
         detect = _detector(without=without)
-        _print_air("air", mean_of([each.score(detect, [0]) for each in _airs()]))
-        shared = [one for each in _airs() for one in each.shared_rises(detect, _AIR_SEEDS)]
+        _print_air("air", mean_of([each.score(detect, [0]) for each in data.airs().values()]))
+        shared = [
+            one for each in data.airs().values() for one in each.shared_rises(detect, _AIR_SEEDS)
+        ]
         print(f"  Shared rises caught: {sum(shared)} of {len(shared)}")
-        keen = [recordings.detect([one.readings], None, without, sensitivity=2) for one in _airs()]
-        quiet = [each.quiet(events) for each, events in zip(_airs(), keen, strict=True)]
+        keen = [
+            recordings.detect([one.readings], None, without, sensitivity=2)
+            for one in data.airs().values()
+        ]
+        quiet = [
+            each.quiet(events) for each, events in zip(data.airs().values(), keen, strict=True)
+        ]
         _print_air("sensitivity 2", mean_of(quiet))
+
+
+def special_rules() -> None:
+    print(f"\n{'Special rules':42}{'with':>9}{'without':>9}")
+    usual = {figure: figure.measure(Tuning()) for figure in {rule.figure for rule in rules.RULES}}
+    for name, switched_off, figure in rules.RULES:
+        print(f"  {name:40}{usual[figure]:9.3g}{figure.measure(switched_off):9.3g}  {figure.name}")
 
 
 def speed() -> None:
@@ -160,7 +177,17 @@ def speed() -> None:
 def main() -> None:
     parts = {
         part.__name__.replace("_", "-"): part
-        for part in (air, held_out, real, altered, simulated, ablation, speed)
+        for part in (
+            air,
+            later_starts,
+            held_out,
+            real,
+            altered,
+            simulated,
+            ablation,
+            special_rules,
+            speed,
+        )
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)

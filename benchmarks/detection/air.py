@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,7 @@ from benchmarks.detection import recordings
 from benchmarks.detection.scoring import Span, alarm_spans, read_truth
 from firedamp.detection.tuning import DAY, HOUR, MINUTE
 from firedamp.domain.channels import role_of
-from firedamp.domain.inventory import DeviceProfile, Inventory
+from firedamp.domain.inventory import Inventory
 from firedamp.domain.levels import to_level, to_value
 from firedamp.domain.readings import Readings
 from firedamp_schemas.alarms import GAS_KINDS, AlarmEvent, Change, Kind
@@ -32,6 +32,7 @@ Figures = dict[str, float]
 _MONTH = 30 * DAY
 _LENGTHS = {"step": 2 * HOUR, "gusts": 2 * HOUR, "ramp": 7 * HOUR, "held": 3 * DAY}
 _MOST_LEAKS = 12
+_LATER_STARTS = 6
 _LEAST_CO2 = 3000.0
 
 
@@ -54,11 +55,27 @@ class Added(NamedTuple):
 
 
 class Air:
-    def __init__(self, folder: Path) -> None:
-        self.name, self.readings = folder.name, recordings.load(folder)
+    def __init__(self, name: str, readings: Readings, unscored: list[Span]) -> None:
+        self.name, self.readings, self._unscored = name, readings, unscored
+        counts = np.bincount(readings.device_index)
+        self.sensors = [self._sensor(int(n), unscored) for n in np.flatnonzero(counts > 1)]
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
         truth = folder / "truth.csv"
         unscored = read_truth(truth).unscored if truth.exists() else []
-        self.sensors = [self._sensor(n, unscored) for n in range(len(self.readings.devices))]
+        return cls(folder.name, recordings.load(folder), unscored)
+
+    def altered(self, alter: Callable[[Readings], Readings]) -> "Air":
+        return Air(self.name, alter(self.readings), self._unscored)
+
+    def later_starts(self) -> list["Air"]:
+        """The first week of sensors switched on at other times, or their first 500 readings."""
+        times = self.readings.times
+        lasts_ms = 1000 * max(7 * DAY, 500 * self.sensors[0].interval)
+        starts = times[np.arange(1, _LATER_STARTS + 1) * len(times) // (_LATER_STARTS + 3)]
+        weeks = (self.readings[(times >= at) & (times < at + lasts_ms)] for at in starts)
+        return [Air(self.name, week, self._unscored) for week in weeks]
 
     def _sensor(self, number: int, unscored: list[Span]) -> Sensor:
         rows = np.flatnonzero(self.readings.device_index == number)
@@ -76,10 +93,10 @@ class Air:
 
     def score(self, detect: Detect, seeds: Sequence[int]) -> Figures:
         figures = self.quiet(detect(self.readings, Inventory()))
-        for shape in _LENGTHS:
+        for number, shape in enumerate(_LENGTHS):
             results = []
             for seed in seeds:
-                readings, leaks = self._with_leaks(shape, np.random.default_rng(seed))
+                readings, leaks = self._with_leaks(shape, np.random.default_rng([seed, number]))
                 events = detect(readings, Inventory()) if leaks else []
                 results += [(_held if shape == "held" else _caught)(events, one) for one in leaks]
             figures |= {shape: statistics.mean(results)} if results else {}
@@ -139,7 +156,7 @@ class Air:
         if sum(len(sensor.reaches) for sensor in self.sensors) < 3:
             return []
         keys, first, results = self.readings.devices, self.sensors[0], []
-        zone = Inventory([DeviceProfile(site=k.site, device=k.device, zone="air") for k in keys])
+        zone = recordings.one_zone(self.readings)
         length = max(_LENGTHS["step"], 4 * first.interval)
         for seed in seeds:
             random, values = np.random.default_rng(seed), self.readings.values.copy()

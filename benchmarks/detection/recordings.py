@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,11 +14,12 @@ from firedamp.detection.config import DetectionConfig
 from firedamp.detection.detector import Part
 from firedamp.detection.tuning import Tuning
 from firedamp.domain.channels import role_of
-from firedamp.domain.inventory import Inventory
+from firedamp.domain.inventory import DeviceProfile, Inventory
 from firedamp.domain.readings import Readings
 from firedamp.files.options import RecordingOptions
 from firedamp.files.recording import read_recording
 from firedamp_schemas.alarms import AlarmEvent, Kind
+from firedamp_schemas.times import HOUR_MS
 
 Floats = NDArray[np.float64]
 RELEASES = ("metec", "figaro", "orebro-01", "orebro-03", "orebro-05", "orebro-07", "orebro-09")
@@ -42,8 +44,14 @@ def detect(
     return [event for readings in batches for event in panel.observe(readings)]
 
 
-def score_recording(readings: Readings, truth: Truth, without: Part | None = None) -> Score:
-    return score(alarm_spans(detect([readings], without=without), truth.recording[1]), truth)
+def score_recording(readings: Readings, truth: Truth, **options: Any) -> Score:
+    """The options are those of `detect`."""
+    return score(alarm_spans(detect([readings], **options), truth.recording[1]), truth)
+
+
+def one_zone(readings: Readings) -> Inventory:
+    keys = readings.devices
+    return Inventory([DeviceProfile(site=key.site, device=key.device, zone="all") for key in keys])
 
 
 def _with_gas(readings: Readings, change: Callable[[Floats], Floats]) -> Readings:
@@ -86,6 +94,22 @@ def _with_gaps(readings: Readings) -> Readings:
     return readings[~lost[run, readings.device_index]]
 
 
+def _held(readings: Readings) -> Readings:
+    """As firmware that shows plumes alone, and otherwise holds a stray value for hours."""
+    random, values = np.random.default_rng(0), readings.values.copy()
+    spell = 3 * HOUR_MS
+    for column in np.flatnonzero([role_of(name).watched for name in readings.channels]):
+        quiet = 2 * _quiet_range(values[:, column])
+        for device in range(len(readings.devices)):
+            rows = readings.device_index == device
+            own = values[rows, column]
+            excess = own - np.nanmedian(own[: len(own) // 20])
+            spells = (readings.times[rows] - readings.times[0] + random.integers(spell)) // spell
+            strays = random.uniform(0, quiet, spells.max() + 1)[spells]
+            values[rows, column] = np.where(excess > quiet, excess, strays)
+    return replace(readings, values=values)
+
+
 def _without_weather(readings: Readings) -> Readings:
     names = tuple(name for name in readings.channels if role_of(name).watched)
     columns = [readings.channels.index(name) for name in names]
@@ -99,6 +123,7 @@ ALTERATIONS: dict[str, Callable[[Readings], Readings]] = {
         readings, lambda values: values - np.nanpercentile(values[: len(values) // 20], 40)
     ),
     "coarsely quantised": lambda readings: _with_gas(readings, _quantised),
+    "held between plumes": _held,
     "as resistance": _as_resistance,
     "every fifth reading": lambda readings: _thinned(readings, 5),
     "a fifth lost": _with_gaps,

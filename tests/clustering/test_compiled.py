@@ -9,7 +9,7 @@ import pytest
 
 from firedamp.clustering.compiled import compiled
 from firedamp.detection import learning_kernels
-from firedamp.detection.kernels import channel
+from firedamp.detection.kernels import learning
 
 # Root may write anywhere, so a read-only install is imitated by refusing as the system would.
 READ_ONLY = """
@@ -86,7 +86,7 @@ assert answer(21) == 42 and scale.func.stats.cache_hits and not scale.func.stats
 
 def test_the_kernels_that_learn_take_the_types_that_they_are_compiled_apart_for():
     learning_kernels.compile_them()
-    assert len(channel.learn.func.signatures) == 1
+    assert len(learning.learn.func.signatures) == 1
 
 
 def test_kernels_load_no_heavy_library():

@@ -1,7 +1,10 @@
+from dataclasses import fields
+
 import numpy as np
 import pytest
 
 from firedamp.detection.kernels import histogram
+from firedamp.detection.tuning import Tuning
 from firedamp.domain.inventory import ChannelProfile, DeviceProfile, Inventory, ZoneProfile
 from support.detection import DAY, HOUR, Bench, noisy, raised
 
@@ -70,3 +73,25 @@ def test_sensitivity_divides_the_threshold(given_for):
     for bench in (usual, keen):
         bench.hold(DAY)
     assert room(keen) == pytest.approx(room(usual) / 1.25, rel=0.03)
+
+
+@pytest.mark.parametrize(("channel", "alarms"), [("no2_ppb", 0), ("h2s_ppb", 1)])
+def test_traffic_fumes_are_no_leak_however_clean_the_air_has_been(channel, alarms):
+    bench = Bench(interval=60)
+    bench.hold(3 * DAY, 3, 0.2, channel)
+    assert len(raised(bench.hold(HOUR, 15, 0.2, channel), "leak")) == alarms
+
+
+def test_the_tuning_is_one_small_record():
+    assert len(fields(Tuning)) <= 60
+
+
+def test_a_raised_sensitivity_does_not_wear_the_envelope_down():
+    usual, keen = Bench(interval=60), Bench(interval=60, sensitivity=2)
+    for day in range(20):
+        for bench in (usual, keen):
+            bench.hold(23 * HOUR, 0, 0.1)
+            bench.feed(gas=noisy(HOUR, 0, 0.1, 60, day) + np.hanning(60) * min(0.3 + day / 10, 1.5))
+    assert raised(keen.events, "leak")
+    assert not raised(usual.events, "leak")
+    assert room(keen) == pytest.approx(room(usual) / 2, rel=0.2)

@@ -29,6 +29,48 @@ def test_a_daily_routine_becomes_a_listed_habit(bench):
     assert habit.duration_s > HOUR
 
 
+def test_the_alarm_that_makes_a_habit_says_so(bench):
+    cleared = [event for event in bench.events if event.event == "cleared"]
+    assert ["now a habit" in event.summary for event in cleared] == [False, False, True]
+
+
+def test_rises_that_never_alarmed_make_no_habit():
+    bench = Bench(interval=INTERVAL)
+    assert not any(day_with(bench, 500) for _ in range(6))
+    assert bench.state().channels["tvoc_ppb"].habits == []
+
+
+def test_a_habit_excuses_readings_that_come_late(bench):
+    missed = bench.now
+    for peak, alarms in ((1000, 0), (5000, 1)):
+        bench.now += DAY
+        bench.hold(HOUR, 60, 1, "tvoc_ppb")
+        signal = np.r_[np.full(720, 60.0), np.full(60, peak), np.full(60, 60.0)]
+        events = bench.panel.observe(bench.readings(missed, tvoc_ppb=signal))
+        assert len(raised(events, "leak")) == alarms
+        missed += DAY
+
+
+def test_no_habit_excuses_a_rise_within_a_day_of_strong_gas(bench):
+    assert day_with(bench, 9000, hour=20)
+    assert [len(day_with(bench, 1000)) for _ in range(2)] == [1, 0]
+
+
+def test_no_habit_excuses_test_gas(bench):
+    bench.hold(12 * HOUR, 60, 1, "tvoc_ppb")
+    assert bench.command("start_test").ok
+    assert raised(bench.hold(5 * MINUTE, 1000, 1, "tvoc_ppb"), "leak")
+
+
+@pytest.mark.parametrize(("revoked", "alarms"), [(False, [1, 1, 1, 0]), (True, [1, 1, 1, 1])])
+def test_a_new_baseline_forgets_habits_but_not_their_revocation(bench, revoked, alarms):
+    (habit,) = bench.state().channels["tvoc_ppb"].habits
+    if revoked:
+        assert bench.command("revoke_habit", channel="tvoc_ppb", habit=habit.id).ok
+    assert bench.command("rebaseline").ok
+    assert [len(day_with(bench, 1000)) for _ in range(4)] == alarms
+
+
 @pytest.mark.parametrize("unlike", [{"peak": 3000}, {"hour": 2}, {"lasts": 3 * HOUR}])
 def test_a_rise_that_is_larger_longer_or_at_another_hour_is_news(bench, unlike):
     assert day_with(bench, **{"peak": 1000} | unlike)

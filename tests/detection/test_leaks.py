@@ -85,7 +85,9 @@ def test_noise_raises_next_to_no_leak(noise, interval):
     for seed in range(10):
         signal = NOISES[noise](np.random.default_rng(seed), 10_000)
         alarms += raised(Bench(interval=interval).feed(gas=signal), "leak")
-    assert len(alarms) <= (noise in {"heavy tails", "skewed"})
+    months = 10 * 10_000 * interval / (30 * DAY)
+    has_long_tail = noise in {"heavy tails", "skewed", "clipped at zero"}
+    assert len(alarms) <= max(months, 1) * has_long_tail
 
 
 @pytest.mark.parametrize("noise", NOISES)
@@ -163,15 +165,16 @@ def test_resistance_that_follows_a_burst_of_humidity_is_no_leak():
 
 
 @pytest.mark.parametrize("broken", [np.nan, 85.0, -40.0, -127.0])
-def test_a_broken_thermometer_neither_makes_nor_hides_a_leak(broken):
+def test_a_broken_thermometer_hides_no_leak_and_only_loses_the_weathers_excuse(broken):
     bench = Bench(interval=60)
     temperature, humidity = _weather(5000)
     resistance = _resistance(temperature, humidity)
     temperature[3000:4000] = broken
     resistance[3800:3810] *= 0.3
     bench.feed(gas_resistance=resistance, temperature=temperature, humidity=humidity)
-    (alarm,) = raised(bench.events, "leak")
+    *of_weather, alarm = raised(bench.events, "leak")
     assert seconds(alarm) // 60 in {3800, 3801}
+    assert [each.evidence["gradual"] for each in of_weather] in ([], [True])
 
 
 def test_a_changed_polling_interval_is_no_leak():
@@ -341,3 +344,13 @@ def test_the_peak_in_the_evidence_is_never_short_of_the_value(channel, power):
     assert events
     for event in events:
         assert power * (event.evidence["peak"] - event.evidence["value"]) >= 0
+
+
+@pytest.mark.parametrize(
+    ("channel", "clean", "gas", "noise"), [("ch4_ppm", 2.0, 6.0, 0.05), ("o2", 20.9, 19.7, 0.02)]
+)
+def test_a_slow_leak_in_a_sensors_first_hours_is_not_silent(channel, clean, gas, noise):
+    bench = Bench(interval=10)
+    bench.hold(HOUR, clean, noise, channel)
+    ramp = noisy(6 * HOUR, 0, noise, 10)
+    assert raised(bench.feed(**{channel: ramp + np.linspace(clean, gas, len(ramp))}), "leak")

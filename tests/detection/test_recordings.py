@@ -30,6 +30,15 @@ def test_outdoor_methane(data_dir):
     assert result.false_alarms <= 4
 
 
+def test_sensors_that_hold_stray_values_between_plumes_neither_flood_nor_go_deaf(data_dir):
+    readings, truth = load(data_dir, "metec")
+    held = recordings.ALTERATIONS["held between plumes"](readings)
+    result = recordings.score_recording(held, truth)
+    assert result.caught == 16
+    assert result.covered >= 0.65
+    assert result.quiet_in_alarm <= 0.05
+
+
 @pytest.mark.parametrize("name", [*recordings.RELEASES[1:], "ch4-bubbles"])
 def test_indoor_releases(data_dir, name):
     result = recordings.score_recording(*load(data_dir, name))
@@ -40,7 +49,7 @@ def test_indoor_releases(data_dir, name):
 
 @pytest.mark.parametrize("name", ["airsenseur", "mons-co2"])
 def test_ordinary_air_is_quiet_and_added_leaks_are_heard(data_dir, name):
-    figures = Air(data_dir / "air" / name).score(detect, [0])
+    figures = Air.load(data_dir / "air" / name).score(detect, [0])
     assert figures["nuisance"] <= 1
     assert figures["in drift"] == 0
     assert min(figures[shape] for shape in ("step", "gusts", "ramp", "held")) >= 0.75
@@ -63,7 +72,8 @@ def test_long_freezes_are_faults_by_their_second_hour(data_dir):
 
 @pytest.mark.parametrize("seed", range(1000, 1003))
 def test_simulated_zones(seed):
-    assert len(scenarios.false_leaks(seed)) <= 1
-    assert scenarios.holds_a_steady_leak(seed)
-    assert scenarios.days_to_report_a_growing_leak(seed) < 14
-    assert scenarios.calls_ageing_drift(seed)
+    sites = scenarios.Scenarios()
+    assert len(sites.false_leaks(seed)) <= 1
+    assert sites.holds_a_steady_leak(seed)
+    assert sites.days_to_report_a_growing_leak(seed) < 14
+    assert sites.calls_ageing_drift(seed)

@@ -21,6 +21,7 @@ _OXYGEN_MARGIN = 0.07
 _OXYGEN_SECOND_STAGE_PPM = 15_000
 """This far below its low set point, a lack of oxygen is critical: at 18% by default."""
 _LATE = "In readings that came late, "
+_NOW_A_HABIT = ". This is now a habit: such rises at this hour raise no alarm unless you revoke it"
 
 
 def figure(value: float) -> float | None:
@@ -83,7 +84,7 @@ def _gas_sentence(channel: Channel, evidence: dict[str, Any]) -> str:
     else:
         sentence = f"has reached {number(peak, beside=rise)}, which is {number(abs(rise))}"
     manner = ", after a gradual change" if evidence.get("gradual") else ""
-    manner += ", in a small rise that other channels share" if evidence.get("shared") else ""
+    manner += ", in a rise that other channels share" if evidence.get("shared") else ""
     return f"{channel.name} {sentence} {side} its baseline{manner}"
 
 
@@ -183,7 +184,7 @@ def gas_gone(channel: Channel, finding: Finding, lasted: float, gravest: Reason)
         )
     return (
         f"{channel.name} is back at {number(finding.value)}, after {duration(lasted)} of gas"
-        f"{_reached(channel, gravest)}"
+        f"{_reached(channel, gravest)}{_NOW_A_HABIT * finding.made_habit}"
     )
 
 

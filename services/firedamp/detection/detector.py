@@ -166,11 +166,12 @@ class Detector:
             profiles.write_dose(tables.doses[channel.dose], channel)
 
     def restart(self, channel: Channel) -> None:
-        """Forget all that has been learned of a channel."""
+        """Forget all that has been learned of a channel, but not which habits were revoked."""
         track = self.tables.tracks[channel.track]
-        profile = track["profile"].copy()
+        routines.keep_only_revoked(track["habits"])
+        profile, revoked = track["profile"].copy(), track["habits"].copy()
         self.tables.tracks.bytes[channel.track] = 0
-        track["profile"] = profile
+        track["profile"], track["habits"] = profile, revoked
         self.dismiss(channel, Condition.GAS)
 
     def dismiss(self, channel: Channel, conditions: Condition) -> None:
@@ -202,8 +203,7 @@ class Detector:
         gauges, tracks, doses = self.tables.gauges, self.tables.tracks, self.tables.doses
         phase, edges, averages = ChannelPhase.WATCHING, [math.nan] * 2, [math.nan] * 2
         if (track := channel.track) != NONE:
-            is_rewarming = tracks.read(track, "validate.rewarming.began")
-            phase = ChannelPhase(0 if is_rewarming else tracks.read(track, "live.phase"))
+            phase = self._phase(track)
             if tracks.read(track, "validate.ready"):
                 baseline = tracks.read(track, "live.baseline")
                 levels = baseline, baseline + tracks.read(track, "live.threshold")
@@ -213,6 +213,14 @@ class Detector:
         is_heard = gauges.read(channel.gauge, "time")
         value = gauges.read(channel.gauge, "value") if is_heard else math.nan
         return ChannelSummary(phase, value, edges[0], edges[1], averages[0], averages[1])
+
+    def _phase(self, track: int) -> ChannelPhase:
+        read = self.tables.tracks.read
+        if read(track, "validate.rewarming.began"):
+            return ChannelPhase.STARTING
+        phase = ChannelPhase(read(track, "live.phase"))
+        is_excused = phase is ChannelPhase.IN_GAS and read(track, "live.episode.excused")
+        return ChannelPhase.WATCHING if is_excused else phase
 
     def habits(self, channel: Channel) -> list[Habit]:
         return routines.habits_of(self.tables, channel) if channel.track != NONE else []

@@ -20,8 +20,6 @@ Floats: TypeAlias = NDArray[np.float64]
 Day: TypeAlias = tuple[float, float, float, float]
 """The day's number, its lowest level, and the heat and damp in which that was seen."""
 
-_CLEANEST = 0.2
-"""The quantile of days that stands for clean air."""
 _FEW_DAYS = 3
 _MONTH_DAYS = 30
 _TRIVIAL_EXPOSURE = 0.05
@@ -81,11 +79,12 @@ def add_day(
     corrected = _levels(first, latest, (finding.per_heat, finding.per_damp))
     # Traffic follows the sun too. Slopes are believed only where they make the days agree.
     levels = corrected if corrected.scatter < levels.scatter / 3 else levels
-    reference, ago = _cleanest(levels.first), latest[-1, 0] - latest[:, 0]
-    lasting, recent = _cleanest(levels.latest) - reference, levels.latest[-_FEW_DAYS:] - reference
+    reference, ago = _cleanest(levels.first, tuning), latest[-1, 0] - latest[:, 0]
+    lasting = _cleanest(levels.latest, tuning) - reference
     # The last weeks are brought up to today where they follow a clear trend.
     trend = levels.slope * (abs(levels.slope) * ago[0] > 2 * tuning.drift_scatters * levels.scatter)
-    projected, last_days = _cleanest(levels.latest + trend * ago) - reference, float(recent.min())
+    projected = _cleanest(levels.latest + trend * ago, tuning) - reference
+    last_days = float(levels.latest[-_FEW_DAYS:].min()) - reference
     change = float(np.median([lasting, projected, last_days]))
 
     role = channel.description.role
@@ -134,8 +133,8 @@ def _levels(first: Floats, latest: Floats, slopes: tuple[float, float]) -> _Leve
     return _Levels(early, late, slope, max(scatter, _trend(first[:, 0], early)[1]))
 
 
-def _cleanest(levels: Floats) -> float:
-    return float(np.sort(levels)[int(_CLEANEST * len(levels))])
+def _cleanest(levels: Floats, tuning: Tuning) -> float:
+    return float(np.sort(levels)[int(tuning.cleanest_share * len(levels))])
 
 
 def _trend(days: Floats, levels: Floats) -> tuple[float, float]:

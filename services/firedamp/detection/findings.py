@@ -76,6 +76,8 @@ class Finding(NamedTuple):
     shared: bool
     """Only together with other channels or devices was the rise enough."""
     doubted_baseline: float
+    made_habit: bool
+    """The gas has ended, and has made a habit of such rises."""
 
     highest: float
     """Since a limit was passed, as is `lowest`."""

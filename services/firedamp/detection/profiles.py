@@ -12,7 +12,6 @@ from firedamp.domain.channels import Role, meaning_of
 from firedamp.domain.levels import to_level
 from firedamp_schemas.state import Limits
 
-_PPM_PER_PERCENT = 1e4
 _OXYGEN_IN_AIR = 20.9
 _WEATHER_AXES = {Role.TEMPERATURE: layout.HEAT, Role.HUMIDITY: layout.DAMP}
 _NO_LIMITS = Limits()
@@ -34,7 +33,9 @@ def profile_of(channel: Channel, tuning: Tuning) -> Profile:
     per_unit, plain = description.ppm_per_unit, Profile(mild=tuning.mild)
     match description.role:
         case Role.GAS:
-            return plain._replace(flat_rise=tuning.flat_units, rests_at=0.0)
+            gas = _gas_of(channel)
+            least = gas.ambient_ppm / per_unit if gas and per_unit else 0.0
+            return plain._replace(least_rise=least, flat_rise=tuning.flat_units, rests_at=0.0)
         case Role.AIR_QUALITY:
             is_co2 = gases.CARBON_DIOXIDE in {meaning_of(channel.name).gas, _gas_of(channel)}
             least_ppm = tuning.co2_least_ppm if is_co2 else tuning.voc_least_ppm
@@ -47,7 +48,7 @@ def profile_of(channel: Channel, tuning: Tuning) -> Profile:
                 rests_at=0.0,
             )
         case Role.OXYGEN:
-            least = tuning.oxygen_least_percent * _PPM_PER_PERCENT / (per_unit or math.inf)
+            least = gases.OXYGEN.ambient_ppm / (per_unit or math.inf)
             return plain._replace(
                 signal_share=tuning.oxygen_signal, least_rise=least, rests_at=-_OXYGEN_IN_AIR
             )
@@ -79,7 +80,7 @@ def write_track(track: Record, channel: Channel, tuning: Tuning, sensitivity: fl
     first = points.low if points.low is not None or role is Role.OXYGEN else points.high
     own["set_point"] = math.inf if first is None else to_level(role, first)
     if own["set_point"] > 0:
-        own["flat_rise"] = min(own["flat_rise"], own["set_point"] / 10)
+        own["flat_rise"] = min(own["flat_rise"], tuning.set_point_share * own["set_point"])
 
 
 def write_gauge(

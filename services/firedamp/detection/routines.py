@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterator
 
-from firedamp.clustering.kernels.denstream import ID, LABEL, POTENTIAL_COUNT
+from firedamp.clustering.kernels import denstream
+from firedamp.clustering.kernels.denstream import COUNT, ID, LABEL, POTENTIAL_COUNT
 from firedamp.clustering.kernels.summary import CENTRE, Floats
 from firedamp.detection.findings import Habit
 from firedamp.detection.kernels import departures, habits
@@ -29,7 +30,7 @@ def _describe(tables: Tables, channel: Channel, cluster: Floats) -> Habit:
     track, tuning = tables.tracks[channel.track], tables.rules["tuning"]
     centre, reach = cluster[CENTRE:], habits.reach_of(cluster, tuning)
     ordinary, profile = track["departures"]["centres"][LONG, LEVEL], track["profile"]
-    threshold = departures.threshold_of(track, LONG)
+    threshold = departures.threshold_of(track, LONG) / min(profile["dullness"], 1.0)
     mild = min(profile["mild"] * threshold, (profile["set_point"] - ordinary) / 2)
     rises = math.exp(centre[SIZE]), min(math.exp(centre[SIZE] + reach), mild)
     usual, most = to_value(channel.description.role, [ordinary + rise for rise in rises]).tolist()
@@ -49,3 +50,10 @@ def revoke(tables: Tables, channel: Channel, number: int) -> None:
     for cluster in _clusters(tables, channel):
         if cluster[ID] == number:
             cluster[LABEL] = -abs(cluster[LABEL])
+
+
+def keep_only_revoked(model: Floats) -> None:
+    """An operator's decision outlasts a new baseline. What was merely learned does not."""
+    for row in range(int(model[0, COUNT]), 0, -1):
+        if model[row, LABEL] >= 0:
+            denstream.remove(model, row)

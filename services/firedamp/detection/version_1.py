@@ -60,4 +60,4 @@ def _chart(old: layout.Record, name: str, chart: layout.Record) -> None:
     chart["threshold"] = chart["threshold"] or old["threshold"]
     chart["baseline"] = old[f"{name}.expected"]
     chart["rise"] = chart["reported_rise"] = old[f"{name}.peak"]
-    chart["peak"], chart["band"] = chart["baseline"] + chart["rise"], 0.5
+    chart["peak"] = chart["baseline"] + chart["rise"]

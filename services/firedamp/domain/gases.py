@@ -18,6 +18,7 @@ class SetPoints(NamedTuple):
 
 
 FLAMMABLE_PERCENT_LEL = SetPoints(10.0, 20.0)
+_SMOG_PPM = 0.02
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Gas:
     """It harms far below its explosive limit, so a share of that limit is no safe default."""
     also: str = ""
     """Its other spellings, in lower case and with no space inside any."""
+    ambient_ppm: float = 0.0
+    """How far traffic, sunshine or air pressure move its reading in ordinary air."""
 
     @property
     def spellings(self) -> set[str]:
@@ -44,9 +47,11 @@ class Gas:
         return bool(self.toxic or self.limits_ppm or self.lel_percent)
 
 
-def _toxic(key: str, name: str, molar_mass: float, *limits_ppm: float, also: str = "") -> Gas:
+def _toxic(
+    key: str, name: str, molar_mass: float, *limits_ppm: float, also: str = "", ambient: float = 0.0
+) -> Gas:
     limits = SetPoints(*limits_ppm) if limits_ppm else None
-    return Gas(key, name, molar_mass, limits, toxic=True, also=also)
+    return Gas(key, name, molar_mass, limits, toxic=True, also=also, ambient_ppm=ambient)
 
 
 def _flammable(key: str, name: str, molar_mass: float, lel_percent: float, also: str = "") -> Gas:
@@ -55,13 +60,21 @@ def _flammable(key: str, name: str, molar_mass: float, lel_percent: float, also:
 
 METHANE = _flammable("ch4", "methane", 16.04, 4.4, "ch4d naturalgas cng lng methan metano")
 OXYGEN = Gas(
-    "o2", "oxygen", 32.00, SetPoints(195_000, 235_000), also="oxy sauerstoff oxigeno oxygene"
+    "o2",
+    "oxygen",
+    32.00,
+    SetPoints(195_000, 235_000),
+    also="oxy sauerstoff oxigeno oxygene",
+    ambient_ppm=5_000,
 )
 CARBON_DIOXIDE = _toxic(
     "co2", "carbon dioxide", 44.01, 5_000, 10_000, 5_000, 30_000, also="co2d rco2 kohlendioxid"
 )
-NITRIC_OXIDE = _toxic("no", "nitric oxide", 30.01, 25, 50, 25, 25, also="nitrogenmonoxide")
-NITROGEN_OXIDES = Gas("nox", "nitrogen oxides", 46.01)  # Reported by mass as if all were NO2.
+NITRIC_OXIDE = _toxic(
+    "no", "nitric oxide", 30.01, 25, 50, 25, 25, also="nitrogenmonoxide", ambient=_SMOG_PPM
+)
+# It is reported by mass as if all were NO2.
+NITROGEN_OXIDES = Gas("nox", "nitrogen oxides", 46.01, ambient_ppm=_SMOG_PPM)
 WATER = Gas("h2o", "water vapour", 18.02, also="water watervapor h20")
 
 GASES = (
@@ -93,13 +106,13 @@ GASES = (
     _toxic("nh3", "ammonia", 17.03, 25, 50, 25, 35, also="ammoniak ammoniac amoniaco"),
     _toxic("hcn", "hydrogen cyanide", 27.03, 5, 10, 4, 4, also="cyanide"),
     _toxic("so2", "sulfur dioxide", 64.07, 2, 4, 2, 5, also="sulphurdioxide"),
-    _toxic("no2", "nitrogen dioxide", 46.01, 3, 6, 3, 5),
+    _toxic("no2", "nitrogen dioxide", 46.01, 3, 6, 3, 5, ambient=_SMOG_PPM),
     NITRIC_OXIDE,
     _toxic("cl2", "chlorine", 70.90, 0.5, 1, 0.5, 1),
     _toxic("clo2", "chlorine dioxide", 67.45, 0.1, 0.2, 0.1, 0.3),
     _toxic("hcl", "hydrogen chloride", 36.46, 2.5, 5, 2.5, 2.5),
     _toxic("ph3", "phosphine", 34.00, 0.3, 0.6, 0.3, 1),
-    _toxic("o3", "ozone", 48.00, 0.1, 0.2, 0.1, also="ozon ozono"),
+    _toxic("o3", "ozone", 48.00, 0.1, 0.2, 0.1, also="ozon ozono", ambient=_SMOG_PPM),
     _toxic("hcho", "formaldehyde", 30.03, also="ch2o h2co formaldehyd"),
     _toxic("c6h6", "benzene", 78.11),
     _toxic("c7h8", "toluene", 92.14),

@@ -1,8 +1,10 @@
-"""One value of one channel, taken through the stages."""
+"""One value of one channel, taken through the stages that judge it."""
 
 import math
+from typing import NamedTuple
 
 from firedamp.clustering.compiled import compiled
+from firedamp.clustering.kernels.summary import Floats
 from firedamp.detection.findings import NONE
 from firedamp.detection.kernels import (
     decide,
@@ -10,26 +12,36 @@ from firedamp.detection.kernels import (
     envelope,
     habits,
     joint,
+    learning,
     limits,
     validate,
 )
 from firedamp.detection.kernels import level as levels
 from firedamp.detection.kernels.layout import (
-    FIRST_SAMPLES,
     FROZEN,
     IN_GAS,
-    LONG,
     SATURATED,
-    SHORT,
     Departure,
     Reading,
     Record,
     Table,
 )
-from firedamp.detection.tuning import DAY, MINUTE
+from firedamp.detection.tuning import MINUTE
 
-_UNKNOWN = Departure(0.0, math.nan, math.nan, 0.0, 0.0)
-"""For a channel that has no baseline yet."""
+
+class Evidence(NamedTuple):
+    """What one reading says about gas."""
+
+    alone: Departure
+    borne_out: Departure
+    """As much of it as a recent reading also reaches."""
+    believed: Departure
+    """The first on a channel whose single readings are trusted, and otherwise the second."""
+    high: float
+    """The highest level that two readings show, and `low` the lowest."""
+    low: float
+    saturated: bool
+    """This reading and the one before are at the end of the range."""
 
 
 @compiled(allocates=False, inline=True)
@@ -49,114 +61,126 @@ def take_newest(
 @compiled(allocates=False, inline=True)
 def judge(
     track: Record, gauge: Record, device: Record, groups: Table, rules: Record, reading: Reading
-) -> tuple[float, bool]:
-    """Judge a gas channel's newest reading. Return its joint score, and if it is clean air."""
-    chart, tuning, weather = track.live, rules.tuning, device.weather
+) -> bool:
+    """Judge a gas channel's newest reading, and tell whether it is clean air to learn from."""
+    chart, tuning = track.live, rules.tuning
     validate.take_in(track, rules, reading)
-    high, low = decide.confirm(chart, tuning, reading)
-    saturated, in_gas = decide.stays_saturated(chart, reading), chart.phase == IN_GAS
-    stuck = validate.is_stuck(track, tuning, reading.time)
+    in_gas, stuck = chart.phase == IN_GAS, validate.is_stuck(track, tuning, reading.time)
     swinging = validate.is_swinging(gauge, tuning)
-    alone = borne_out = _UNKNOWN
-    if track.validate.ready and not swinging:
-        horizons = departures.survey(track, tuning, reading, weather, in_gas)
-        alone = borne_out = departures.of_level(reading.level, horizons)
-        if alone.score > tuning.joint_least:
-            borne_out = departures.of_level(high, horizons)
+    seen = _weigh(track, chart, device.weather, tuning, reading, not swinging, 1.0)
     after_gap = reading.follows_gap or track.validate.rewarming.began > 0
-    if after_gap and not in_gas and _is_rewarming(track, device, rules, reading, alone):
-        return 0.0, False
+    if (
+        after_gap
+        and not in_gas
+        and learning.is_rewarming(track, device, rules, reading, seen.alone)
+    ):
+        return False
 
-    is_raised = alone.score > tuning.joint_least
-    if is_raised:
-        lone = borne_out.score < tuning.joint_least
-        decide.count_spike(chart, tuning, reading, alone.score, lone)
-    if is_raised or track.episode.began:
-        habits.follow(track, rules, reading, high, borne_out, device.paused)
+    if seen.alone.score > tuning.raised:
+        is_lone = seen.borne_out.score < tuning.raised
+        decide.count_spike(chart, tuning, reading, seen.alone.score, is_lone)
+    shared = rules.mewma and _is_shared(track, device, groups, tuning, reading, seen)
     if in_gas:
-        _hold(track, device, rules, reading, high, alone, stuck)
-        return 0.0, False
-    if is_raised or saturated:
-        shared = joint.is_shared(device, groups, tuning, _joint_score(track, borne_out))
-        if _is_gas(track, tuning, reading, high, alone, borne_out, shared, saturated):
-            return 0.0, False
+        joint.note_gas(device, groups)
+        if not _hold(track, chart, device, rules, reading, seen, shared, stuck):
+            habits.learn(track, rules)
+            envelope.keep_if_ordinary(track)
+        elif not (stuck or device.paused) and decide.is_doubtful(
+            track, tuning, reading, seen.alone
+        ):
+            learning.hand_over(track, device, tuning, reading)
+        return False
+    if _raise_if_gas(track, chart, device, tuning, reading, seen, shared):
+        envelope.discard(track)
+        return False
     if reading.saturated or swinging:
-        return 0.0, False
-    decide.watch(chart, alone)
+        return False
+    decide.watch(chart, seen.alone.baseline, seen.alone.threshold)
     if device.paused:
-        return 0.0, False
-    envelope.note(track, high, low)
-    return _joint_score(track, alone), validate.may_teach(track, tuning, reading, stuck)
+        return False
+    envelope.note(track, seen.high, seen.low)
+    return validate.may_teach(track, tuning, reading, stuck)
 
 
 @compiled(allocates=False, inline=True)
-def _joint_score(track: Record, departure: Departure) -> float:
-    """People move all of a room's air quality channels at once, so that is no evidence."""
-    return 0.0 if track.profile.indoors else departure.score
-
-
-@compiled(allocates=False)
-def _is_rewarming(
-    track: Record, device: Record, rules: Record, reading: Reading, departure: Departure
-) -> bool:
-    tuning = rules.tuning
-    if validate.is_rewarming(track.validate.rewarming, tuning, reading, departure.score):
-        return True
-    unpowered = validate.take_unpowered(track)
-    if unpowered == 0:
-        return False
-    if departure.lasting < departures.threshold_of(track, LONG):  # It may stay high for days.
-        departures.follow(track, rules, reading, device.weather, tuning.sample_period)
-    envelope.lose_familiarity(track, tuning, unpowered, reading.interval)
-    return True
-
-
-@compiled(allocates=False)
-def _is_gas(
+def _weigh(
     track: Record,
+    chart: Record,
+    weather: Floats,
     tuning: Record,
     reading: Reading,
-    high: float,
-    alone: Departure,
-    borne_out: Departure,
-    shared: bool,
-    saturated: bool,
+    is_sound: bool,
+    caution: float,
+) -> Evidence:
+    """Measure a reading against the baselines, with thresholds that are `caution` times as wide."""
+    high, low = decide.confirm(chart, tuning, reading)
+    saturated = decide.stays_saturated(chart, reading)
+    alone = borne_out = believed = Departure(high, 0.0, math.nan, math.nan, 0.0, False, 0.0)
+    if is_sound and track.validate.ready:
+        horizons = departures.survey(track, tuning, reading, weather, caution)
+        alone = borne_out = believed = departures.of_level(reading.level, horizons)
+        if alone.score > tuning.raised:
+            borne_out = departures.of_level(high, horizons)
+            believed = alone if decide.trusts_one_reading(track, tuning, reading) else borne_out
+    return Evidence(alone, borne_out, believed, high, low, saturated)
+
+
+@compiled(allocates=False, inline=True)
+def _is_shared(
+    track: Record, device: Record, groups: Table, tuning: Record, reading: Reading, seen: Evidence
 ) -> bool:
-    """Tell whether a raised reading is gas, and begin a leak unless a habit excuses it."""
-    chart, found = track.live, borne_out.score > 1 or shared
-    plain = saturated or (not found and decide.is_plain_alone(track, tuning, reading, alone.score))
-    if not (found or plain):
+    """Only sudden rises count, since weather and pollution lift all sensors together, but slowly.
+
+    Another device can bear out a lone reading. A device's own channels may glitch together.
+    """
+    if track.profile.indoors:  # People move all of a room's air quality channels at once.
         return False
-    if plain or not habits.excuses(track, tuning):
-        level, departure = (high, borne_out) if found else (reading.level, alone)
-        decide.begin(chart, track, tuning, reading, level, departure)
-        envelope.discard(track)
+    counts = track.live.phase != IN_GAS or track.live.shared
+    in_array, in_zone = counts * seen.borne_out.sudden, counts * seen.believed.sudden
+    return joint.is_shared(device, groups, tuning, track.profile.seat, reading, in_array, in_zone)
+
+
+@compiled(allocates=False, inline=True)
+def _raise_if_gas(
+    track: Record,
+    chart: Record,
+    device: Record,
+    tuning: Record,
+    reading: Reading,
+    seen: Evidence,
+    shared: bool,
+) -> bool:
+    """Begin a leak if the reading shows one, and tell whether it does."""
+    is_confirmed = seen.borne_out.score > 1
+    is_plain = is_confirmed or seen.saturated or seen.believed.score > tuning.lone_thresholds
+    if not (is_plain or shared):
+        return False
+    found = seen.borne_out if is_confirmed else seen.believed
+    decide.begin(chart, track, tuning, reading, found, not is_plain)
+    habits.begin(chart)
+    habits.follow(track, chart, tuning, reading, device.paused)
     return True
 
 
-@compiled(allocates=False)
+@compiled(allocates=False, inline=True)
 def _hold(
     track: Record,
+    chart: Record,
     device: Record,
     rules: Record,
     reading: Reading,
-    high: float,
-    alone: Departure,
+    seen: Evidence,
+    shared: bool,
     stuck: bool,
-) -> None:
-    if not decide.hold(track.live, rules, reading, high, alone.score, stuck):
-        decide.rest(track.live, track.validate.ready)
-    elif not (stuck or device.paused) and decide.is_doubtful(track, rules.tuning, reading, alone):
-        _hand_over(track, device, rules.tuning, reading)
-
-
-@compiled(allocates=False)
-def _hand_over(track: Record, device: Record, tuning: Record, reading: Reading) -> None:
-    """Ask for the sensor to be checked, and go on watching from where it stands."""
-    decide.doubt(track.live, reading.level, reading.time)
-    habits.abandon(track)
-    departures.move_to(track, reading.level, device.weather, reading.time, tuning.short_horizon)
-    envelope.lose_familiarity(track, tuning, math.inf, reading.interval)
+) -> bool:
+    """Follow a leak through one more reading, and tell whether it stands."""
+    is_gas = shared or reading.saturated or seen.alone.score > rules.tuning.clear_share
+    if not decide.hold(chart, rules, reading, seen.high, is_gas, stuck):
+        decide.rest(chart, track.validate.ready)
+        return False
+    if is_gas:
+        habits.follow(track, chart, rules.tuning, reading, device.paused)
+    return True
 
 
 @compiled(allocates=False, inline=True)
@@ -166,58 +190,6 @@ def faults_of(track: Record, gauge: Record, rules: Record, reading: Reading) -> 
         return FROZEN * validate.is_frozen(track, rules, reading)
     since = max(gauge.unsaturated_seen, track.live.began)
     return int(SATURATED * (track.live.phase == IN_GAS and reading.time - since >= MINUTE))
-
-
-@compiled(allocates=False, inline=True)
-def sample_is_due(track: Record, rules: Record, time: float) -> bool:
-    period = validate.sample_period(rules, track.envelope.age)
-    return bool(not track.validate.ready or time - track.departures.sampled_at >= period)
-
-
-@compiled(allocates=False)
-def _seed(track: Record, device: Record, tuning: Record, reading: Reading) -> None:
-    """Take the first samples for clean air, and forget whatever came before them."""
-    samples = track.first_samples
-    age = min(reading.time - track.validate.born, FIRST_SAMPLES * tuning.sample_period)
-    age = max(age, FIRST_SAMPLES * reading.interval, 1.0)
-    departures.move_to(track, samples[FIRST_SAMPLES // 2], device.weather, reading.time, age)
-    levels.forget_weather(track)
-    size = max(samples[-2] - samples[1], track.validate.largest_fall / 2)
-    envelope.seed(track, tuning, size, age, reading.interval)
-    decide.rest(track.live, True)
-    decide.doubt_first_baseline(track, samples[FIRST_SAMPLES // 2], reading.time)
-    decide.watch(track.live, _short_horizon(track, device))
-
-
-@compiled(allocates=False, inline=True)
-def _short_horizon(track: Record, device: Record) -> Departure:
-    baseline = departures.baseline_of(track, device.weather, SHORT)
-    return Departure(0.0, baseline, departures.threshold_of(track, SHORT), 0.0, 0.0)
-
-
-@compiled(allocates=False)
-def learn(track: Record, device: Record, rules: Record, reading: Reading) -> bool:
-    """Take a sample of clean air, and tell whether it ends a day."""
-    tuning, time, weather = rules.tuning, reading.time, device.weather
-    if not track.validate.ready:
-        if validate.warm_up(track, rules, time):
-            _seed(track, device, tuning, reading)
-        return False
-    seconds = min(time - track.departures.sampled_at, tuning.sample_period + 2 * reading.interval)
-    alone, puff = departures.take_sample(track, rules, reading)
-    if departures.has_sunk(track, tuning, reading, seconds):
-        if track.envelope.age < DAY:  # Its envelope was that of gas, too.
-            validate.start_over(track, reading.level, time)
-            decide.rest(track.live, False)
-            return False
-        departures.move_to(track, reading.level, weather, time, tuning.middle_horizon)
-    envelope.learn(track, tuning, reading, weather, seconds, not (alone or track.episode.excused))
-    centre = track.departures.centres[LONG]
-    levels.learn_weather(track.weather, tuning, reading.level, weather, centre, seconds)
-    if not puff:
-        departures.follow(track, rules, reading, weather, seconds)
-    decide.review_doubt(track.live, track)
-    return departures.note_cleanest(track, tuning, time, seconds)
 
 
 @compiled(allocates=False)
@@ -244,26 +216,17 @@ def judge_late(
         reading = Reading(level, time, elapsed, gauge.interval, gap, saturated)
         _judge_late(track, device, rules, reading)
         conditions |= decide.conditions_of(track.late)
-        finding.progress |= decide.has_progressed(track.late, time)
+        finding.progress |= decide.has_progressed(track.late, tuning, time)
     finding.after = gauge.late_conditions = conditions
 
 
 @compiled(allocates=False, inline=True)
 def _judge_late(track: Record, device: Record, rules: Record, reading: Reading) -> None:
-    chart, tuning, ready = track.late, rules.tuning, track.validate.ready
-    high, _ = decide.confirm(chart, tuning, reading)
-    saturated, in_gas = decide.stays_saturated(chart, reading), chart.phase == IN_GAS
-    alone = found = _UNKNOWN
-    if ready:
-        horizons = departures.survey(track, tuning, reading, device.late_weather, in_gas)
-        alone = departures.of_level(reading.level, horizons)
-        found = departures.of_level(high, horizons)
-    rewarming = track.validate.late_rewarming
-    after_gap = reading.follows_gap or rewarming.began > 0
+    chart, tuning, rewarming = track.late, rules.tuning, track.validate.late_rewarming
+    in_gas, after_gap = chart.phase == IN_GAS, reading.follows_gap or rewarming.began > 0
+    caution = 1.0 if in_gas else tuning.margin  # The baselines are from another time.
+    seen = _weigh(track, chart, device.late_weather, tuning, reading, True, caution)
     if in_gas:
-        if not decide.hold(chart, rules, reading, high, alone.score, False):
-            decide.rest(chart, ready)
-    elif after_gap and validate.is_rewarming(rewarming, tuning, reading, alone.score):
-        return
-    elif saturated or found.score > 1:
-        decide.begin(chart, track, tuning, reading, high, found)
+        _hold(track, chart, device, rules, reading, seen, False, False)
+    elif not (after_gap and validate.is_rewarming(rewarming, tuning, reading, seen.alone.score)):
+        _raise_if_gas(track, chart, device, tuning, reading, seen, False)

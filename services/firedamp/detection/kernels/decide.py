@@ -22,10 +22,6 @@ from firedamp.detection.kernels.layout import (
 )
 from firedamp.detection.tuning import HOUR, MINUTE
 
-_GROWN = 1.1
-_RETURNED = 0.25
-_MILD_SET_POINT_SHARE = 0.1
-
 
 @compiled(allocates=False, inline=True)
 def _spikes(chart: Record, tuning: Record, reading: Reading) -> float:
@@ -71,21 +67,20 @@ def count_spike(chart: Record, tuning: Record, reading: Reading, score: float, l
 
 
 @compiled(allocates=False, inline=True)
-def is_plain_alone(track: Record, tuning: Record, reading: Reading, score: float) -> bool:
+def trusts_one_reading(track: Record, tuning: Record, reading: Reading) -> bool:
     """A slow device may catch a plume only once.
 
     That counts once some hours have shown that the channel is not given to spikes.
     """
-    if score <= tuning.lone_thresholds or reading.interval < tuning.sample_period:
+    if reading.interval < tuning.sample_period or track.envelope.age < tuning.middle_horizon:
         return False
-    is_steady = _spikes(track.live, tuning, reading) < tuning.common_spikes / 3
-    return bool(is_steady and track.envelope.age > tuning.middle_horizon)
+    return bool(_spikes(track.live, tuning, reading) < tuning.common_spikes / 3)
 
 
 @compiled(allocates=False, inline=True)
-def watch(chart: Record, departure: Departure) -> None:
+def watch(chart: Record, baseline: float, threshold: float) -> None:
     """Note where clean air stands."""
-    chart.baseline, chart.threshold = departure.baseline, departure.threshold
+    chart.baseline, chart.threshold = baseline, threshold
 
 
 @compiled(allocates=False, inline=True)
@@ -103,21 +98,19 @@ def dismiss(chart: Record, ready: bool) -> None:
 
 @compiled(allocates=False)
 def begin(
-    chart: Record, track: Record, tuning: Record, reading: Reading, level: float, found: Departure
+    chart: Record, track: Record, tuning: Record, reading: Reading, found: Departure, shared: bool
 ) -> None:
-    """Raise a leak. `level` is as much of it as is borne out, and `found` its departure."""
-    time = reading.time
+    """Raise a leak. `found` is the departure of as much of it as is believed."""
+    time, level = reading.time, found.level
     chart.phase, chart.recurring = IN_GAS, time - chart.gas_seen < HOUR
     chart.baseline, chart.threshold = found.baseline, found.threshold
-    chart.shared = found.score <= 1 and not reading.saturated
-    chart.band = tuning.clear_share * (found.score if chart.shared else 1.0)
-    chart.gradual = found.sudden < (level - found.baseline) / 2
+    chart.shared, chart.gradual = shared, found.gradual
     is_new = track.envelope.age < tuning.first_day
     chart.placeholder = is_new and track.validate.changes < tuning.proving_changes
     chart.moves, chart.peak, readings = track.validate.moves, reading.level, 0
     for index in range(min(chart.count, CONFIRMING)):
         chart.peak = max(chart.peak, chart.recent[index])
-        readings += chart.recent[index] - found.baseline > chart.band * found.threshold
+        readings += chart.recent[index] - found.baseline > tuning.clear_share * found.threshold
     # Each reading stands for the interval before it.
     chart.began = time - max(readings, 1) * reading.interval
     chart.gas_seen, chart.reported_at, chart.mild_for = time, time, 0.0
@@ -127,11 +120,11 @@ def begin(
 
 @compiled(allocates=False, inline=True)
 def hold(
-    chart: Record, rules: Record, reading: Reading, level: float, score: float, stuck: bool
+    chart: Record, rules: Record, reading: Reading, level: float, is_gas: bool, stuck: bool
 ) -> bool:
     """Follow a leak through one more reading, and tell whether it stands."""
     chart.peak, chart.rise = max(chart.peak, reading.level), max(chart.rise, level - chart.baseline)
-    if score > chart.band or reading.saturated:
+    if is_gas:
         chart.gas_seen = reading.time
         return True
     # A first short puff clears quickly; gas that comes and goes is given the full time.
@@ -153,7 +146,7 @@ def _mild_rise(track: Record, tuning: Record) -> float:
     else:
         mild = tuning.clear_share * departures.threshold_of(track, LONG)
     mild = max(mild, min(tuning.sudden_share * signal, several))
-    return float(min(mild, _MILD_SET_POINT_SHARE * (track.profile.set_point - chart.baseline)))
+    return float(min(mild, tuning.set_point_share * (track.profile.set_point - chart.baseline)))
 
 
 @compiled(allocates=False)
@@ -165,7 +158,7 @@ def is_doubtful(track: Record, tuning: Record, reading: Reading, departure: Depa
     share = min(reading.elapsed / tuning.short_horizon, 1.0)
     chart.smoothed += share * (reading.level - chart.baseline - chart.smoothed)
     chart.crest = max(chart.crest, chart.smoothed)
-    if chart.crest > _GROWN * chart.grown_to:
+    if chart.crest > tuning.growth * chart.grown_to:
         chart.grown_to, chart.mild_for = chart.crest, 0.0
     chart.ebb = max(chart.ebb, chart.crest - chart.smoothed)
     mild = _mild_rise(track, tuning)
@@ -182,24 +175,24 @@ def is_doubtful(track: Record, tuning: Record, reading: Reading, departure: Depa
 
 
 @compiled(allocates=False)
-def doubt(chart: Record, level: float, time: float) -> None:
+def doubt(chart: Record, tuning: Record, level: float, time: float) -> None:
     """End a leak by asking for the sensor to be checked."""
     if not chart.doubted_since:
         chart.doubted_since, chart.doubted_baseline = time, chart.baseline
-        chart.doubt_ends_below = chart.baseline + _RETURNED * (level - chart.baseline)
+        chart.doubt_ends_below = chart.baseline + tuning.raised * (level - chart.baseline)
     chart.phase = IN_DOUBT
 
 
 @compiled(allocates=False)
-def doubt_first_baseline(track: Record, level: float, time: float) -> None:
+def doubt_first_baseline(track: Record, tuning: Record, level: float, time: float) -> None:
     """Gas that came during the warm-up is in the baseline. Doubt one that holds much of it."""
     lowest, profile = track.validate.lowest, track.profile
-    much = _MILD_SET_POINT_SHARE * (profile.set_point - lowest)
+    much = tuning.set_point_share * (profile.set_point - lowest)
     if lowest > 0:  # Methane is a leak long before it nears a set point.
-        much = min(much, max(lowest, profile.flat_rise) / _MILD_SET_POINT_SHARE)
+        much = min(much, max(lowest, profile.flat_rise) / tuning.set_point_share)
     if profile.concentration and not profile.indoors and level - lowest > max(much, abs(lowest)):
         track.live.baseline = lowest
-        doubt(track.live, level, time)
+        doubt(track.live, tuning, level, time)
 
 
 @compiled(allocates=False, inline=True)
@@ -212,16 +205,21 @@ def review_doubt(chart: Record, track: Record) -> None:
 
 
 @compiled(allocates=False, inline=True)
-def conditions_of(chart: Record) -> int:
-    return int(GAS * (chart.phase == IN_GAS) | CHECK * (chart.doubted_since > 0))
+def is_alarming(chart: Record) -> bool:
+    return bool(chart.phase == IN_GAS and not chart.episode.excused)
 
 
 @compiled(allocates=False, inline=True)
-def has_progressed(chart: Record, time: float) -> bool:
+def conditions_of(chart: Record) -> int:
+    return int(GAS * is_alarming(chart) | CHECK * (chart.doubted_since > 0))
+
+
+@compiled(allocates=False, inline=True)
+def has_progressed(chart: Record, tuning: Record, time: float) -> bool:
     """Ask for a finding when a leak has grown, and once a minute while it lasts."""
-    if chart.phase != IN_GAS:
+    if not is_alarming(chart):
         return False
-    if chart.rise <= _GROWN * chart.reported_rise and time - chart.reported_at < MINUTE:
+    if chart.rise <= tuning.growth * chart.reported_rise and time - chart.reported_at < MINUTE:
         return False
     chart.reported_rise, chart.reported_at = chart.rise, time
     return True

@@ -14,6 +14,7 @@ from firedamp.clustering.kernels import centroid, mcod, summary
 from firedamp.clustering.kernels.summary import CENTRE, UPDATED, Floats
 from firedamp.detection.kernels import level as levels
 from firedamp.detection.kernels.layout import (
+    CONFIRMING,
     DAMP,
     HEAT,
     HORIZONS,
@@ -30,15 +31,12 @@ from firedamp.detection.kernels.layout import (
 )
 from firedamp.detection.tuning import DAY
 
-_CALM = 0.05
-"""As a share of the fall that came before."""
-
 
 @compiled(allocates=False, inline=True)
 def length_of(tuning: Record, horizon: int, interval: float) -> float:
     seconds = tuning.short_horizon if horizon == SHORT else tuning.middle_horizon
     seconds = tuning.long_horizon if horizon == LONG else seconds
-    return float(max(seconds, tuning.horizon_readings * interval))
+    return float(max(seconds, CONFIRMING * interval))
 
 
 @compiled(allocates=False, inline=True)
@@ -64,7 +62,7 @@ def is_stale(track: Record, tuning: Record, reading: Reading, horizon: int) -> b
 
 @compiled(allocates=False, inline=True)
 def survey(
-    track: Record, tuning: Record, reading: Reading, weather: Floats, in_gas: bool
+    track: Record, tuning: Record, reading: Reading, weather: Floats, caution: float
 ) -> Horizons:
     """Find where clean air stands for this reading, and the horizon that is nearest to alarming."""
     long, middle = baseline_of(track, weather, LONG), baseline_of(track, weather, MIDDLE)
@@ -72,27 +70,26 @@ def survey(
     for_long, for_middle = threshold_of(track, LONG), threshold_of(track, MIDDLE)
     for_short = threshold_of(track, SHORT)
     if is_stale(track, tuning, reading, SHORT):  # The next horizon stands in for it.
-        caution = 1.0 if in_gas else tuning.stale_caution
-        if is_stale(track, tuning, reading, LONG):
-            for_long *= caution
-        if is_stale(track, tuning, reading, MIDDLE):
-            middle, for_middle = max(middle, long), caution * for_middle
-        short, for_short = max(short - track.departures.trend, middle), caution * for_short
+        middle = max(middle, long) if is_stale(track, tuning, reading, MIDDLE) else middle
+        short = max(short - track.departures.trend, middle)
 
     baseline, threshold = short, for_short
     if middle + for_middle < baseline + threshold:
         baseline, threshold = middle, for_middle
     if long + for_long < baseline + threshold:
         baseline, threshold = long, for_long
-    return Horizons(baseline, threshold, short, long, for_short)
+    return Horizons(baseline, caution * threshold, short, long, for_short)
 
 
 @compiled(allocates=False, inline=True)
 def of_level(level: float, horizons: Horizons) -> Departure:
     baseline, threshold, lasting = horizons.baseline, horizons.threshold, level - horizons.long
     # The return from a dip is no leak: gas must also stand clear of the ordinary level.
-    score = min((level - baseline) / threshold, 2 * lasting / horizons.short_threshold)
-    return Departure(score, baseline, threshold, level - horizons.short, lasting)
+    most = 2 * lasting / horizons.short_threshold
+    score = min((level - baseline) / threshold, most)
+    sudden = min((level - horizons.short) / horizons.short_threshold, most)
+    gradual = level - horizons.short < (level - baseline) / 2
+    return Departure(level, score, baseline, threshold, sudden, gradual, lasting)
 
 
 @compiled(allocates=False, inline=True)
@@ -136,7 +133,11 @@ def take_sample(track: Record, rules: Record, reading: Reading) -> tuple[bool, b
     track.departures.sampled_at = reading.time
     if not rules.mcod or reading.interval * (NEIGHBOURHOOD - 1) > tuning.short_horizon:
         return False, False
-    radius = tuning.neighbour_steps * max(track.envelope.step, track.validate.grain)
+    # A value that is held for hours has no usual step, so whatever leaves it briefly is a puff.
+    moving = min(
+        CONFIRMING * max(reading.interval, tuning.sample_period) / track.validate.hold, 1.0
+    )
+    radius = tuning.neighbour_steps * max(moving * track.envelope.step, track.validate.grain)
     settings = mcod.Settings(radius * radius, NEIGHBOURS, NEIGHBOURHOOD, tuning.short_horizon)
     track.point[LEVEL] = reading.level
     alone = mcod.screen(track.window, settings, track.point[:1], reading.time)
@@ -162,16 +163,28 @@ def follow(track: Record, rules: Record, reading: Reading, weather: Floats, seco
 
 
 @compiled(allocates=False, inline=True)
+def _is_near_zero(track: Record) -> bool:
+    """Within a unit of zero, a fall in concentration is noise and not the end of gas."""
+    profile = track.profile
+    return bool(
+        profile.concentration and track.departures.centres[LONG, LEVEL] < profile.flat_rise / 2
+    )
+
+
+@compiled(allocates=False, inline=True)
 def has_sunk(track: Record, tuning: Record, reading: Reading, seconds: float) -> bool:
     """Whether the level has lain so long below the ordinary one that this was not clean air.
 
     A baseline that was learned in gusts has a wide threshold. There the sign is a deep, dead calm.
     """
     own, level, threshold = track.departures, reading.level, threshold_of(track, SHORT)
+    if _is_near_zero(track):
+        own.dropped, own.sunk_for = False, 0.0
+        return False
     fall, sudden = own.centres[LONG, LEVEL] - level, own.centres[SHORT, LEVEL] - level > threshold
     own.dropped = fall > threshold and (own.dropped or sudden)
     halved = fall > abs(level) > 0 and not track.profile.indoors and track.envelope.age < DAY
-    if fall > threshold or (halved and abs(level - own.sunk_to) < _CALM * fall):
+    if fall > threshold or (halved and abs(level - own.sunk_to) < tuning.calm_share * fall):
         own.sunk_for += seconds
     else:
         own.sunk_for, own.sunk_to = 0.0, level

@@ -63,39 +63,49 @@ def add_block(
 
 @compiled(allocates=False)
 def set_thresholds(track: Record, tuning: Record, interval: float) -> None:
+    """Give each horizon the widest of four thresholds."""
     own, profile = track.envelope, track.profile
-    ordinary = track.departures.centres[MIDDLE, LEVEL]
-    own.signal = levels.signal_at(profile, ordinary)
+    own.signal = levels.signal_at(profile, track.departures.centres[MIDDLE, LEVEL])
     age = own.age + interval
     few = FIRST_SAMPLES / own.samples + (tuning.first_minutes / age) ** 2
     unfamiliar = math.exp(-own.familiar / tuning.first_day)
     noise = max(tuning.noise_steps * own.step, track.validate.grain)
-    # What the air does over days it may also do suddenly, once hours have shown what that is.
+    swing, least = _swing(own, tuning, unfamiliar), _least(track, tuning)
+    for horizon in range(HORIZONS):
+        is_sudden, size = horizon == SHORT, own.sizes[horizon]
+        youth = 1 + (tuning.first_minutes if is_sudden else tuning.middle_horizon) / age
+        width = youth + few + unfamiliar * (1.0 if is_sudden else tuning.gradual_doubt)
+        margin = tuning.margin if is_sudden else tuning.gradual_margin
+        learned = margin * max(size * width, noise * (youth + few))
+
+        # A rise that is small beside the signal needs more evidence, unless the signal is offset.
+        caution = tuning.gradual_caution
+        if own.signal > tuning.offset_envelopes * max(size, noise):
+            caution = 1.0
+        elif is_sudden:
+            caution = tuning.sudden_caution + unfamiliar * (caution - tuning.sudden_caution)
+        share = tuning.sudden_share if is_sudden else tuning.gradual_share
+        trifle = min(share * youth * own.signal, caution * learned)
+        own.thresholds[horizon] = max(learned, trifle, swing, least)
+
+
+@compiled(allocates=False, inline=True)
+def _swing(own: Record, tuning: Record, unfamiliar: float) -> float:
+    """What the air does over days it may also do suddenly, once hours have shown what that is."""
     restless = min(own.sizes[LONG] / max(own.signal, _FINEST), 0.5)
     swing = tuning.margin * own.sizes[LONG] * own.age / (own.age + tuning.middle_horizon)
-    swing *= 1 + tuning.restless_width * unfamiliar * restless**2
-    least = max(profile.least_signals * abs(track.departures.centres[LONG, LEVEL]), _FINEST)
-    unproven = 1 - track.validate.changes / tuning.proving_changes
-    if unproven > 0:
-        whole_units = tuning.flat_units * (ordinary == math.floor(ordinary) and profile.sign < 0)
-        flat = max(tuning.flat_share * own.signal, profile.flat_rise, whole_units)
-        least = max(least, unproven * flat)
+    return float(swing * (1 + tuning.restless_width * unfamiliar * restless**2))
 
-    for horizon in range(HORIZONS):
-        young = tuning.first_minutes if horizon == SHORT else tuning.middle_horizon
-        youth = 1 + (tuning.first_day if horizon == LONG else young) / age
-        size = max(own.sizes[horizon] * (youth + few + unfamiliar), noise * (youth + few))
-        threshold = (tuning.margin if horizon == SHORT else tuning.gradual_margin) * size
-        share = tuning.sudden_share if horizon == SHORT else tuning.gradual_share
-        is_offset = own.signal > tuning.offset_envelopes * max(own.sizes[horizon], noise)
-        caution = tuning.sudden_caution if horizon == SHORT else tuning.gradual_caution
-        share = min(share * youth, tuning.largest_share)
-        trifle = min(share * own.signal, (1.0 if is_offset else caution) * threshold)
-        # But slow swings must not deafen a channel that never moves suddenly.
-        borrowed = min(swing, tuning.gradual_caution * threshold)
-        own.thresholds[horizon] = max(threshold, trifle, borrowed, least)
-    if profile.logarithmic and own.age < tuning.middle_horizon:
-        own.thresholds[SHORT] = min(own.thresholds[SHORT], math.log(tuning.plain_ratio))
+
+@compiled(allocates=False, inline=True)
+def _least(track: Record, tuning: Record) -> float:
+    """The floor for the channel's role, and for a value that has not yet shown its noise."""
+    profile, centres = track.profile, track.departures.centres
+    least = max(profile.least_signals * abs(centres[LONG, LEVEL]), _FINEST)
+    is_whole = profile.sign < 0 and centres[MIDDLE, LEVEL] == math.floor(centres[MIDDLE, LEVEL])
+    flat = max(tuning.flat_share * track.envelope.signal, profile.flat_rise)
+    flat = max(flat, tuning.flat_units * is_whole)
+    return float(max(least, flat * (1 - track.validate.changes / tuning.proving_changes)))
 
 
 @compiled(allocates=False)
@@ -105,6 +115,21 @@ def discard(track: Record) -> None:
     own.top, own.bottom = -math.inf, math.inf
     for horizon in range(HORIZONS):
         own.excursions[horizon, HEIGHT] = own.excursions[horizon, ENDED] = 0.0
+
+
+@compiled(allocates=False)
+def keep_if_ordinary(track: Record) -> None:
+    """Learn an alarm that has ended, if only a raised sensitivity made it one.
+
+    Otherwise the envelope would see nothing above the narrowed threshold, and shrink without end.
+    """
+    chart, dullness = track.live, track.profile.dullness
+    if chart.shared or not chart.rise * dullness < chart.threshold:
+        return
+    for horizon in range(HORIZONS):
+        height = chart.baseline + chart.rise - track.departures.centres[horizon, LEVEL]
+        if height * dullness < departures.threshold_of(track, horizon):
+            track.envelope.excursions[horizon, ENDED] = height
 
 
 @compiled(allocates=False)
@@ -143,7 +168,7 @@ def _learn_step(track: Record, tuning: Record, level: float) -> None:
     """Learn the size of steps from those that go down, and not from the end of a puff."""
     own, threshold = track.envelope, departures.threshold_of(track, SHORT)
     fall, height = own.level - level, own.level - track.departures.centres[SHORT, LEVEL]
-    if 0 < fall < threshold and height < tuning.episode_from * threshold:
+    if 0 < fall < threshold and height < tuning.raised * threshold:
         own.steps += 1
         own.step += (fall - own.step) / min(own.steps, _STEP_MEMORY)
     own.level = level

@@ -1,9 +1,9 @@
 """The sixth stage: DenStream tells a place's routine from something new.
 
-An episode is a rise that has ended by itself. Its point is the logarithms of its size, of the part
-that came suddenly and of its length, and its hour of the day as a place on a circle. A dense
-cluster of mild episodes from several days is a habit. It excuses a rise at about that hour for
-as long as the rise is no larger, no more sudden and no longer. Set points never ask it.
+An episode is the span of one leak alarm. Once it has ended by itself, a mild one becomes a point:
+the logarithms of its size and its length, whether it came suddenly, and its hour of the day as a
+place on a circle. A dense cluster from several days is a habit. It excuses an episode at about
+that hour for as long as it is no larger, no more sudden and no longer. Set points never ask it.
 
 A cluster's `LABEL` counts its days, and is negative once an operator has revoked it.
 """
@@ -14,21 +14,11 @@ from firedamp.clustering.compiled import compiled
 from firedamp.clustering.kernels import denstream, summary
 from firedamp.clustering.kernels.denstream import LABEL
 from firedamp.clustering.kernels.summary import CENTRE, SPREAD, UPDATED, Floats
-from firedamp.detection.kernels.layout import (
-    HOUR_X,
-    HOUR_Y,
-    LENGTH,
-    SIZE,
-    SUDDEN,
-    Departure,
-    Reading,
-    Record,
-)
+from firedamp.detection.kernels.layout import HOUR_X, HOUR_Y, LENGTH, SIZE, SUDDEN, Reading, Record
 from firedamp.detection.tuning import DAY
 
-# The scales of the axes, beside that of the size.
+# The lengths of the other axes, beside that of the size.
 PER_SUDDEN, PER_LENGTH, CIRCLE = 0.5, 0.25, 0.7
-_LEAST_SUDDEN = 0.25
 _LEAST_WEIGHT = 1.5
 """DenStream's βμ: more than one fresh episode."""
 
@@ -41,53 +31,52 @@ def _settings(tuning: Record) -> denstream.Settings:
 
 
 @compiled(allocates=False)
-def _place(track: Record, tuning: Record) -> None:
-    """Write the episode so far into the scratch point."""
-    episode, point = track.episode, track.point
-    angle = math.tau * (episode.began % DAY) / DAY
-    point[SIZE] = math.log(episode.size)
-    point[SUDDEN] = PER_SUDDEN * math.log(max(episode.sudden, _LEAST_SUDDEN * episode.size))
-    point[LENGTH] = PER_LENGTH * math.log(episode.seen - episode.began + tuning.short_horizon)
+def _place(chart: Record, tuning: Record, point: Floats) -> None:
+    """Write the episode so far as a point."""
+    angle = math.tau * (chart.began % DAY) / DAY
+    point[SIZE], point[SUDDEN] = math.log(chart.rise), PER_SUDDEN * (not chart.gradual)
+    point[LENGTH] = PER_LENGTH * math.log(chart.gas_seen - chart.began + tuning.short_horizon)
     point[HOUR_X], point[HOUR_Y] = CIRCLE * math.cos(angle), CIRCLE * math.sin(angle)
 
 
-@compiled(allocates=False)
-def _learn(track: Record, tuning: Record) -> None:
-    model, settings, time = track.habits, _settings(tuning), track.episode.seen
-    _place(track, tuning)
-    known = denstream.find(model, settings, track.point, time, 1.0)
-    new_day = not known or math.floor(model[known, UPDATED] / DAY) != math.floor(time / DAY)
-    row = denstream.learn(model, settings, track.point, time, 1.0)
-    model[row, LABEL] += math.copysign(new_day, model[row, LABEL])
-
-
-@compiled(allocates=False)
-def follow(
-    track: Record, rules: Record, reading: Reading, level: float, departure: Departure, paused: bool
-) -> None:
-    """Add a reading to the episode, or end the episode and learn it. `level` is borne out."""
-    episode, tuning, profile = track.episode, rules.tuning, track.profile
-    if paused:  # Test gas is no routine.
-        abandon(track)
-    elif departure.score > tuning.episode_from:
-        if episode.began == 0:
-            episode.began, episode.mild = reading.time, True
-            episode.size = episode.sudden = 0.0
-        size = level - departure.baseline
-        episode.seen, episode.size = reading.time, max(episode.size, size)
-        episode.sudden = max(episode.sudden, departure.sudden)
-        far_from_set_point = level + size < profile.set_point
-        episode.mild &= departure.score <= profile.mild and far_from_set_point
-        episode.mild &= not reading.saturated
-    elif episode.began and reading.time - episode.seen > rules.clear_after:
-        if episode.mild and rules.denstream:
-            _learn(track, tuning)
-        abandon(track)
-
-
 @compiled(allocates=False, inline=True)
-def abandon(track: Record) -> None:
-    track.episode.began, track.episode.excused = 0.0, False
+def begin(chart: Record) -> None:
+    """Mild rises soon after strong gas are the edges of the same plumes, and no routine."""
+    episode = chart.episode
+    episode.mild = episode.excused = abs(chart.gas_seen - episode.strong_at) > DAY
+    episode.made_habit = False
+
+
+@compiled(allocates=False)
+def follow(track: Record, chart: Record, tuning: Record, reading: Reading, paused: bool) -> None:
+    """Take in a reading of gas. Test gas is no routine."""
+    episode, profile = chart.episode, track.profile
+    most = profile.mild * chart.threshold / min(profile.dullness, 1.0)
+    is_strong = reading.saturated or not 0 < chart.rise <= most
+    if is_strong and not paused:
+        episode.strong_at = reading.time
+    episode.mild &= (
+        not (is_strong or paused) and chart.baseline + 2 * chart.rise < profile.set_point
+    )
+    episode.excused = episode.excused and episode.mild and _is_covered(track, chart, tuning)
+
+
+@compiled(allocates=False)
+def learn(track: Record, rules: Record) -> None:
+    """Cluster the live episode, which has ended by itself."""
+    chart, model, tuning = track.live, track.habits, rules.tuning
+    if not (chart.episode.mild and rules.denstream):
+        return
+    time, settings = chart.gas_seen, _settings(tuning)
+    _place(chart, tuning, track.point)
+    known = denstream.find(model, settings, track.point, time, 1.0)
+    was_habit = known and is_habit(model[known], tuning, time)
+    new_day = not known or math.floor(model[known, UPDATED] / DAY) != math.floor(time / DAY)
+    cluster = model[denstream.learn(model, settings, track.point, time, 1.0)]
+    cluster[LABEL] += math.copysign(new_day, cluster[LABEL])
+    chart.episode.made_habit = (
+        cluster[LABEL] > 0 and not was_habit and is_habit(cluster, tuning, time)
+    )
 
 
 @compiled(allocates=False)
@@ -104,22 +93,21 @@ def reach_of(cluster: Floats, tuning: Record) -> float:
 
 
 @compiled(allocates=False)
-def excuses(track: Record, tuning: Record) -> bool:
-    """Whether a habit covers the episode so far."""
-    episode, model, point = track.episode, track.habits, track.point
-    if not (episode.began and episode.mild):
-        return False
-    _place(track, tuning)
+def _is_covered(track: Record, chart: Record, tuning: Record) -> bool:
+    """Whether a habit covers the episode so far, and none that was revoked does."""
+    model, point, is_covered = track.habits, track.point, False
+    _place(chart, tuning, point)
     for row in range(1, 1 + int(model[0, denstream.POTENTIAL_COUNT])):
         cluster = model[row]
-        centre, reach = cluster[CENTRE:], reach_of(cluster, tuning)
+        centre = cluster[CENTRE:]
         beyond = max(
             point[SIZE] - centre[SIZE],
             (point[SUDDEN] - centre[SUDDEN]) / PER_SUDDEN,
             (point[LENGTH] - centre[LENGTH]) / PER_LENGTH,
             math.hypot(point[HOUR_X] - centre[HOUR_X], point[HOUR_Y] - centre[HOUR_Y]),
         )
-        if beyond <= reach and cluster[LABEL] > 0 and is_habit(cluster, tuning, episode.seen):
-            episode.excused = True
-            return True
-    return False
+        if beyond <= reach_of(cluster, tuning):
+            if cluster[LABEL] < 0:
+                return False
+            is_covered |= is_habit(cluster, tuning, chart.gas_seen)
+    return is_covered

@@ -78,13 +78,17 @@ class Horizons(NamedTuple):
 class Departure(NamedTuple):
     """A level against the horizons."""
 
+    level: float
     score: float
     """In thresholds."""
     baseline: float
     threshold: float
     sudden: float
-    """The excess over the short horizon, and `lasting` that over the long one."""
+    """The score against the short horizon alone."""
+    gradual: bool
+    """Most of the rise came too slowly to show against the short horizon."""
     lasting: float
+    """The excess over the long horizon."""
 
 
 def _record(**parts: Any) -> np.dtype[np.void]:
@@ -131,6 +135,7 @@ DEVICE = _record(
     time=float,
     resumed=float,  # When its readings last began after a gap.
     inspected=float,
+    charted=float,  # The time of its last reading that its zone's group took.
     heard=float,  # By the silence clock, as is `pace`.
     pace=float,
     interval=float,
@@ -229,7 +234,8 @@ _VALIDATE = _record(
     moves=float,  # Every change of value, and `changes` those in clean air.
     changes=float,
     grain=float,  # The smallest of them.
-    hold=float,  # Mean time between changes.
+    hold=float,  # Mean time between changes, and `holds` the fading count behind it.
+    holds=float,
     long_changes=float,  # The share of them that spans more than the grain.
     lowest=float,
     visits_to_lowest=float,
@@ -277,12 +283,10 @@ _ENVELOPE = _record(
 )
 
 _EPISODE = _record(
-    began=float,
-    seen=float,
-    size=float,
-    sudden=float,
     mild=bool,
-    excused=bool,
+    excused=bool,  # A habit covers it so far, so it is not reported.
+    made_habit=bool,
+    strong_at=float,  # When an episode was last too strong to be mild.
 )
 
 _CHART = _record(
@@ -296,7 +300,6 @@ _CHART = _record(
     placeholder=bool,  # Its baseline had hardly ever changed.
     baseline=float,
     threshold=float,
-    band=float,  # In thresholds: gas is still there above this.
     began=float,
     gas_seen=float,
     mild_for=float,
@@ -314,6 +317,7 @@ _CHART = _record(
     doubted_since=float,
     doubted_baseline=float,
     doubt_ends_below=float,
+    episode=_EPISODE,
 )
 
 _CLEANEST = _record(day=float, watched=float, today=_floats(3), yesterday=_floats(3))
@@ -322,7 +326,6 @@ _CLEANEST = _record(day=float, watched=float, today=_floats(3), yesterday=_float
 TRACK = _record(
     profile=_PROFILE,
     validate=_VALIDATE,
-    episode=_EPISODE,
     live=_CHART,
     weather=_WEATHER,
     departures=_DEPARTURES,
@@ -342,7 +345,7 @@ GROUP = _record(
     members=np.int64,
     reported=np.int64,  # A bit for each member that has reported in this round.
     time=float,  # Its own clock, which the rounds advance: members' clocks may disagree.
-    convinced_until=float,
+    gas_seen=float,
     limit=float,
     added_at=float,
     excursion=_floats(3),

@@ -51,3 +51,4 @@ def _describe_gas(finding: Record, track: Record, shift: float) -> None:
     finding.near_peak = not finding.late and excess >= _NEAR_PEAK * chart.rise
     finding.gas_seen, finding.gas_lasted = chart.gas_seen - shift, chart.gas_seen - chart.began
     finding.gradual, finding.shared = chart.gradual, chart.shared
+    finding.made_habit = chart.episode.made_habit

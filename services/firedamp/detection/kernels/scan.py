@@ -13,7 +13,7 @@ from firedamp.detection.kernels import (
     channel,
     clocks,
     decide,
-    joint,
+    learning,
     limits,
     report,
     silence,
@@ -70,7 +70,6 @@ def scan(
         count = _arrive(findings, count, place, devices, gateways, rules, times[row] / 1000)
         time = times[row] / 1000 + device.shift
         _note_weather(device, gauges, slots[member], values[row], time)
-        strongest = -math.inf
         for column in range(values.shape[1]):
             value, position = values[row, column], slots[member, column]
             if position == NONE or math.isnan(value):
@@ -80,16 +79,12 @@ def scan(
             _start(finding, place, position, time, 0, 0)
             finding.value = value
             if time > gauge.time and time != gauge.impossible_seen:
-                score = _judge_newest(finding, gauge, tracks, doses, groups, device, rules)
-                strongest = max(strongest, score)
+                _judge_newest(finding, gauge, tracks, doses, groups, device, rules)
             elif time < gauge.time:
                 channel.judge_late(finding, gauge, tracks, doses, device, rules)
             if finding.before != finding.after or finding.progress or finding.day_ended:
                 report.describe(finding, gauge, tracks, doses, device.shift)
                 count += 1
-        if rules.mewma and device.zone != NONE and strongest > -math.inf:
-            # In its zone, a device counts with its strongest channel.
-            joint.report(groups[device.zone], rules.tuning, device.seat, strongest, device.interval)
         if device.time - device.inspected >= _INSPECT_EVERY:
             count = _inspect(findings, count, place, device, gauges, tracks, doses)
         if device.fingerprinted and count and findings[count - 1]["row"] == row:
@@ -113,16 +108,16 @@ def _judge_newest(
     groups: Table,
     device: Record,
     rules: Record,
-) -> float:
-    """Fill in the conditions before and after the finding's value, and return its score if any."""
-    time, value, tuning, score = finding.time, finding.value, rules.tuning, -math.inf
+) -> None:
+    """Fill in the conditions before and after the finding's value."""
+    time, value, tuning = finding.time, finding.value, rules.tuning
     finding.before = before = gauge.conditions
     if validate.is_impossible(gauge, value) or (
         gauge.track != NONE and validate.is_below_zero(tracks[gauge.track], tuning, value)
     ):
         fault = validate.note_impossible(gauge, tuning, value, time)
         finding.after = gauge.conditions = before | fault
-        return score
+        return
     after = validate.note_possible(gauge, tuning, time)
     saturated = validate.is_saturated(gauge, value)
     elapsed, usual, follows_gap = channel.take_newest(gauge, device, tuning, value, time)
@@ -139,15 +134,12 @@ def _judge_newest(
         track: Record = tracks[gauge.track]
         level = levels.of_value(track.profile, value)
         reading = Reading(level, time, elapsed, usual, follows_gap, saturated)
-        score, is_clean = channel.judge(track, gauge, device, groups, rules, reading)
-        if is_clean and channel.sample_is_due(track, rules, time):
-            finding.day_ended = channel.learn(track, device, rules, reading)
-        if rules.mewma and track.profile.seat != NONE and device.array != NONE:
-            joint.report(groups[device.array], tuning, track.profile.seat, score, usual)
+        is_clean = channel.judge(track, gauge, device, groups, rules, reading)
+        if is_clean and learning.sample_is_due(track, rules, time):
+            finding.day_ended = learning.learn(track, device, rules, reading)
         after |= decide.conditions_of(track.live) | channel.faults_of(track, gauge, rules, reading)
-        finding.progress |= decide.has_progressed(track.live, time)
+        finding.progress |= decide.has_progressed(track.live, tuning, time)
     finding.after = gauge.conditions = after
-    return score
 
 
 @compiled(allocates=False, inline=True)

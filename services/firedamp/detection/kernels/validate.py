@@ -46,7 +46,7 @@ def is_below_zero(track: Record, tuning: Record, value: float) -> bool:
     """Whether a concentration is further below zero than drift or noise would take it."""
     if value >= 0 or not (track.profile.concentration and track.validate.ready):
         return False
-    reach = (1 + 2 * tuning.mild) * max(track.envelope.thresholds[0], tuning.flat_units)
+    reach = tuning.lone_thresholds * max(track.envelope.thresholds[0], tuning.flat_units)
     return bool(value < min(track.live.baseline, 0.0) - reach)
 
 
@@ -65,7 +65,7 @@ def note_possible(gauge: Record, tuning: Record, time: float) -> int:
     """Return the fault, if impossible values have been too recent for it to end."""
     if gauge.impossible_count == 0:
         return 0
-    patience = max(tuning.recent_fault, tuning.gap_intervals * gauge.interval)
+    patience = max(tuning.short_horizon / 2, tuning.gap_intervals * gauge.interval)
     if abs(time - gauge.impossible_seen) > patience:
         gauge.impossible_count = gauge.swings = 0.0
     return IMPOSSIBLE if gauge.impossible_count >= tuning.faulty_readings else 0
@@ -84,6 +84,7 @@ def start_over(track: Record, level: float, time: float) -> None:
     own.ready, own.samples, own.level, own.lowest = False, 0, level, level
     own.started, own.largest_fall = own.started or time, 0.0
     own.born = own.changed_at = time
+    own.changes = own.hold = own.holds = 0.0
 
 
 @compiled(allocates=False, inline=True)
@@ -101,9 +102,9 @@ def take_in(track: Record, rules: Record, reading: Reading) -> None:
     own, tuning, level, time = track.validate, rules.tuning, reading.level, reading.time
     if own.born == 0 or (level != 0 and _were_placeholders(track, tuning, reading)):
         start_over(track, level, time)
+    if reading.follows_gap:  # Nothing is known of the value during a gap.
+        own.changed_at = min(own.changed_at + reading.elapsed - reading.interval, time)
     if level == own.level:
-        if reading.follows_gap:  # Nothing is known of the value during a gap.
-            own.changed_at = min(own.changed_at + reading.elapsed - reading.interval, time)
         return
     held, change = time - own.changed_at, abs(level - own.level)
     if not own.ready and own.samples > 1 and reading.interval < tuning.sample_period / 3:
@@ -114,14 +115,15 @@ def take_in(track: Record, rules: Record, reading: Reading) -> None:
     own.visits_to_lowest += level == own.lowest
     if track.live.phase == IN_GAS:
         return
-    own.changes += 1
+    # Puffs say nothing of the sensor's noise.
+    own.changes += not own.ready or change < tuning.raised * track.live.threshold
     # Differences of decimal fractions carry rounding errors, which are no evidence of resolution.
     if change > 1e-9 * abs(level) and (own.grain == 0 or change < own.grain):
         own.grain = change
-    if own.hold == 0 or held < max(rules.frozen_after, tuning.frozen_holds * own.hold):
-        share = 1 / min(own.changes, 5 * tuning.proving_changes)
-        own.long_changes += share * ((change > 1.5 * own.grain) - own.long_changes)
-        own.hold += share * (held - own.hold)
+    own.holds = own.holds / (1 + held / tuning.long_horizon) + 1
+    own.hold += (held - own.hold) / own.holds
+    share = 1 / min(own.holds, 5 * tuning.proving_changes)
+    own.long_changes += share * ((change > 1.5 * own.grain) - own.long_changes)
 
 
 @compiled(allocates=False, inline=True)
@@ -182,7 +184,7 @@ def sample_period(rules: Record, age: float) -> float:
 
 
 @compiled(allocates=False)
-def _is_settling(track: Record) -> bool:
+def _is_settling(track: Record, tuning: Record) -> bool:
     """Whether the first samples run nearly all one way, as after switching on."""
     net = travelled = 0.0
     for back in range(1, FIRST_SAMPLES):
@@ -191,7 +193,7 @@ def _is_settling(track: Record) -> bool:
         change -= track.first_samples[(newer - 1) % FIRST_SAMPLES]
         net += change
         travelled += abs(change)
-    return abs(net) > 0.7 * travelled
+    return bool(abs(net) > tuning.one_way_share * travelled)
 
 
 @compiled(allocates=False)
@@ -205,7 +207,7 @@ def warm_up(track: Record, rules: Record, time: float) -> bool:
     own.samples, own.sampled_at = own.samples + 1, time
     if own.samples < FIRST_SAMPLES or age < rules.warm_up:
         return False
-    if age < rules.warm_up + rules.tuning.longest_settling and _is_settling(track):
+    if age < rules.warm_up + rules.tuning.longest_settling and _is_settling(track, rules.tuning):
         return False
     for end in range(1, FIRST_SAMPLES):
         for index in range(end, 0, -1):
@@ -223,7 +225,7 @@ def is_rewarming(own: Record, tuning: Record, reading: Reading, excess: float) -
     """
     time = reading.time
     if own.began == 0:
-        if excess < tuning.episode_from or reading.interval >= tuning.short_horizon:
+        if excess < tuning.raised or reading.interval >= tuning.short_horizon:
             return False
         own.began, own.unpowered = time, reading.elapsed
     else:
@@ -232,7 +234,7 @@ def is_rewarming(own: Record, tuning: Record, reading: Reading, excess: float) -
             return True
         falling = excess < (1 - tuning.rewarming_fall) * own.excess
         in_time = 0 <= time - own.began < tuning.longest_rewarming
-        if not (falling and in_time and excess > tuning.joint_least):
+        if not (falling and in_time and excess > tuning.raised):
             fell = own.checked > own.began
             own.began, own.unpowered = 0.0, own.unpowered * fell
             return False
