@@ -27,6 +27,14 @@ def test_gases_are_found_through_dose_and_drift(shape):
     assert adjusted_rand_score(truth, analyse(values, periods, clusters=4).labels) > 0.9
 
 
+def test_gases_whose_patterns_change_with_the_dose_are_not_cut_by_dose():
+    rng, truth = np.random.default_rng(0), np.arange(150) % 3
+    sensitivity, exponent = rng.normal(0, 0.15, (3, 5)), rng.uniform(0.3, 0.9, (3, 5))
+    logs = sensitivity[truth] + exponent[truth] * rng.uniform(-3, 3, (150, 1))
+    values = np.exp(logs + rng.normal(0, 0.02, logs.shape))
+    assert adjusted_rand_score(truth, analyse(values, 0 * truth, clusters=3).labels) > 0.95
+
+
 def test_a_period_for_each_gas_does_not_pass_for_drift():
     values, _, truth = drifting_array(1, periods=1, gases=3)
     assert adjusted_rand_score(truth, analyse(values, truth, clusters=3).labels) == 1
@@ -90,20 +98,24 @@ def test_the_count_is_chosen_in_a_fixed_number_of_fits():
 
 
 @pytest.mark.parametrize(
-    ("scores", "winner", "in_doubt", "rounds"),
+    ("scores", "more_told", "winner", "in_doubt", "rounds"),
     [
-        ({3: [0.29, 0.33, 0.27, 0.31], 9: [0.34, 0.28, 0.32, 0.28]}, 3, [9], 4),
-        ({3: [0.30, 0.31], 9: [0.36, 0.35]}, 9, [], None),
-        ({3: [0.30, 0.31], 9: [0.31, 0.15]}, 3, [], None),
-        ({3: [0.2], 9: [0.4]}, 9, [], 1),
+        ({3: [0.29, 0.33, 0.27, 0.31], 9: [0.34, 0.30, 0.32, 0.28]}, 0.5, 9, [3], 4),
+        ({3: [0.30, 0.31], 9: [0.36, 0.35]}, 0.03, 3, [9], 4),
+        ({3: [0.22, 0.23], 9: [0.36, 0.35]}, 0.03, 9, [], 2),
+        ({3: [0.30, 0.31], 9: [0.33, 0.15]}, 0.5, 3, [], None),
+        ({3: [0.1], 9: [0.4]}, 0.5, 9, [], 1),
     ],
-    ids=["within noise", "clearly better", "lucky once", "no contest"],
+    ids=["a close call", "tells no more", "clearly better", "lucky once", "no contest"],
 )
-def test_more_clusters_must_win_by_more_than_noise(monkeypatch, scores, winner, in_doubt, rounds):
+def test_more_clusters_must_score_better_and_tell_more(
+    monkeypatch, scores, more_told, winner, in_doubt, rounds
+):
     turns = {count: itertools.cycle(each) for count, each in scores.items()}
 
     def scripted(_bench, _given, pipeline, count):
-        return choice.Trial(pipeline, count, count, 0.9, 0.6, 0.1, 0.5, (next(turns[count]),))
+        told = 1 + more_told * (count == 9)
+        return choice.Trial(pipeline, count, count, 0.9, 0.6, 0.1, told, 0.5, (next(turns[count]),))
 
     monkeypatch.setattr(choice, "_try", scripted)
     table, _ = table_of(*drifting_array(0, **SMALL)[:2], 0, None, None)
@@ -168,11 +180,25 @@ def test_the_silhouette_is_the_usual_one_where_all_rows_are_peers():
     assert merits.silhouette == pytest.approx(silhouette_score(points, labels))
 
 
+def test_a_sample_is_judged_as_the_table_that_it_stands_for():
+    points, labels = make_blobs(60, centers=4, cluster_std=3, random_state=0)
+    labels[30:] = 0
+    whole = Judge(points[:30], points[:30], np.zeros(30, int), None).merits(labels[:30])
+    sampled = Judge(points, points, np.repeat([0, 1], 30), None, np.array([10**9, 30]))
+    assert sampled.merits(labels) == pytest.approx(whole, abs=1e-6)
+
+
 def test_clusters_that_follow_the_dose_tell_less():
     doses = np.arange(200.0)
     judge = Judge(doses[:, None], doses[:, None], np.zeros(200, int), doses)
     by_dose, across_doses = (judge.merits(each.astype(int)) for each in (doses >= 100, doses % 2))
     assert by_dose.information < across_doses.information / 2
+
+
+def test_a_gas_in_one_row_of_twenty_keeps_its_cluster():
+    values, periods, truth = drifting_array(9, gases=3, periods=1, rows=90)
+    kept = (truth < 2) | (np.cumsum(truth == 2) <= 3)
+    assert adjusted_rand_score(truth[kept], analyse(values[kept], periods[kept]).labels) == 1
 
 
 def test_more_than_ten_gases_are_found():

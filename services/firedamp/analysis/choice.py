@@ -1,11 +1,11 @@
 """Chooses a pipeline and a number of clusters without labels.
 
 Each candidate is refitted three times, on different samples of the rows. Its stability is how well
-those fits agree with its result. Its score is the square of that, times the three figures in
+those fits agree with its result. Its score is the cube of that, times the three figures in
 `merits`. These are all taken in one common space, since every pipeline looks good in its own.
 
-One such score is noisy, so the leaders are scored again on fresh samples, and the fewest clusters
-that come near the best mean win.
+One such score is noisy, so the leaders are scored again on fresh samples. The best mean wins,
+unless fewer clusters score nearly as well and tell as much.
 """
 
 from collections.abc import Sequence
@@ -41,11 +41,14 @@ from firedamp.analysis.survey.request import Request
 REFITS = 3
 ROWS = 1_500
 ROUNDS = 4
-CONTENDERS = 6
+CONTENDERS = 5
 # How far behind the best score a candidate may be, as a share of that score:
-_CONTENDS = 0.4  # to earn a second round, before the noise is known;
-_IN_DOUBT = 0.1  # to be named as an alternative;
-_NEAR_BEST = 0.05  # to win by having fewer clusters.
+_CONTENDS = 0.5  # to earn a second round, before the noise is known;
+_NEAR_BEST = 0.3  # to win by telling as much with fewer clusters.
+_IN_DOUBT = 0.1
+"""A count that is no further than this share behind the winner is named as an alternative."""
+_TELLS_MORE = 0.08
+"""The information, in nats, that more clusters must add: that of one gas more among twenty."""
 _OUT_AT_ERRORS = 2
 _MOVES = 50
 _BEATS_CHANCE_BY = 0.1
@@ -64,6 +67,7 @@ class Trial:
     silhouette: float
     chance_silhouette: float
     """What k-means reaches on rows spread as widely, but evenly."""
+    information: float
     unexplained_variance: float
     scores: tuple[float, ...]
     """One for each round that it took part in. The figures above are means over those rounds."""
@@ -82,6 +86,7 @@ class Trial:
             stability=mean("stability"),
             silhouette=mean("silhouette"),
             chance_silhouette=mean("chance_silhouette"),
+            information=mean("information"),
             unexplained_variance=mean("unexplained_variance"),
             scores=self.scores + later.scores,
         )
@@ -108,6 +113,8 @@ class _Bench:
     shapeless: Floats
     """Rows spread as widely, but evenly."""
     judge_of_shapeless: Judge
+    typical: Integers
+    """Rows of the sample, repeated so that each period has the share that it has in the table."""
     constraints: Constraints
     seed: int
     min_size: int | None
@@ -131,15 +138,26 @@ def choose(
         again = _one_round(table, dose_free, entrants, min_size, seed)
         field = list(map(Trial.joined, field, again))
         trials.update(zip(entrants, field, strict=True))
-        field = _within(field, _IN_DOUBT, _OUT_AT_ERRORS * _standard_error(field))
-    winner = min(_within(field, _NEAR_BEST), key=lambda each: (each.clusters, -each.score))
-    rivals = [each for each in _within(field, _IN_DOUBT) if each.clusters != winner.clusters]
+        field = _within(field, _NEAR_BEST, _OUT_AT_ERRORS * _standard_error(field))
+    winner = _plainest(_within(field, _NEAR_BEST))
+    least = winner.score - _IN_DOUBT * abs(winner.score)
+    rivals = [each for each in field if each.score >= least and each.clusters != winner.clusters]
     return Choice(winner, rivals, list(trials.values()))
 
 
 def _within(field: Sequence[Trial], share: float, margin: float = 0.0) -> list[Trial]:
     best = max(each.score for each in field)
     return [each for each in field if each.score >= best - share * abs(best) - margin]
+
+
+def _plainest(field: Sequence[Trial]) -> Trial:
+    """The fewest clusters that tell about as much as the best score's.
+
+    A cluster that holds only a few faulty rows, or one period's part of a gas, tells little.
+    """
+    enough = max(field, key=lambda each: each.score).information - _TELLS_MORE
+    telling = [each for each in field if each.information > enough]
+    return min(telling, key=lambda each: (each.clusters, -each.score))
 
 
 def _standard_error(field: Sequence[Trial]) -> float:
@@ -159,21 +177,32 @@ def _one_round(
     space, periods = table.space(dose_free=dose_free), table.views.periods
     rows = sample_evenly(periods, ROWS, np.random.default_rng(seed))
     share = len(rows) / len(periods)
+    sizes = np.bincount(periods)
     space, periods = space[rows], periods[rows]
     doses = table.views.doses[rows] if dose_free else None
     spread = np.sqrt(np.mean([space[periods == each].var(axis=0) for each in set(periods)], axis=0))
     shapeless = (spread + 1e-12) * np.random.default_rng(seed).random(space.shape)
+    neighbourhood = whitened(table.views.levels[rows], 2) if dose_free else space
     bench = _Bench(
         space,
-        Judge(space, whitened(table.views.levels[rows], 2) if dose_free else space, periods, doses),
+        Judge(space, neighbourhood, periods, doses, sizes),
         shapeless,
-        Judge(shapeless, shapeless, periods, doses),
+        Judge(shapeless, shapeless, periods, doses, sizes),
+        _in_proportion(periods, sizes),
         table.constraints.of_rows(rows),
         seed,
         max(1, int(0.8 * share * min_size)) if min_size else None,
     )
     inputs = {pipeline: _input_of(pipeline, table, rows) for pipeline, _ in candidates}
     return run_each(_try, [(bench, inputs[each], each, count) for each, count in candidates])
+
+
+def _in_proportion(periods: Integers, sizes: Integers) -> Integers:
+    """Positions in a sample with these periods, spaced as if in a table with periods of `sizes`."""
+    stands_for = np.cumsum((sizes / np.bincount(periods))[periods])
+    return np.searchsorted(
+        stands_for, np.linspace(0.5, sizes.sum() - 0.5, min(sizes.sum(), 4 * ROWS))
+    )
 
 
 def _input_of(pipeline: Pipeline, table: FeatureTable, rows: Integers) -> Views | Floats:
@@ -193,7 +222,8 @@ def _try(bench: _Bench, given: Views | Floats, pipeline: Pipeline, clusters: int
         request = Request(clusters, bench.seed, bench.constraints, bench.min_size)
         labels, _ = apply_method(pipeline.method, given, request)
     found = count_clusters(labels)
-    stability = float(np.mean([adjusted_rand_score(labels, fit) for fit in fits]))
+    rows = bench.typical
+    stability = float(np.mean([adjusted_rand_score(labels[rows], fit[rows]) for fit in fits]))
     silhouette, cohesion, information = bench.judge.merits(labels)
     return Trial(
         pipeline,
@@ -202,8 +232,9 @@ def _try(bench: _Bench, given: Views | Floats, pipeline: Pipeline, clusters: int
         stability,
         silhouette,
         _chance_silhouette(bench, found),
+        information,
         float(np.nan_to_num(unexplained_variance(bench.space, labels))),
-        (max(stability, 0) ** 2 * silhouette * cohesion * information,),
+        (max(stability, 0) ** 3 * silhouette * cohesion * information,),
     )
 
 

@@ -19,8 +19,10 @@ _LEAST_PEERS = 0.3
 """A cluster with less weight than this among a row's peers is not compared with it."""
 _PRIOR_PEERS = 0.5
 """Keeps the share of a cluster that no peer belongs to above zero."""
-_NEIGHBOURS = 0.05
+_NEIGHBOURS = 0.04
 """The share of a period's rows that count as a row's neighbours."""
+_LEAST_NEIGHBOURS = 10
+"""Unless that would be over a quarter of the period's rows."""
 
 
 class Merits(NamedTuple):
@@ -31,7 +33,8 @@ class Merits(NamedTuple):
     information: float
     """What a row's cluster tells beyond its period and dose, in nats.
 
-    It is marked down as far as the clusters merely follow the periods.
+    It is marked down as far as one cluster dominates each period. That is so when the clusters
+    follow the periods, and when they only set a few odd rows apart.
     """
 
 
@@ -46,29 +49,41 @@ class Judge:
     """Holds what all clusterings of the same rows are measured by."""
 
     def __init__(
-        self, space: Floats, neighbourhood: Floats, periods: Integers, doses: Floats | None
+        self,
+        space: Floats,
+        neighbourhood: Floats,
+        periods: Integers,
+        doses: Floats | None,
+        period_sizes: Integers | None = None,
     ) -> None:
-        """Distances are taken in `space`, and neighbours are found in `neighbourhood`."""
+        """Distances are taken in `space`, and neighbours are found in `neighbourhood`.
+
+        If the rows are a sample, `period_sizes` has each period's size in the whole table.
+        """
         self._periods = list(_periods(space, neighbourhood, periods, doses))
+        self._sizes = np.bincount(periods) if period_sizes is None else period_sizes
 
     def merits(self, labels: Integers) -> Merits:
         """Noise adds nothing to the silhouette or the cohesion."""
         clusters = np.unique(labels, return_inverse=True)[1]
         members = np.eye(clusters.max() + 1)[clusters]
-        shares = members.mean(axis=0)
-        silhouette = cohesion = surprise = within_periods = 0.0
-        for period in self._periods:
+        by_period = [members[period.rows].mean(axis=0) for period in self._periods]
+        shares = np.average(by_period, axis=0, weights=self._sizes)
+        figures = []
+        for period, own_shares in zip(self._periods, by_period, strict=True):
             own, counted = clusters[period.rows], labels[period.rows] != NOISE
             weights = period.peers @ members[period.rows]
             distances = period.weighted_distances @ members[period.rows]
-            silhouette += _silhouettes(distances, weights, own)[counted].sum()
-            cohesion += (own[period.neighbours] == own[:, None]).mean(axis=1)[counted].sum()
+            silhouettes = _silhouettes(distances, weights, own) * counted
+            cohesions = (own[period.neighbours] == own[:, None]).mean(axis=1) * counted
             expected = weights + _PRIOR_PEERS * shares
-            surprise -= np.log(expected[np.arange(len(own)), own] / expected.sum(axis=1)).sum()
-            within_periods += len(own) * entropy(np.bincount(own))
-        rows, whole = len(labels), float(entropy(shares))
-        information = surprise / rows * within_periods / rows / whole if whole else 0.0
-        return Merits(float(silhouette / rows), float(cohesion / rows), float(information))
+            surprises = -np.log(expected[np.arange(len(own)), own] / expected.sum(axis=1))
+            # The collision entropy, to which small clusters add almost nothing.
+            variety = -np.log(own_shares @ own_shares)
+            figures.append((silhouettes.mean(), cohesions.mean(), surprises.mean(), variety))
+        silhouette, cohesion, surprise, variety = np.average(figures, axis=0, weights=self._sizes)
+        information = surprise * variety / entropy(shares) if len(shares) > 1 else 0.0
+        return Merits(float(silhouette), float(cohesion), float(information))
 
 
 def _periods(
@@ -81,7 +96,8 @@ def _periods(
         np.fill_diagonal(peers, 0)
         gaps = cdist(neighbourhood[rows], neighbourhood[rows])
         np.fill_diagonal(gaps, np.inf)
-        nearest = np.argsort(gaps, axis=1, kind="stable")[:, : max(2, int(_NEIGHBOURS * len(rows)))]
+        neighbours = max(2, min(_LEAST_NEIGHBOURS, len(rows) // 4), int(_NEIGHBOURS * len(rows)))
+        nearest = np.argsort(gaps, axis=1, kind="stable")[:, :neighbours]
         yield _Period(rows, peers, peers * cdist(space[rows], space[rows]), nearest)
 
 

@@ -2,14 +2,18 @@
 
 Each gas has a mean in each period. A Gaussian prior ties these together: they share the gas's
 lasting mean, a shift common to all gases, and a wander of their own, and nearby periods are more
-alike than distant ones. Rows scatter about their mean as Student's t, with one covariance for all
-gases. Each period has its own mix of gases, so a gas may be absent from some.
+alike than distant ones. A gas's pattern also changes with the dose, so each gas has a slope against
+it. Rows scatter about that line as Student's t, with one covariance for all gases.
+
+A gas has the same share of the rows in every period. Shares that were free to change would reward
+clusters that follow the periods.
 """
 
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from scipy.linalg import block_diag, cho_factor, cho_solve
 
 from firedamp.analysis.arrays import Floats, Integers
 from firedamp.analysis.constraints import Constraints
@@ -17,9 +21,12 @@ from firedamp.analysis.constraints import Constraints
 _DEGREES_OF_FREEDOM = 3
 # The prior's variances, as multiples of the scatter of rows.
 _BETWEEN_GASES = 100
-_COMMON_SHIFT = 0.5
-_OWN_WANDER = 0.05
-_NEXT_PERIOD_CORRELATION = 0.5
+_COMMON_SHIFT = 3
+_OWN_WANDER = 0.3
+_OWN_SLOPE = 1
+_NEXT_PERIOD_CORRELATION = 0.9
+_PRIOR_ROWS = 10
+"""Added to each gas's count, so that a small cluster is not starved of rows."""
 _RIDGE = 1e-4
 _CONVERGED = 3e-3
 _GAINS_TO_COME = 4
@@ -53,6 +60,7 @@ class DriftingMixture:
         self,
         points: Floats,
         periods: Integers,
+        doses: Floats,
         clusters: int,
         constraints: Constraints | None = None,
     ) -> None:
@@ -60,9 +68,14 @@ class DriftingMixture:
         self.points, self.periods, self.clusters = points, periods, clusters
         self.period_count = int(periods[-1]) + 1
         edges = np.searchsorted(periods, np.arange(self.period_count + 1))
-        self._starts = edges[:-1]
-        self._blocks = [slice(start, end) for start, end in pairwise(edges)]
         self._columns = np.ascontiguousarray(points.T)
+        logs = np.log(doses)
+        # A size that hardly varies is not a dose. Scaling it down keeps the slopes flat.
+        self._log_doses = (logs - logs.mean()) * logs.std()
+        # A step needs only weighted sums of these: row, row x dose, 1, dose and dose squared.
+        powers = self._log_doses ** np.arange(3)[:, None]
+        terms = np.vstack([self._columns, self._columns * self._log_doses, powers])
+        self._terms = [(slice(*ends), terms[:, slice(*ends)].copy()) for ends in pairwise(edges)]
         self._prior = _prior_precision(self.period_count, clusters)
 
     def memberships_of(self, labels: Integers) -> Floats:
@@ -91,26 +104,26 @@ class DriftingMixture:
 
     def _step(self, memberships: Floats, weights: Floats, own_shapes: bool) -> Fit:
         rows, width = self.points.shape
-        counts = np.add.reduceat(weights, self._starts, axis=1).T.ravel()
-        sums = np.concatenate([weights[:, block] @ self.points[block] for block in self._blocks])
-        precision = self._prior + np.diag(counts)
-        means = np.linalg.solve(precision, sums)
-        scatter = (self._columns * weights.sum(axis=0)) @ self.points - sums.T @ means
+        precision, sums = self._normal_equations(weights)
+        factor = cho_factor(precision, check_finite=False)
+        lines = cho_solve(factor, sums, check_finite=False)
+        scatter = (self._columns * weights.sum(axis=0)) @ self.points - sums.T @ lines
         whiten, log_density = _whitening(scatter / max(memberships.sum(), 1))
 
-        columns, centres = whiten @ self._columns, means @ whiten.T
-        # Two penalties: for how far the means lie from their prior, and for their uncertainty.
-        cost = (centres * (self._prior @ centres)).sum() + width * np.linalg.slogdet(precision)[1]
-        centres = centres.reshape(self.period_count, self.clusters, width)
+        columns, white = whiten @ self._columns, lines @ whiten.T
+        # Two penalties: for how far the lines lie from their prior, and for their uncertainty.
+        cost = (white * (self._prior @ white)).sum() + 2 * width * np.log(np.diag(factor[0])).sum()
+        white = white.reshape(-1, self.clusters, width)
         if own_shapes:
-            distances, own = self._own_distances(columns, centres, memberships, weights)
+            distances, own = self._own_distances(columns, white, memberships, weights)
             log_density = log_density + own
         else:
-            distances = self._shared_distances(columns, centres)
+            distances = self._shared_distances(columns, white, whiten)
 
+        counts = memberships.sum(axis=1, keepdims=True) + _PRIOR_ROWS
         tail = 1 + distances / _DEGREES_OF_FREEDOM
-        log_joint = log_density - (_DEGREES_OF_FREEDOM + width) / 2 * np.log(tail)
-        log_joint += self._log_shares(memberships)
+        log_joint = np.log(tail) * (-(_DEGREES_OF_FREEDOM + width) / 2)
+        log_joint += log_density + np.log(counts / counts.sum())
         if self._constraints:
             bound, placed = self._constraints.bound, self._constraints.place(-log_joint.T)
             allowed = self.memberships_of(placed) > 0
@@ -123,32 +136,45 @@ class DriftingMixture:
             memberships,
             memberships * (1 + width / _DEGREES_OF_FREEDOM) / tail,
             distances,
-            means.reshape(centres.shape),
+            lines.reshape(white.shape)[:-1],
             float(((np.log(total) + best).sum() - cost / 2) / rows),
         )
 
-    def _log_shares(self, memberships: Floats) -> Floats:
-        counts = np.add.reduceat(memberships, self._starts, axis=1) + 1
-        shares: Floats = np.log(counts / counts.sum(axis=0))[:, self.periods]
-        return shares
+    def _normal_equations(self, weights: Floats) -> tuple[Floats, Floats]:
+        """Of the gases' lines: their means, period by period, and then their slopes."""
+        width = len(self._columns)
+        totals = np.array([weights[:, block] @ terms.T for block, terms in self._terms])
+        overall, totals = totals.sum(axis=0), np.concatenate(totals)
+        means = np.arange(len(totals))
+        slopes = len(means) + means % self.clusters
+        precision = np.diag(np.concatenate([totals[:, -3], overall[:, -1]]))
+        precision[means, slopes] = precision[slopes, means] = totals[:, -2]
+        return self._prior + precision, np.concatenate([totals[:, :width], overall[:, width:-3]])
 
-    def _shared_distances(self, columns: Floats, centres: Floats) -> Floats:
-        distances = np.empty((self.clusters, columns.shape[1]))
-        offsets = np.einsum("pkd,pkd->pk", centres, centres)[:, :, None]
-        for own, offset, block in zip(-2 * centres, offsets, self._blocks, strict=True):
-            distances[:, block] = own @ columns[:, block] + offset
+    def _shared_distances(self, columns: Floats, lines: Floats, whiten: Floats) -> Floats:
+        """The square of (row - mean - dose x slope), multiplied out into a factor for each term."""
+        width = len(columns)
+        means, slopes = lines[:-1], lines[-1]
+        crossed, squared = -2 * lines @ whiten, (lines**2).sum(axis=2)
+        factors = np.empty((self.period_count, self.clusters, 2 * width + 3))
+        factors[..., :width], factors[..., width:-3] = crossed[:-1], crossed[-1]
+        factors[..., -3], factors[..., -1] = squared[:-1], squared[-1]
+        factors[..., -2] = 2 * (means * slopes).sum(axis=2)
+        parts = [own @ terms for own, (_, terms) in zip(factors, self._terms, strict=True)]
+        distances: Floats = np.hstack(parts)
         distances += np.einsum("dr,dr->r", columns, columns)
         return distances
 
     def _own_distances(
-        self, columns: Floats, centres: Floats, memberships: Floats, weights: Floats
+        self, columns: Floats, lines: Floats, memberships: Floats, weights: Floats
     ) -> tuple[Floats, Floats]:
         """Distances and log densities when each gas's covariance may depart from the shared one."""
         width = len(columns)
         shared = np.eye(width)
         distances, log_densities = np.empty_like(weights), np.empty((self.clusters, 1))
         for cluster in range(self.clusters):
-            offsets = columns - centres[self.periods, cluster].T
+            offsets = columns - lines[self.periods, cluster].T
+            offsets -= np.outer(lines[-1, cluster], self._log_doses)
             scatter = (offsets * weights[cluster]) @ offsets.T + width * shared
             own = scatter / (memberships[cluster].sum() + width)
             whiten, log_densities[cluster] = _whitening(
@@ -159,11 +185,11 @@ class DriftingMixture:
 
 
 def _prior_precision(periods: int, clusters: int) -> Floats:
-    """Of all the means, ordered by period and then by cluster."""
+    """Of all the means, ordered by period and then by cluster, and of the slopes after them."""
     apart = np.abs(np.subtract.outer(np.arange(periods), np.arange(periods)))
     drift = np.kron(_NEXT_PERIOD_CORRELATION**apart, _OWN_WANDER * np.eye(clusters) + _COMMON_SHIFT)
     lasting = np.kron(np.ones((periods, periods)), _BETWEEN_GASES * np.eye(clusters))
-    return np.linalg.inv(drift + lasting)
+    return np.linalg.inv(block_diag(drift + lasting, _OWN_SLOPE * np.eye(clusters)))
 
 
 def _whitening(covariance: Floats) -> tuple[Floats, Floats]:

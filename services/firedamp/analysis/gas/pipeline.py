@@ -37,10 +37,12 @@ def one_opinion(views: Views, clusters: int, seed: int, turn: int, moves: int = 
     view = (views.levels, views.centred, views.ranks)[turn % 3]
     points = whitened(view, clusters, COMPONENTS * (6 - turn // 3 % 3) // 6)
     rows = sample_evenly(views.periods, max(SEARCH_ROWS, 20 * clusters), rng)
-    found = search(DriftingMixture(points[rows], views.periods[rows], clusters), moves, rng)
+    sample = DriftingMixture(points[rows], views.periods[rows], views.doses[rows], clusters)
+    found = search(sample, moves, rng)
     memberships, weights = np.zeros((clusters, len(points))), np.zeros(len(points))
     memberships[:, rows], weights[rows] = found.memberships, found.weights.sum(axis=0)
-    return DriftingMixture(points, views.periods, clusters).fit(memberships, 1, weights).labels
+    whole = DriftingMixture(points, views.periods, views.doses, clusters)
+    return whole.fit(memberships, 1, weights).labels
 
 
 def settle(
@@ -54,7 +56,7 @@ def settle(
     tallies = (_vote(opinions, leader, clusters) for leader in opinions)
     votes = max(tallies, key=lambda tally: tally.max(axis=0).sum())
     points = whitened(views.levels, clusters)
-    mixture = DriftingMixture(points, views.periods, clusters, constraints)
+    mixture = DriftingMixture(points, views.periods, views.doses, clusters, constraints)
     starts = [votes, *(mixture.memberships_of(labels) for labels in opinions[::3])]
     scores = np.array([mixture.fit(start, _FINAL_STEPS).score for start in starts])
     scores[0] += _OVERRULES_BY * points.shape[1]

@@ -47,13 +47,15 @@ class Views:
 def views_of(values: Floats, periods: Integers) -> Views:
     """`values` has NaN for what is missing, and its rows are in order of period."""
     periods = pool_periods(periods)
-    ratios = filled(_log_ratios(values))
+    # A single column has no ratios: its size is all there is.
+    doses = _dose(values) if values.shape[1] > 1 else np.ones_like(values)
+    ratios = filled(_log_ratios(values / doses))
     blocks = [_centre(block) for block in np.split(ratios, np.flatnonzero(np.diff(periods)) + 1)]
     centred = np.concatenate(blocks)
     ranks = np.concatenate([rankdata(block, axis=0) / (len(block) + 1) for block in blocks])
     tables = _clipped(_centre(ratios)), _clipped(centred), ranks
     levels, centred, ranks = map(components, tables)
-    return Views(periods, levels, centred, ranks, _dose(values)[:, 0])
+    return Views(periods, levels, centred, ranks, doses[:, 0])
 
 
 def look_like_responses(values: Floats) -> bool:
@@ -81,9 +83,7 @@ def pool_periods(periods: Integers) -> Integers:
 
 
 def _log_ratios(values: Floats) -> Floats:
-    """Each value against its row's dose and its column's usual size, on a logarithmic scale."""
-    if values.shape[1] > 1:  # A single column has no ratios: its size is all there is.
-        values = values / _dose(values)
+    """Each value against its column's usual size, on a logarithmic scale."""
     usual = np.exp(_median(_log_sizes(values), axis=0))
     # arcsinh is the logarithm, but for a straight stretch through zero.
     ratios: Floats = np.arcsinh(values / usual / _LINEAR_BELOW)
