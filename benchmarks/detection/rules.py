@@ -114,7 +114,7 @@ RULES = (
     Rule("Allow more in restless air", Tuning(restless_width=0), _NUISANCE),
     Rule(
         "Allow for unproven noise",
-        Tuning(proving_changes=1e-9, flat_share=0, flat_units=0),
+        Tuning(flat_share=0, flat_units=0),
         _metec("quiet_in_alarm", "held between plumes"),
     ),
     Rule("Least rises of CO2 and VOC", Tuning(co2_least_ppm=0, voc_least_ppm=0), _NUISANCE),

@@ -104,3 +104,19 @@ def test_a_step_still_alarms_after_slow_rises_at_the_same_hour():
         )
     (alarm,) = day_with(bench, 150, channel="gas", clean=100, lasts=20 * MINUTE)
     assert alarm.evidence["baseline"] == pytest.approx(100, abs=8)
+
+
+def test_a_revocation_outlasts_a_quiet_season_and_other_habits(bench):
+    (habit,) = bench.state().channels["tvoc_ppb"].habits
+    assert bench.command("revoke_habit", channel="tvoc_ppb", habit=habit.id).ok
+    bench.now += 90 * DAY
+    for day in range(24):
+        day_with(bench, (800, 2300)[day % 2], hour=(20, 2)[day // 12], lasts=HOUR / (1 + day % 3))
+    assert [len(day_with(bench, 1000)) for _ in range(5)] == [1] * 5
+
+
+def test_one_strong_gust_ends_a_habits_excuse(bench):
+    bench.hold(12 * HOUR, 60, 1, "tvoc_ppb")
+    assert not bench.hold(10 * MINUTE, 1000, 1, "tvoc_ppb")
+    (alarm,) = raised(bench.feed(tvoc_ppb=[9000.0]), "leak")
+    assert alarm.severity == "high"

@@ -5,12 +5,15 @@ from collections.abc import Iterator
 
 from firedamp.clustering.kernels import denstream
 from firedamp.clustering.kernels.denstream import COUNT, ID, LABEL, POTENTIAL_COUNT
-from firedamp.clustering.kernels.summary import CENTRE, Floats
+from firedamp.clustering.kernels.summary import CENTRE, UPDATED, Floats
 from firedamp.detection.findings import Habit
 from firedamp.detection.kernels import departures, habits
 from firedamp.detection.kernels.layout import HOUR_X, HOUR_Y, LENGTH, LEVEL, LONG, SIZE
 from firedamp.detection.tables import Channel, Tables
 from firedamp.domain.levels import to_value
+
+_NEVER_FADES = 1e15
+"""A weight fades only from the time to which it has been brought."""
 
 
 def _clusters(tables: Tables, channel: Channel) -> Iterator[Floats]:
@@ -46,10 +49,10 @@ def _describe(tables: Tables, channel: Channel, cluster: Floats) -> Habit:
 
 
 def revoke(tables: Tables, channel: Channel, number: int) -> None:
-    """The cluster stays and goes on taking its episodes, so that they form no new habit."""
+    """The cluster stays for good and goes on taking its episodes, so they form no new habit."""
     for cluster in _clusters(tables, channel):
         if cluster[ID] == number:
-            cluster[LABEL] = -abs(cluster[LABEL])
+            cluster[LABEL], cluster[UPDATED] = -abs(cluster[LABEL]), _NEVER_FADES
 
 
 def keep_only_revoked(model: Floats) -> None:

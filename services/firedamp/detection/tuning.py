@@ -1,4 +1,4 @@
-"""Every value that tunes the detector, with its unit and its reason.
+"""The values that tune how gas is told from air, each with its unit and its reason.
 
 Times are in seconds. A *threshold* is the rise at which a channel alarms, and the *signal* is
 the size of its clean-air reading. The kernels are given this record at run time.

@@ -30,6 +30,7 @@ def _track(saved: Row, gauge: Row) -> Row:
     for name in _SAME_IN_VALIDATE:
         new["validate"][name] = old[name]
     new["validate"]["changes"] = new["validate"]["moves"] = max(old["changes"], old["steps"])
+    new["validate"]["holds"] = old["changes"]
     for name in ("live", "late"):
         _chart(old, name, new[name])
     if not old["ready"]:

@@ -157,7 +157,7 @@ def _raise_if_gas(
         return False
     found = seen.borne_out if is_confirmed else seen.believed
     decide.begin(chart, track, tuning, reading, found, not is_plain)
-    habits.begin(chart)
+    habits.begin(track, chart)
     habits.follow(track, chart, tuning, reading, device.paused)
     return True
 
@@ -175,7 +175,11 @@ def _hold(
 ) -> bool:
     """Follow a leak through one more reading, and tell whether it stands."""
     is_gas = shared or reading.saturated or seen.alone.score > rules.tuning.clear_share
-    if not decide.hold(chart, rules, reading, seen.high, is_gas, stuck):
+    # One high reading would raise an alarm by itself, so it also ends a habit's excuse.
+    is_lone = chart.episode.excused and seen.believed.score > rules.tuning.lone_thresholds
+    if not decide.hold(
+        chart, rules, reading, reading.level if is_lone else seen.high, is_gas, stuck
+    ):
         decide.rest(chart, track.validate.ready)
         return False
     if is_gas:

@@ -40,10 +40,11 @@ def _place(chart: Record, tuning: Record, point: Floats) -> None:
 
 
 @compiled(allocates=False, inline=True)
-def begin(chart: Record) -> None:
+def begin(track: Record, chart: Record) -> None:
     """Mild rises soon after strong gas are the edges of the same plumes, and no routine."""
-    episode = chart.episode
-    episode.mild = episode.excused = abs(chart.gas_seen - episode.strong_at) > DAY
+    episode, time = chart.episode, chart.gas_seen
+    since_strong = min(abs(time - episode.strong_at), abs(time - track.live.episode.strong_at))
+    episode.mild = episode.excused = since_strong > DAY
     episode.made_habit = False
 
 
@@ -73,7 +74,7 @@ def learn(track: Record, rules: Record) -> None:
     was_habit = known and is_habit(model[known], tuning, time)
     new_day = not known or math.floor(model[known, UPDATED] / DAY) != math.floor(time / DAY)
     cluster = model[denstream.learn(model, settings, track.point, time, 1.0)]
-    cluster[LABEL] += math.copysign(new_day, cluster[LABEL])
+    cluster[LABEL] += new_day and cluster[LABEL] >= 0
     chart.episode.made_habit = (
         cluster[LABEL] > 0 and not was_habit and is_habit(cluster, tuning, time)
     )
