@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.detection.recordings import load
 from firedamp.alarms.panel import AlarmPanel
 from firedamp.detection.config import DetectionConfig
-from firedamp.domain.inventory import Inventory
+from firedamp.domain.inventory import DeviceProfile, Inventory
 from firedamp.domain.readings import Readings
 from firedamp.notices.news import Occasion
 from firedamp.notices.stories import Stories
@@ -62,9 +62,14 @@ def _acknowledge_all(panel: AlarmPanel, now_ms: int) -> list[AlarmEvent]:
 
 def main() -> None:
     data = Path(os.environ["FIREDAMP_TEST_DATA"])
-    with_wind = load_settings(data / "metec-wind" / "firedamp.toml").load_inventory()
-    for name, inventory in ("metec", Inventory()), ("metec-wind", with_wind):
-        readings = load(data / name)
+    week, windy_week = load(data / "metec"), load(data / "metec-wind")
+    zoned = [DeviceProfile(site=site, device=device, zone="pad") for site, device in week.devices]
+    placed = load_settings(data / "metec-wind" / "firedamp.toml").load_inventory()
+    for name, readings, inventory in (
+        ("No inventory", week, Inventory()),
+        ("One zone", week, Inventory(zoned)),
+        ("Wind and positions", windy_week, placed),
+    ):
         for answered in True, False:
             incidents, sent = count(readings, inventory, answered=answered)
             who = "answered in 5 minutes" if answered else "never answered"

@@ -111,11 +111,32 @@ def test_a_new_place_is_news_once_people_were_told_a_while_ago_or_have_answered(
     assert occasions(gas(1, 0, 10), gas(1, 0, 10, "acknowledged"), gas(2, 1, 10))[2] == "spread"
 
 
-@pytest.mark.parametrize("answer", [[], [gas(1, 0, 10, "acknowledged")]])
-def test_a_plume_that_wanders_over_a_zone_is_one_piece_of_news(answer):
-    steps = gas(1, 0, 10), *answer, gas(1, 0, 10, "cleared"), gas(2, 30, 3), gas(3, 60, 4)
+def test_a_plume_that_wanders_over_a_zone_is_one_piece_of_news():
+    steps = gas(1, 0, 10), gas(1, 0, 10, "cleared"), gas(2, 30, 3), gas(3, 60, 4)
     assert occasions(*steps, gas(2, 90, 40))[-3:] == ["returned", None, None]
     assert occasions(*steps, gas(2, 90, 60))[-1] == "spread"
+
+
+def test_a_weak_leak_is_news_where_devices_are_not_known_to_share_their_air():
+    assert occasions(gas(1, 0, 10, zone=None), gas(2, 30, 3, zone=None)) == ["new", "spread"]
+
+
+@pytest.mark.parametrize("source", [None, "tank"])
+def test_an_answered_alarm_covers_no_other(source):
+    stories, reminder = Stories(), {"event": "escalated", "reminder": True}
+    answered = gas(1, 0, 10), gas(1, 0, 10, **reminder), gas(1, 0, 10, "acknowledged")
+    occasions(*answered, stories=stories)
+    stories.by_key["leak one"].source = source
+    grown = gas(2, 30, 45, "escalated", time=60_000 * 60)
+    later = gas(2, 30, 4), gas(2, 30, 4, **reminder), grown
+    assert occasions(*later, stories=stories) == ["spread", "reminder", "more"]
+
+
+def test_a_leak_that_returns_after_its_answer_gets_a_reminder():
+    reminder = {"event": "escalated", "reminder": True}
+    first = [gas(1, 0, 10), gas(1, 0, 10, **reminder)]
+    first += [gas(1, 0, 10, "acknowledged"), gas(1, 0, 10, "cleared", acknowledged=True)]
+    assert occasions(*first, gas(1, 30, 10), gas(1, 30, 10, **reminder))[-1] == "reminder"
 
 
 def test_the_fringe_of_a_plume_is_news_in_another_zone_or_after_hours_without_a_notice():

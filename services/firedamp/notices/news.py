@@ -179,21 +179,30 @@ class Story(BaseModel):
     def _known_of_plume(self, event: AlarmEvent, before: Member) -> Extent:
         """What people know of the leak that this sensor sees, unless the sensor itself is news.
 
-        A plume wanders from sensor to sensor, and one notice covers all that. A further sensor is
-        news if people should now look there, or if they have heard nothing for hours.
+        A plume wanders over a zone's sensors, and one unanswered notice covers all that. A further
+        sensor is news if people should now look there, or if they have heard nothing for hours.
+        Devices with no zone may stand in different buildings, so this does not apply to them.
         """
-        if self.kind is not Kind.LEAK or event.event in _COMES_BACK or before.acknowledged:
+        is_plume = self.kind is Kind.LEAK and event.zone is not None
+        if not is_plume or event.event in _COMES_BACK or before.acknowledged:
             return {}
-        members = [each for each in self.members.values() if each.zone == event.zone]
-        standing = {each.device for each in members if each.standing}
         known: Extent = {}
-        for device in {each.device for each in members} & self.places.keys():
-            place = self.places[device]
-            known = joined(known, place.known if device in standing else place.recent(event.time))
+        for member, place in self._unanswered():
+            if member.zone == event.zone:
+                known = joined(known, place.known if member.standing else place.recent(event.time))
         if self.places[event.device].known:
             return known
         is_stale = event.time - self.told_ms > STALE_NEWS_MS
         return {} if is_stale or outgrows(_extent(event), known, _FRINGE) else known
+
+    def _unanswered(self) -> list[tuple[Member, DeviceNews]]:
+        """The devices whose latest alarm nobody has acknowledged. Only these can cover another."""
+        latest = {member.device: member for member in self.members.values()}
+        return [
+            (member, self.places[device])
+            for device, member in latest.items()
+            if device in self.places and not member.acknowledged
+        ]
 
     def _neighbours(
         self, event: AlarmEvent, member: Member, before: Member
@@ -204,7 +213,8 @@ class Story(BaseModel):
         Gas in a new place, or a limit, is covered only by a notice that has just gone out.
         """
         if self.source and not self.places[event.device].known:
-            yield from self.places.values()  # The wind has only turned a known source's plume.
+            # The wind has only turned a known source's plume.
+            yield from (place for _, place in self._unanswered())
         is_familiar = event.event in _COMES_BACK or (self.kind is Kind.LEAK and bool(before.steps))
         if is_familiar or event.time - self.told_ms <= SAME_NEWS_MS:
             for other in self.members.values():
@@ -245,9 +255,9 @@ class Story(BaseModel):
         place.known = joined(place.known, {_ALARM: Level(event.severity, 0.0)})
         told = self.told or event.severity
         self.told = worst(told, event.severity)
-        if self.told is told and member.reminders <= self.reminders:
+        if self.told is told and member.reminders <= self.reminders and not self.answered:
             return None
-        self.reminders = max(self.reminders, member.reminders)
+        self.reminders, self.answered = max(self.reminders, member.reminders), False
         return News(Occasion.REMINDER if self.told is told else Occasion.WORSE, event, self.told)
 
 
