@@ -29,7 +29,8 @@ BATCH_MESSAGES = 2_000
 BATCH_BYTES = 2_000_000
 _USUAL_WINDOW = 20  # What an MQTT 3.1.1 broker sends before it waits for acknowledgements.
 _WIDE_WINDOW = 200
-_BUSY_PER_S, _BUSY_LINGERS = 1_000, 2.5
+_BUSY_PER_S, _BUSY_LINGERS = 1_000, 3.5
+_LONGEST_PAUSE_S = 0.12  # Arrival times are no finer than this.
 _EVICTIONS, _EVICTIONS_WITHIN_S = 3, 30
 
 
@@ -81,7 +82,7 @@ class Session:
         self._packet_ids: list[bytes] = []
         self._held_bytes = self._offered = self._offered_bytes = self._latest_count = 0
         self._in_bursts = False
-        self._batched_at = 0.0
+        self._batched_at = self._batch_took_s = 0.0
         self._clock = ArrivalClock()
         self._evicted_at: deque[float] = deque(maxlen=_EVICTIONS)
 
@@ -122,22 +123,26 @@ class Session:
         the time that the caller took counts too. A busy link waits longer, since the fixed cost of
         each batch and each waking would take much of its CPU.
         """
-        if self._latest_count >= _BUSY_PER_S * linger_s and not self._in_bursts:
+        usual_pause_s = max(0.01, linger_s / 3)
+        if self._latest_count >= _BUSY_PER_S * linger_s > 0 and not self._in_bursts:
+            filling_s = self._batch_took_s * enough / self._latest_count
             linger_s *= _BUSY_LINGERS
+            usual_pause_s = min(linger_s / 2, filling_s / 2, _LONGEST_PAUSE_S)
         self._in_bursts = False
         self.pump(0 if self._held else timeout_s)
         deadline = self._batched_at + linger_s
         while self._may_grow(enough) and (left_s := deadline - time.monotonic()) > 0:
-            pause_s = max(0.01, linger_s / 3) if self._window_is_wide else 0.001
+            pause_s = usual_pause_s if self._window_is_wide else 0.001
             # Waking costs CPU time, so a short remainder is slept in one go.
-            time.sleep(left_s if left_s <= 2 * pause_s else pause_s)
+            time.sleep(left_s if left_s <= 1.5 * pause_s else pause_s)
             before = len(self._held)
             self.pump(0)
             if len(self._held) == before and before >= _USUAL_WINDOW:
                 self._in_bursts = True
                 break  # A burst has ended, and its sender may be waiting for receipts.
         if self._held:
-            self._batched_at = time.monotonic()
+            now = time.monotonic()
+            self._batched_at, self._batch_took_s = now, now - self._batched_at
         return self.held()
 
     def held(self) -> list[Message]:

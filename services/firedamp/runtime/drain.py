@@ -55,10 +55,8 @@ class Drain:
 
     def _gather(self, stop: threading.Event) -> None:
         """Wait for a few more entries, since each request to the store has a fixed cost."""
-        deadline = time.monotonic() + GATHER_S
-        while self.outbox.size_bytes < WORTH_WRITING_BYTES and time.monotonic() < deadline:
-            if stop.wait(GATHER_S / 3):
-                return
+        if self.outbox.size_bytes < WORTH_WRITING_BYTES:
+            stop.wait(GATHER_S)
 
     def step(self) -> bool:
         """Write the oldest load, if there is one. False if it is time to wait and try again."""

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 HISTORY_MS = 3 * DAY_MS
 """How much of the time before now, or before a standing leak, is learned."""
 RETRY_S = 10
-_POLL_S = 0.2
+_POLL_S = 0.5
 
 
 def keep_relearning(
