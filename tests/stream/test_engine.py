@@ -123,3 +123,14 @@ def test_a_snapshot_holds_the_state_of_its_moment_however_late_it_is_read():
     newer = list(panel.snapshot())
     assert list(later) == at_once != newer
     assert list(panel.snapshot()) == newer  # It is made in the memory that held the older one.
+
+
+def test_memory_for_a_snapshot_is_prepared_in_steps_and_only_once(monkeypatch):
+    monkeypatch.setattr("firedamp.detection.tables._PREPARED_BYTES", 5_000)
+    panel = new_detector()
+    panel.observe(BATCHES[0])
+    unprepared = new_detector()
+    unprepared.observe(BATCHES[0])
+    assert 1 < len(list(iter(panel.prepare_snapshot, True))) < 100
+    assert list(panel.snapshot()) == list(unprepared.snapshot())
+    assert panel.prepare_snapshot()

@@ -126,6 +126,10 @@ class WatchedDevices:
         learned = saved.save(self._detector.tables, device.row, device.channels.values())
         return snapshot.pack(snapshot.DEVICE, device.memory, learned)
 
+    def prepare_to_save(self) -> bool:
+        self._spare_tables = self._spare_tables or Tables()
+        return self._spare_tables.prepare_for(self._detector.tables)
+
     def save_all(self) -> Iterator[tuple[str, bytes]]:
         """Copy the state now, and pack each record only when it is read.
 

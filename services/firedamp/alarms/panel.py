@@ -250,6 +250,10 @@ class AlarmPanel:
             if key.site == site:
                 self._detector.stop_at_findings(device.row)
 
+    def prepare_snapshot(self) -> bool:
+        """Take a short step towards a quick `snapshot`. True once there are none left to take."""
+        return self._watched.prepare_to_save()
+
     def snapshot(self) -> Iterator[tuple[str, bytes]]:
         """A record for each site and each device as it is now, however late it is read."""
         sites = [

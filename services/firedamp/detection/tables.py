@@ -11,6 +11,8 @@ from firedamp.detection.kernels import layout
 from firedamp.detection.kernels.layout import Record, Table
 from firedamp.domain.setpoints import Description
 
+_PREPARED_BYTES = 8_000_000
+
 
 class Pool:
     """A table that grows as its rows are taken, and reuses those that are given back."""
@@ -54,10 +56,22 @@ class Pool:
 
     def copy_from(self, other: Self) -> None:
         """Take the rows that another has in use, for reading."""
-        if len(self.table) < other.size:
-            self._use(np.zeros(len(other.table), other.table.dtype))
+        self._fit(other)
         self.size = other.size
         self.bytes[: self.size] = other.bytes[: self.size]
+
+    def prepare_for(self, other: Self) -> bool:
+        """Write to a little more of the memory that a copy needs. True once none of it is new."""
+        self._fit(other)
+        start = self.size
+        self.size = min(other.size, start + _PREPARED_BYTES // self.table.itemsize)
+        self.bytes[start : self.size] = 0
+        return self.size == other.size
+
+    def _fit(self, other: Self) -> None:
+        if len(self.table) < other.size:
+            self._use(np.zeros(len(other.table), other.table.dtype))
+            self.size = 0
 
     def give_back(self, row: int) -> None:
         self.bytes[row] = 0
@@ -92,9 +106,14 @@ class Tables:
     def copy_from(self, other: Self) -> None:
         """Take another's numbers as they are now, for reading."""
         self.settings[:] = other.settings
-        for name, pool in vars(self).items():
-            if isinstance(pool, Pool):
-                pool.copy_from(getattr(other, name))
+        for ours, theirs in zip(self._pools(), other._pools(), strict=True):
+            ours.copy_from(theirs)
+
+    def prepare_for(self, other: Self) -> bool:
+        return all(map(Pool.prepare_for, self._pools(), other._pools()))
+
+    def _pools(self) -> list[Pool]:
+        return [part for part in vars(self).values() if isinstance(part, Pool)]
 
     def rows_of(self, channel: Channel) -> dict[str, tuple[Pool, int]]:
         rows = {

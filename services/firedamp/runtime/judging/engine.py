@@ -175,7 +175,7 @@ class Engine:
 
     def snapshot_step(self) -> None:
         """Inside a `transaction`, do a short piece of a snapshot. No alarm waits for all of it."""
-        if not self._saving and self.snapshot_is_due:
+        if not self._saving and self.snapshot_is_due and self.panel.prepare_snapshot():
             self._begin_snapshot()
         if self._saving and not next(self._saving, 0):
             self._saving = None
