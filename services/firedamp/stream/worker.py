@@ -145,6 +145,7 @@ class Worker:
         self._session.flush()
         # The alarms have gone out. The rest takes time that the next batch needs anyway to gather.
         self._mirror_routine_state()
+        self._engine.prepare_snapshot()
         if self._engine.snapshot_is_due:
             self._commit(snapshot_step=True)
         if self._watching and not (self._reloads.empty() or self._engine.backlog):

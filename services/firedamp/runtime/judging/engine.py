@@ -1,8 +1,8 @@
 """The alarm panel, made to survive a crash.
 
 Saving every device's state with each batch would cost far more than judging it. So the inputs are
-journalled instead, and the state is saved whenever the journal has outgrown the last snapshot. The
-panel is deterministic: the last snapshot and the journal together rebuild it exactly.
+journalled instead, and the state is saved whenever the journal has outgrown it. The panel is
+deterministic: the last snapshot and the journal together rebuild it exactly.
 
 What people did or were told does not depend on that. It is saved as records with each commit.
 """
@@ -66,7 +66,7 @@ class Engine:
         self._saved_unlearned: set[DeviceKey] | None = None
         self._offered: SimpleQueue[Input] = SimpleQueue()
         self._unsaved: list[tuple[int, bytes]] = []
-        self._journal_bytes = self._snapshot_bytes = 0
+        self._journal_bytes = 0
         self._snapshot_at = time.monotonic()
         self._journal_has_gap = False
         self._saving: Iterator[int] | None = None
@@ -97,7 +97,6 @@ class Engine:
 
         self._relearn(restart(self.panel, self._journal, replay, ask_store) | self._unlearned)
         self._journal_bytes += self._journal.size_bytes()
-        self._snapshot_bytes = self.panel.size_bytes
         self._note_changes(self.panel.recovery.keys)
         self.ready = True
 
@@ -173,9 +172,14 @@ class Engine:
             self._changed.clear()
             self._saved_unlearned = set(self._unlearned)
 
+    def prepare_snapshot(self) -> None:
+        """Call often. Memory for the next snapshot is set aside in steps, as the fleet grows."""
+        if self.ready and not self._saving:
+            self.panel.prepare_snapshot()
+
     def snapshot_step(self) -> None:
         """Inside a `transaction`, do a short piece of a snapshot. No alarm waits for all of it."""
-        if not self._saving and self.snapshot_is_due and self.panel.prepare_snapshot():
+        if not self._saving and self.snapshot_is_due:
             self._begin_snapshot()
         if self._saving and not next(self._saving, 0):
             self._saving = None
@@ -210,12 +214,11 @@ class Engine:
 
     def _begin_snapshot(self) -> None:
         self._journal_bytes, self._snapshot_at = 0, time.monotonic()
-        self._snapshot_bytes = self.panel.size_bytes
         self._saving = self._journal.replace(self.panel.snapshot(), self._judged)
 
     def _journal_is_long(self) -> bool:
         return (
-            self._journal_bytes > max(self._snapshot_bytes, SMALLEST_JOURNAL_BYTES)
+            self._journal_bytes > max(self.panel.size_bytes, SMALLEST_JOURNAL_BYTES)
             or time.monotonic() - self._snapshot_at > SNAPSHOT_S
         )
 
