@@ -85,3 +85,10 @@ def test_other_leaks_stand(channel, history, clean, gas, swing):
     bench.hold(history, clean, clean / 100, channel)
     bench.feed(**{channel: daily(4, gas, swing)})
     assert standing(bench) == {"gas"}
+
+
+@pytest.mark.parametrize(("first", "then", "codes"), [(20.9, 19.7, {"check"}), (24, 20.9, set())])
+def test_oxygen_that_falls_during_the_warm_up_is_doubted_only_below_fresh_air(first, then, codes):
+    bench = Bench(interval=10)
+    bench.feed(o2=np.r_[np.linspace(first, then, 100), noisy(HOUR, then, 0.01, 10)])
+    assert {code for code in standing(bench) if code != "high"} == codes

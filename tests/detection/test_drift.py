@@ -85,3 +85,17 @@ def test_a_calibration_resets_the_reference():
     assert not bench.latest("drift").active
     assert bench.hold(20 * DAY) == []
     assert bench.state().channels["gas"].drift == pytest.approx(0, abs=1)
+
+
+def test_a_drift_that_goes_on_growing_stays_one_alarm_and_tells_its_new_size():
+    bench = Bench(interval=INTERVAL)
+    bench.hold(14 * DAY)
+    first, *later = bench.feed(gas=ageing(200, -0.6))
+    assert {(event.id, event.event) for event in later} == {(first.id, "updated")}
+    assert later[-1].evidence["percent"] < -30
+
+
+def test_carbon_dioxide_that_builds_up_over_weeks_is_a_leak():
+    bench = Bench(interval=INTERVAL)
+    bench.hold(14 * DAY, 430, 5, "co2_ppm")
+    assert raised(bench.feed(co2_ppm=ageing(40, 7, 430)), "leak")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from firedamp.domain.inventory import DeviceProfile
-from support.detection import HOUR, MINUTE, Bench, noisy, raised, seconds
+from support.detection import DAY, HOUR, MINUTE, Bench, noisy, raised, seconds
 
 
 def causes(events):
@@ -63,3 +63,20 @@ def test_a_listed_interval_sets_the_patience_in_a_replay_too():
         bench.now += HOUR
     faults = [seconds(event) for event in raised(bench.events, "fault")]
     assert faults == [time + 3 * MINUTE for time in last_heard[:-1]]
+
+
+@pytest.mark.parametrize("unplugged_for", [10 * MINUTE, 3 * DAY])
+@pytest.mark.parametrize(
+    ("channel", "clean", "loose", "gas"), [("mq4", 400, 1, 900), ("mq4_kohm", 40, 5000, 10)]
+)
+def test_an_unplugged_sensor_is_a_fault_and_its_return_is_no_leak(
+    channel, clean, loose, gas, unplugged_for
+):
+    bench = Bench(interval=60)
+    bench.hold(DAY, clean, clean / 100, channel)
+    bench.hold(unplugged_for, loose, loose / 4, channel)
+    assert bench.latest("fault").active
+    bench.hold(HOUR, clean, clean / 100, channel)
+    assert causes(bench.events) == {("fault", "impossible")}
+    assert not bench.latest("fault").active
+    assert raised(bench.hold(5 * MINUTE, gas, clean / 100, channel), "leak")

@@ -156,7 +156,8 @@ class RowFindings:
             return self._device.settle(kind, self._time_ms, news=False, **ending)
         if kind is Kind.LEAK:
             return self._settle_leak()
-        return self._device.settle(kind, self._time_ms, news=self._has_grown(kind))
+        news = drift.has_doubled(self._device) if kind is Kind.DRIFT else self._has_grown(kind)
+        return self._device.settle(kind, self._time_ms, news=news)
 
     def _has_grown(self, kind: Kind) -> bool:
         latest, reasons = self._device.latest(kind), self._device.alarm(kind).reasons.values()

@@ -49,6 +49,15 @@ def review(device: WatchedDevice, channel: Channel, finding: Finding, tuning: Tu
         device.end_reason(Kind.DRIFT, name)
 
 
+def has_doubled(device: WatchedDevice) -> bool:
+    """Whether a standing drift is twice what its last event said, which is then no longer true."""
+    latest = device.latest(Kind.DRIFT)
+    told: dict[str, Any] = latest.evidence if latest else {}
+    reason = device.alarm(Kind.DRIFT).reasons.get(f"drift:{told.get('channel')}")
+    now: dict[str, Any] = reason.evidence if reason else {}
+    return bool(told.get("change") and abs(now.get("change") or 0) > 2 * abs(told["change"]))
+
+
 def _end_slow_leak(device: WatchedDevice, channel: Channel, finding: Finding) -> None:
     name = f"slow:{channel.name}"
     if (reason := device.alarm(Kind.LEAK).reasons.get(name)) and _is_back(channel, finding, reason):

@@ -111,11 +111,7 @@ def add_day(
         signal=signal,
         is_near_zero=size < noise and not role.logarithmic,
         is_too_fast=bool(too_fast),
-        is_slow_leak=bool(
-            too_fast
-            and role is not Role.AIR_QUALITY
-            and last_days > max(doubled, finding.ordinary_rise)
-        ),
+        is_slow_leak=bool(too_fast and last_days > max(doubled, finding.ordinary_rise)),
     )
 
 

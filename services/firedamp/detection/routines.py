@@ -33,6 +33,8 @@ def _describe(tables: Tables, channel: Channel, cluster: Floats) -> Habit:
     track, tuning = tables.tracks[channel.track], tables.rules["tuning"]
     centre, reach = cluster[CENTRE:], habits.reach_of(cluster, tuning)
     ordinary, profile = track["departures"]["centres"][LONG, LEVEL], track["profile"]
+    if not track["validate"]["ready"]:  # A revoked habit is listed while a new baseline is taken.
+        ordinary = track["validate"]["level"]
     threshold = departures.threshold_of(track, LONG) / min(profile["dullness"], 1.0)
     mild = min(profile["mild"] * threshold, (profile["set_point"] - ordinary) / 2)
     rises = math.exp(centre[SIZE]), min(math.exp(centre[SIZE] + reach), mild)

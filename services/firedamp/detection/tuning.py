@@ -14,6 +14,8 @@ class Tuning:
     # Validate
     faulty_readings: float = 3
     """So many impossible values close together are a fault. One stray value is only dropped."""
+    dead_share: float = 0.05
+    """A raw signal that collapses to this share of itself has lost its sensor, or its power."""
     longest_settling: float = 20 * MINUTE
     """A new sensor may run one way for this long before its baseline is taken anyway."""
     one_way_share: float = 0.7
@@ -32,8 +34,6 @@ class Tuning:
     # Level
     weather_prior: float = 3.0
     """Degree-squared hours of evidence at which half of a fitted weather slope is believed."""
-    degrees_per_damp: float = 10.0
-    """An e-fold of humidity moves a sensor about as much as this many degrees."""
 
     # Departures
     short_horizon: float = 10 * MINUTE

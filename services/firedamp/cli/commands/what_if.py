@@ -54,3 +54,5 @@ def what_if(
         with progress("Devices", len(keys)) as advance:
             difference = compare(opened, keys, span, (present, changed), advance)
     listings.print_difference(difference)
+    if sensitivity is not None:
+        typer.echo("Any zone, device or channel that has a sensitivity of its own has kept it.")

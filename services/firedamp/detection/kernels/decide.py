@@ -186,12 +186,16 @@ def doubt(chart: Record, tuning: Record, level: float, time: float) -> None:
 @compiled(allocates=False)
 def doubt_first_baseline(track: Record, tuning: Record, level: float, time: float) -> None:
     """Gas that came during the warm-up is in the baseline. Doubt one that holds much of it."""
-    lowest, profile = track.validate.lowest, track.profile
-    much = tuning.set_point_share * (profile.set_point - lowest)
-    if lowest > 0:  # Methane is a leak long before it nears a set point.
-        much = min(much, max(lowest, profile.flat_rise) / tuning.set_point_share)
-    if profile.concentration and not profile.indoors and level - lowest > max(much, abs(lowest)):
-        track.live.baseline = lowest
+    profile = track.profile
+    is_oxygen = profile.rests_at < 0
+    if profile.indoors or not (profile.concentration or is_oxygen):
+        return
+    cleanest = max(track.validate.lowest, profile.rests_at)
+    much = tuning.set_point_share * (profile.set_point - cleanest)
+    if cleanest > 0:  # Methane is a leak long before it nears a set point.
+        much = min(much, 10 * max(cleanest, profile.flat_rise))
+    if level - cleanest > max(much, cleanest, profile.least_rise):
+        track.live.baseline = cleanest
         doubt(track.live, tuning, level, time)
 
 

@@ -11,6 +11,8 @@ from firedamp.clustering.kernels.summary import Floats
 from firedamp.detection.kernels.layout import DAMP, HEAT, LEVEL, Record
 from firedamp.detection.tuning import HOUR
 
+_DEGREES_PER_DAMP = 10.0
+"""An e-fold of humidity moves a metal oxide about as much as this many degrees."""
 _DRIEST = 5.0
 _LARGEST_EXPONENT = 700.0
 
@@ -66,7 +68,7 @@ def learn_weather(
     if heat == 0 and damp == 0:
         return
     # Far weather counts for less, so that one wild thermometer cannot set a slope.
-    distance = (heat**2 + (tuning.degrees_per_damp * damp) ** 2) / tuning.weather_prior**2
+    distance = (heat**2 + (_DEGREES_PER_DAMP * damp) ** 2) / tuning.weather_prior**2
     weight = seconds / HOUR / (1 + distance) ** 2
     change, keep = level - centre[LEVEL], 1 - min(seconds / tuning.long_horizon, 1.0)
     fit.heat_heat = keep * fit.heat_heat + weight * heat * heat
@@ -75,7 +77,7 @@ def learn_weather(
     fit.heat_level = keep * fit.heat_level + weight * heat * change
     fit.damp_level = keep * fit.damp_level + weight * damp * change
     heats = fit.heat_heat + tuning.weather_prior
-    damps = fit.damp_damp + tuning.weather_prior / tuning.degrees_per_damp**2
+    damps = fit.damp_damp + tuning.weather_prior / _DEGREES_PER_DAMP**2
     inverse = 1 / (heats * damps - fit.heat_damp**2)
     fit.per_heat = inverse * (damps * fit.heat_level - fit.heat_damp * fit.damp_level)
     fit.per_damp = inverse * (heats * fit.damp_level - fit.heat_damp * fit.heat_level)

@@ -113,7 +113,7 @@ def _judge_newest(
     time, value, tuning = finding.time, finding.value, rules.tuning
     finding.before = before = gauge.conditions
     if validate.is_impossible(gauge, value) or (
-        gauge.track != NONE and validate.is_below_zero(tracks[gauge.track], tuning, value)
+        gauge.track != NONE and validate.is_below_clean_air(tracks[gauge.track], tuning, value)
     ):
         fault = validate.note_impossible(gauge, tuning, value, time)
         finding.after = gauge.conditions = before | fault

@@ -1,5 +1,7 @@
 """The first stage: it sets aside sentinels, placeholders, frozen values and warm-up."""
 
+import math
+
 from firedamp.clustering.compiled import compiled
 from firedamp.detection.kernels.layout import (
     FIRST_SAMPLES,
@@ -8,6 +10,7 @@ from firedamp.detection.kernels.layout import (
     IMPOSSIBLE,
     IN_GAS,
     LOW,
+    SHORT,
     Reading,
     Record,
 )
@@ -42,12 +45,21 @@ def is_impossible(gauge: Record, value: float) -> bool:
 
 
 @compiled(allocates=False, inline=True)
-def is_below_zero(track: Record, tuning: Record, value: float) -> bool:
-    """Whether a concentration is further below zero than drift or noise would take it."""
-    if value >= 0 or not (track.profile.concentration and track.validate.ready):
+def is_below_clean_air(track: Record, tuning: Record, value: float) -> bool:
+    """Whether a value is further from gas than any air, drift or noise could take this sensor."""
+    profile, chart = track.profile, track.live
+    if not track.validate.ready or profile.indoors:
         return False
-    reach = tuning.lone_thresholds * max(track.envelope.thresholds[0], tuning.flat_units)
-    return bool(value < min(track.live.baseline, 0.0) - reach)
+    if profile.concentration:
+        reach = (1 + 2 * tuning.mild) * max(track.envelope.thresholds[SHORT], tuning.flat_units)
+        return bool(value < min(chart.baseline, 0.0) - reach)
+    if track.envelope.age < tuning.middle_horizon:  # So young a baseline may itself be gas.
+        return False
+    # A loose plug leaves a raw signal near nothing, and a resistance near infinity.
+    if profile.logarithmic:
+        return bool(tuning.dead_share * value > math.exp(-chart.baseline))
+    is_far_from_zero = profile.sign > 0 and chart.baseline > 2 * chart.threshold
+    return bool(is_far_from_zero and value < tuning.dead_share * chart.baseline)
 
 
 @compiled(allocates=False)
