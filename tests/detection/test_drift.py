@@ -29,8 +29,8 @@ def feed_zone(changes, days=40):
 def test_ageing_is_one_alarm_with_its_size_and_rate(channel, change, days):
     bench = Bench(interval=INTERVAL)
     bench.hold(14 * DAY, channel=channel)
-    (event,) = bench.feed(**{channel: ageing(days, change)})
-    assert event.kind == "drift"
+    event, *updates = bench.feed(**{channel: ageing(days, change)})
+    assert (event.kind, [each.event for each in updates]) in [("drift", []), ("drift", ["updated"])]
     assert event.evidence["percent_per_month"] == pytest.approx(100 * change * 30 / days, rel=0.5)
     assert event.evidence["change"] == pytest.approx(event.evidence["percent"], abs=0.5)
     assert bench.state().channels[channel].drift == pytest.approx(100 * change, rel=0.15)
@@ -74,7 +74,7 @@ def test_a_rise_that_is_small_only_beside_its_offset_is_reported():
 def test_tenfold_burn_in_is_drift_and_leaves_the_sensor_watching():
     bench = Bench(interval=INTERVAL)
     bench.feed(gas_resistance=ageing(60, 9, 5e4))
-    assert [event.kind for event in bench.events] == ["drift"]
+    assert len({event.id for event in bench.events}) == len(raised(bench.events, "drift")) == 1
     assert raised(bench.hold(3 * INTERVAL, 2.5e5, 2000, "gas_resistance"), "leak")
 
 

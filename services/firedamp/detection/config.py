@@ -56,5 +56,5 @@ class DetectionConfig(BaseModel):
         default=128, gt=0, description="A device's further channels are not watched: a fault."
     )
     max_total_channels: int = Field(
-        default=400_000, gt=0, description="The same over all devices. A gas channel takes 5 kB."
+        default=400_000, gt=0, description="The same over all devices. A gas channel takes 10 kB."
     )
