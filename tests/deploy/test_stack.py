@@ -35,7 +35,7 @@ from tests.deploy.grafana_model import DASHBOARDS, FOLDER, RULES, DataSource, gr
 from tests.deploy.local_stack import LocalStack
 
 OURS = ("ingest", "stream", "nightly", "console")
-HISTORY_S = 6 * DAY
+HISTORY_S = 7.5 * DAY  # The last night must have six whole days, to give a monthly drift.
 WRITTEN_AGAIN = {"baseline"}
 """A silent device's row is dated by its last reading, but may be written after a backup."""
 LIVE_LEAK = "SELECT annunciated FROM alarm_state WHERE kind = 'leak' AND device = 'boiler-1'"

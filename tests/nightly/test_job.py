@@ -168,7 +168,9 @@ def test_a_quiet_site_gets_drift_and_no_indices(plant):
     assert quality.fields["clusters"] == 1
     assert not INDICES & set(quality.fields)
     assert outcome.signatures == []
-    assert "drift_percent_per_month" in plant.store.read_points("nightly_drift")[0].fields
+    two_days = plant.store.read_points("nightly_drift")[0].fields
+    assert "drift_per_day" in two_days
+    assert "drift_percent_per_month" not in two_days
 
 
 def test_one_sites_failure_spares_the_others_and_is_made_good(plant):
@@ -271,9 +273,9 @@ def test_each_run_is_marked_in_grafana_once(plant, grafana, caplog):
 
 def test_the_report_draws_its_charts_and_keeps_names_as_text(plant):
     markup = "<img src=x onerror=alert(1)><b>"
-    plant.record(0, 3, lab(markup, zone=markup))
+    plant.record(0, 7, lab(markup, zone=markup))
     plant.name(markup, ids(plant.job(2).scheduled())[0], "</script><i>acetone")
-    plant.job(3).scheduled()
+    plant.job(7, window_days=7, catch_up_days=1).scheduled()  # Long enough to chart the drift.
     problems, requests = [], []
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=find_program("chromium")).new_page(

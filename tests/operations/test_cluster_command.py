@@ -159,7 +159,10 @@ def test_a_raw_recording_is_cut_into_exposures():
     write("lab.csv", [["time", *readings.channels], *rows])
     outputs = "--assignments", "out.csv", "--report", "out.html"
     assert "2 signatures from 3 exposures" in cluster("lab.csv", *outputs)
-    assert "2 signatures from 3 exposures" in Path("out.html").read_text()
+    page = Path("out.html").read_text()
+    assert "2 signatures from 3 exposures" in page
+    assert "· Firedamp cluster</title>" in page
+    assert "live leak alarm" not in page
     assert assigned() == ["0", "1", "0"]
     with pytest.raises(FiredampError, match="--survey is for tables of samples"):
         cluster("lab.csv", "--recordings", "--survey")

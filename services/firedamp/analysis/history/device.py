@@ -25,6 +25,8 @@ _LEAST_RELATIVE_NOISE = 0.003
 _LARGEST_VALUE = 1e15
 _GAP_INTERVALS = 5
 _SERIES_ROWS = 1_000
+_LEAST_DAYS_FOR_MONTHLY = 6
+"""Over fewer days, a part of the daily cycle passes for a trend, and a month would magnify it."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Drift:
     noise: float
     per_day: float | None
     percent_per_month: float | None
-    """None also for a baseline that is close to zero."""
+    """None also for a history of a few days, and for a baseline that is close to zero."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,6 +120,7 @@ def study_device(history: Readings, roles: Mapping[str, Role], sample_rows: int)
             )
         )
     sample = np.union1d(_thinned(exposed, sample_rows), _thinned(~exposed, sample_rows))
+    days = float(times[-1] - times[0]) / DAY_MS
     return Study(
         history.devices[0],
         tuple(signals),
@@ -125,7 +128,7 @@ def study_device(history: Readings, roles: Mapping[str, Role], sample_rows: int)
         interval_ms,
         int(times[-1]),
         np.array([each.noise for each in baselines]),
-        [_drift(role, each) for role, each in zip(own_roles, baselines, strict=True)],
+        [_drift(role, each, days) for role, each in zip(own_roles, baselines, strict=True)],
         exposures,
         float(exposed.mean()),
         times[sample],
@@ -169,14 +172,15 @@ def _least_noise(role: Role, signal: Floats) -> float:
     return float(max(_LEAST_RELATIVE_NOISE * min(level, abs(np.nanmedian(signal))), 1e-9))
 
 
-def _drift(role: Role, baseline: Baseline) -> Drift:
+def _drift(role: Role, baseline: Baseline, days: float) -> Drift:
     level = float(to_value(role, baseline.level))
     unit = value_per_level(role, level)
     noise = abs(unit) * baseline.noise
     if baseline.slope_per_day is None:
         return Drift(level, noise, None, None)
     per_day = unit * baseline.slope_per_day
-    return Drift(level, noise, per_day, 3000 * per_day / level if level > 10 * noise else None)
+    has_monthly = days >= _LEAST_DAYS_FOR_MONTHLY and level > 10 * noise
+    return Drift(level, noise, per_day, 3000 * per_day / level if has_monthly else None)
 
 
 def _weather(times: Integers, columns: Mapping[str, Floats], roles: Mapping[str, Role]) -> Floats:

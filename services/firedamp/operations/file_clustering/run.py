@@ -185,7 +185,7 @@ def cluster_recordings(task: Task) -> Document:
         _write_csv(task.assignments, header, rows)
     if task.keep_report:
         batches = [batch for recording in recordings for batch in recording]
-        task.keep_report(render_report(_as_a_night(task, batches, conclusions)))
+        task.keep_report(render_report(_as_a_night(task, batches, conclusions), from_files=True))
     return {**_header(task, "recordings"), "sensor_types": list(map(_of_type, conclusions))}
 
 

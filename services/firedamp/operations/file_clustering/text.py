@@ -62,13 +62,16 @@ def _samples(result: Document) -> Iterator[str]:
             [each["pipeline"], str(each["clusters"]), *(f"{each[name]:.3f}" for name in figures)]
             for each in trials[:_BEST_TRIALS]
         ]
-        header = ["Pipeline", "Clusters", "Stability", "Silhouette", "By chance", "Score"]
+        header = ["Pipeline", "Clusters", "Stability", "Among peers", "By chance", "Score"]
         yield from aligned([header, *rows], "<>>>>>")
-        yield "Of those within 5% of the best score, the one with the fewest clusters is taken."
+        yield "Among peers: the silhouette among rows of the same period and a similar dose."
+        yield "The best score wins, unless fewer clusters score nearly as well and tell as much."
         if result["elbow"]:
             yield f"The elbow of the unexplained variance is at {result['elbow']}."
     yield from _scores("Without labels", result["internal"])
     yield from _scores("Against the labels", result.get("external", {}))
+    if result["internal"]:
+        yield "\nLower is better for Davies-Bouldin and the unexplained variance, else higher."
 
 
 def _survey(result: Document) -> Iterator[str]:

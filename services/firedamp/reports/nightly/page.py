@@ -9,9 +9,16 @@ from firedamp.reports.nightly import charts
 from firedamp.reports.pages import chart_script, templates
 
 
-def render_report(result: Result) -> str:
-    window = result.window.describe()
-    return _render("report.html", result=result, window=window, drifts=drifts, seed=result.seed)
+def render_report(result: Result, *, from_files: bool = False) -> str:
+    """Files come with no store, so their page has nothing to say about live alarms."""
+    return _render(
+        "report.html",
+        result=result,
+        window=result.window.describe(),
+        drifts=drifts,
+        seed=result.seed,
+        from_files=from_files,
+    )
 
 
 def render_samples(
