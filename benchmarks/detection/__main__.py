@@ -152,6 +152,8 @@ def ablation() -> None:
             one for each in data.airs().values() for one in each.shared_rises(detect, _AIR_SEEDS)
         ]
         print(f"  Shared rises caught: {sum(shared)} of {len(shared)}")
+        daily = [one for each in data.airs().values() for one in each.routines(detect)]
+        print(f"  Daily routines that raise an alarm: {sum(daily)} of {len(daily)}")
         keen = [
             recordings.detect([one.readings], None, without, sensitivity=2)
             for one in data.airs().values()

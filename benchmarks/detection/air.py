@@ -9,6 +9,7 @@ import statistics
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -49,7 +50,7 @@ class Sensor:
 
 
 class Added(NamedTuple):
-    key: DeviceKey
+    sensor: Sensor
     start: float
     end: float
 
@@ -126,7 +127,7 @@ class Air:
                 column = list(sensor.reaches)[len(leaks) % len(sensor.reaches)]
                 is_co2 = "co2" in self.readings.channels[column]
                 size = max(2 * sensor.reaches[column], _LEAST_CO2 * is_co2)
-                leaks.append(Added(sensor.key, start, start + length))
+                leaks.append(Added(sensor, start, start + length))
                 self._add(values, sensor, column, leaks[-1], size, shape, random)
         return replace(self.readings, values=values), leaks
 
@@ -155,19 +156,36 @@ class Air:
         """Which are caught, of steps of half a reach on every channel of devices in one zone."""
         if sum(len(sensor.reaches) for sensor in self.sensors) < 3:
             return []
-        keys, first, results = self.readings.devices, self.sensors[0], []
+        first, results = self.sensors[0], []
         zone = recordings.one_zone(self.readings)
         length = max(_LENGTHS["step"], 4 * first.interval)
         for seed in seeds:
             random, values = np.random.default_rng(seed), self.readings.values.copy()
-            leaks = [Added(first.key, at, at + length) for at in _places(first, length, random)]
+            leaks = [Added(first, at, at + length) for at in _places(first, length, random)]
             for sensor in self.sensors:
                 for leak in leaks:
                     for column, reach in sensor.reaches.items():
                         self._add(values, sensor, column, leak, reach / 2, "step", random)
             events = detect(replace(self.readings, values=values), zone)
-            results += [max(_caught(events, one._replace(key=k)) for k in keys) for one in leaks]
+            results += [
+                max(_caught(events, one._replace(sensor=each)) for each in self.sensors)
+                for one in leaks
+            ]
         return results
+
+    def routines(self, detect: Detect) -> list[float]:
+        """Which raise an alarm, of steps of two reaches at one hour on each of 14 days."""
+        values, rises, random = self.readings.values.copy(), [], np.random.default_rng(0)
+        for sensor in self.sensors:
+            (column, reach), *_ = sensor.reaches.items()
+            length = max(HOUR, 4 * sensor.interval)
+            for first in islice(_places(sensor, length, random), 1):
+                for start in first + DAY * np.arange(14):
+                    if _within(sensor.seconds, [(start, start + length)]).any():
+                        rises.append(Added(sensor, start, start + length))
+                        self._add(values, sensor, column, rises[-1], 2 * reach, "step", random)
+        events = detect(replace(self.readings, values=values), Inventory())
+        return [_caught(events, one) for one in rises]
 
 
 def _within(seconds: Floats, spans: Sequence[Span]) -> NDArray[np.bool_]:
@@ -191,7 +209,7 @@ def _places(sensor: Sensor, length: float, random: np.random.Generator) -> Itera
 
 def _caught(events: list[AlarmEvent], leak: Added) -> float:
     return any(
-        event.key == leak.key
+        event.key == leak.sensor.key
         and event.kind in GAS_KINDS
         and event.event in {Change.RAISED, Change.ESCALATED}
         and leak.start <= event.time / 1000 <= leak.end
@@ -200,9 +218,10 @@ def _caught(events: list[AlarmEvent], leak: Added) -> float:
 
 
 def _held(events: list[AlarmEvent], leak: Added) -> float:
-    own = [event for event in events if event.key == leak.key]
+    own = [event for event in events if event.key == leak.sensor.key]
     spans = [span for kind in GAS_KINDS for span in alarm_spans(own, np.inf, kind)]
-    return float(_within(np.arange(leak.start, leak.end, MINUTE), spans).mean())
+    during = leak.sensor.seconds[_within(leak.sensor.seconds, [(leak.start, leak.end)])]
+    return float(_within(during, spans).mean())
 
 
 def mean_of(scores: Sequence[Figures]) -> Figures:

@@ -77,3 +77,10 @@ def test_simulated_zones(seed):
     assert sites.holds_a_steady_leak(seed)
     assert sites.days_to_report_a_growing_leak(seed) < 14
     assert sites.calls_ageing_drift(seed)
+
+
+@pytest.mark.parametrize("alteration", ["offset by 1,000", "as resistance"])
+def test_a_plain_step_on_a_raw_sensor_is_heard_whatever_its_offset(data_dir, alteration):
+    readings, truth = load(data_dir, "figaro")
+    result = recordings.score_recording(recordings.ALTERATIONS[alteration](readings), truth)
+    assert result.median_delay_s <= 120

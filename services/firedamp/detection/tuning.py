@@ -71,7 +71,7 @@ class Tuning:
     sudden_caution: float = 2.0
     """How many times more evidence, at most, for a sudden rise."""
     gradual_caution: float = 5.0
-    """The same for a rise over hours or days, and for any rise in unfamiliar air."""
+    """The same for a rise over hours or days."""
     offset_envelopes: float = 1000
     """A signal of more envelopes than this is mostly offset, and says little about a rise."""
     first_minutes: float = 6 * MINUTE

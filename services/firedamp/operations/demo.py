@@ -96,7 +96,7 @@ def _console_on(port: int | None) -> ConsoleSettings:
 
 def _print_news(settings: Settings, stop: threading.Event) -> None:
     filters = [topics.alarm(topics.ANY_DEVICE, topics.ANY), topics.incident(topics.ANY, topics.ANY)]
-    named: set[tuple[str, str | None]] = set()
+    told_kg_h: dict[tuple[str, str | None], float] = {}
     with Session(settings.broker_address(), filters) as bus:
         while not stop.is_set():
             for message in (each for each in bus.receive(0.1) if each.payload):
@@ -104,8 +104,10 @@ def _print_news(settings: Settings, stop: threading.Event) -> None:
                     _terminal.print(_line(AlarmEvent.model_validate_json(message.payload)))
                     continue
                 record = IncidentRecord.model_validate_json(message.payload)
-                if record.rate_kg_h and (record.id, record.source) not in named:
-                    named.add((record.id, record.source))
+                key, rate = (record.id, record.source), record.rate_kg_h
+                # The first estimate rests on a few minutes of wind, so later ones may correct it.
+                if rate and not 2 / 3 < told_kg_h.get(key, 0.0) / rate < 3 / 2:
+                    told_kg_h[key] = rate
                     found = f"{wording.source(record)}, {wording.rate(record)}"
                     _terminal.print(f"Source of the gas at {wording.place(record)}: {found}")
 

@@ -79,11 +79,9 @@ def set_thresholds(track: Record, tuning: Record, interval: float) -> None:
         learned = margin * max(size * width, noise * (youth + few))
 
         # A rise that is small beside the signal needs more evidence, unless the signal is offset.
-        caution = tuning.gradual_caution
+        caution = tuning.sudden_caution if is_sudden else tuning.gradual_caution
         if own.signal > tuning.offset_envelopes * max(size, noise):
             caution = 1.0
-        elif is_sudden:
-            caution = tuning.sudden_caution + unfamiliar * (caution - tuning.sudden_caution)
         share = tuning.sudden_share if is_sudden else tuning.gradual_share
         trifle = min(share * youth * own.signal, caution * learned)
         own.thresholds[horizon] = max(learned, trifle, swing, least)
