@@ -4,7 +4,7 @@ import pytest
 from firedamp.alarms.panel import AlarmPanel
 from firedamp.clustering.kernels import mcod
 from firedamp.detection.detector import Part
-from support.detection import DAY, Bench, noisy
+from support.detection import DAY, HOUR, Bench, noisy
 
 
 def test_screening_gives_the_answers_of_full_mcod():
@@ -29,3 +29,10 @@ def test_lone_puffs_do_not_lift_the_baseline():
     signal[1500::7] += 8
     bench.feed(gas=signal)
     assert bench.state().channels["gas"].baseline == pytest.approx(100, abs=0.8)
+
+
+def test_a_fall_within_a_unit_of_zero_is_noise_and_not_the_end_of_gas():
+    bench = Bench(interval=60)
+    for level in (0.8, 0.05, 0.8):
+        bench.hold(3 * HOUR, level, 0.02, "ch4_ppm")
+    assert bench.events == []

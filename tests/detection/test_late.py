@@ -67,3 +67,10 @@ def test_repeats_change_nothing(resent_from):
     before = bench.state()
     assert backlog(bench, resent_from, signal[resent_from:], "co_ppm") == []
     assert bench.state() == before
+
+
+def test_a_late_rise_needs_more_than_a_live_one(after_outage):
+    state = after_outage.state().channels["gas"]
+    barely = state.baseline + 1.2 * (state.threshold - state.baseline)
+    assert backlog(after_outage, HOUR, np.r_[noisy(600), np.full(600, barely)]) == []
+    assert raised(after_outage.hold(MINUTE, barely, 0), "leak")
